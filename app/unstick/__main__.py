@@ -1,0 +1,3 @@
+from unstick._cli.main import main
+
+main()

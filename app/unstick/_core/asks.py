@@ -1,0 +1,57 @@
+"""Asks (pending permission requests and questions) and the decisions made on them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Reply(StrEnum):
+    ONCE = "once"
+    ALWAYS = "always"
+    REJECT = "reject"
+    ANSWER = "answer"
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    label: str
+    description: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    header: str = ""
+    options: tuple[Option, ...] = ()
+    multiple: bool = False
+    free_text: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """A permission request or, if it has `questions`, a question form."""
+
+    id: str  # unique across servers and their restarts: decisions are remembered by it
+    session: str
+    permission: str = ""  # the runtime's word: bash, shell, edit, read, external_directory, …
+    patterns: tuple[str, ...] = ()  # what rules match: single commands, paths or URLs
+    command: str = ""  # the whole command line, for a shell ask
+    diff: str = ""  # a unified diff, for an edit
+    detail: str = ""  # anything else that the person should read first
+    questions: tuple[Question, ...] = ()
+    always: tuple[str, ...] = ()  # what *always* would approve; empty if it is not on offer
+    always_scope: str = ""  # where it would: "in every session of this project"
+    rejects_siblings: bool = False  # a reject takes the session's other permission asks with it
+    call: str | None = None  # the call that it blocks
+    at: float | None = None  # when it was raised; None where a list gave no time
+    # When the ask goes back to the agent's terminal, if holding it here hides it there.
+    hand_back_at: float | None = None
+    truncated: bool = False  # cut to a limit, or not wholly known: never approved automatically
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    reply: Reply
+    actor: str
+    message: str = ""  # for the model; a reject always has one
+    answers: tuple[tuple[str, ...], ...] = ()  # per question: the chosen labels or free text
+    why: str = ""  # for the journal: the rule or policy behind an automatic decision

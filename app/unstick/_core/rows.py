@@ -1,0 +1,208 @@
+"""What front ends see: plain JSON, the same in process and over the control socket.
+
+These keys are public. Add to them; never rename one. A `*_at` is seconds since the epoch and a
+`*_s` is a duration as of the row's making. Rows are never changed once published.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+StateName = Literal[
+    "asking", "stalled", "looping", "retrying", "working", "waiting", "failed", "idle", "unknown"
+]
+Health = Literal["connected", "degraded", "unauthorized", "lost"]
+Control = Literal["extend", "cancel", "retry", "stop_command", "end_wait"]
+
+
+class ServerRow(TypedDict):
+    id: str
+    url: str
+    runtime: str  # empty until it has answered
+    label: str
+    version: str
+    health: Health
+    problem: str  # why it is not plainly connected, or a standing warning
+    origin: Literal["flag", "config", "found"]
+    checked_at: float | None
+    abilities: list[str]
+    install: str | None  # an `unstick install` target that would add abilities
+    skipped_events: int
+
+
+class UnreachableRow(TypedDict):
+    """An agent that is running but cannot be reached."""
+
+    label: str
+    pid: int
+    directory: str
+    advice: str
+    install: str | None
+
+
+class DeadlineRow(TypedDict):
+    remaining_s: float  # negative when overdue; stands still while paused
+    limit: Literal["step", "subagent", "turn", "call", "wait"]
+    owner: Literal["unstick", "runtime"]
+    paused: bool
+    at: float
+    total_s: float  # from its start to its end, for a progress bar
+    estimated: bool
+    enforced: bool  # running out will really end work
+    description: str  # "step 3: 10m (limits.step)"
+
+
+class OffRow(TypedDict):
+    reason: str
+    install: str | None  # the `unstick install` target that would turn it on
+
+
+class WaitRow(TypedDict):
+    reason: str
+    detail: str
+    fraction: float | None
+
+
+class SessionRow(TypedDict):
+    id: str
+    parent_id: str | None
+    server: str
+    directory: str
+    title: str
+    state: StateName
+    reason: str
+    quiet_s: float
+    deadline: DeadlineRow | None
+    worst_below: StateName | None  # the badge: the worst state among its descendants
+    running: bool  # a turn is under way (as last seen, when the state is unknown)
+    outcome: str | None  # of the last turn: finished, cancelled, interrupted or failed
+    started_at: float | None  # of the current or last turn
+    ended_at: float | None
+    retry_at: float | None
+    wait: WaitRow | None
+    agent: str
+    model: str
+    cost: float  # subagents included
+    tokens: int  # likewise
+    policy: str | None  # set for this session and its descendants
+    off: dict[Control, OffRow]  # the controls that cannot be used now; the others can
+
+
+class OptionRow(TypedDict):
+    label: str
+    description: str
+
+
+class QuestionRow(TypedDict):
+    text: str
+    header: str
+    options: list[OptionRow]
+    multiple: bool
+    free_text: bool
+
+
+class DecisionRow(TypedDict):
+    """Decided and being delivered. Submitting the same reply again tries at once."""
+
+    reply: str
+    actor: str
+    error: str  # why the last try failed
+
+
+class AskRow(TypedDict):
+    id: str
+    session_id: str
+    kind: Literal["permission", "question"]
+    permission: str
+    patterns: list[str]
+    server: str
+    directory: str
+    ancestry: list[str]  # session titles, root first
+    title: str  # "Run a command", "Edit src/cart.py"
+    command: str
+    diff: str
+    detail: str
+    questions: list[QuestionRow]
+    truncated: bool
+    asked_at: float
+    asked_at_estimated: bool
+    always: list[str]  # empty: Always is not on offer
+    always_scope: str
+    reject_takes: list[str]  # the ids of the asks that a reject takes with it
+    hand_back_at: float | None
+    decision: DecisionRow | None
+    held: str  # why an automatic reject is waiting, if one is
+    off: OffRow | None  # why it cannot be answered now
+
+
+class SupervisorRow(TypedDict):
+    pid: int
+    demo: bool
+    enforce: bool
+    policy: str
+    config_path: str
+    passed_at: float  # its last pass; more than STALE_AFTER ago means that it has stopped
+    snoozed_until: float | None
+    problems: list[str]  # a bad config edit, a journal fault, an internal error
+
+
+STALE_AFTER = 10.0
+
+
+class Snapshot(TypedDict):
+    supervisor: SupervisorRow
+    servers: list[ServerRow]
+    unreachable: list[UnreachableRow]
+    sessions: list[SessionRow]
+    asks: list[AskRow]  # oldest first
+
+
+class Entry(TypedDict):
+    """One line of the journal."""
+
+    id: int
+    time: str  # ISO 8601, UTC
+    action: str  # reply, cancel, stop_command, end_wait, extend, retry, policy, enforce, …
+    session_id: str | None
+    actor: str  # window, command line, notification, rule, policy, deadline
+    outcome: str  # pending, done, failed, answered elsewhere, expired, unknown
+    title: str
+    ask_id: str | None
+    reply: str | None
+    detail: str  # what and why
+    result: str  # more about the outcome
+
+
+class Update(Snapshot):
+    """What changed: `sessions` and `asks` hold only the new and changed rows.
+
+    A subscription's first update holds every row. Later ones follow a change within
+    milliseconds, and come each second in any case; a slow reader gets them merged.
+    """
+
+    removed_sessions: list[str]
+    removed_asks: list[str]
+    entries: list[Entry]  # journal lines written or completed since the last update
+    show: NotRequired[str]  # for a window: come forward, on this session or ask if not empty
+
+
+class SpanRow(TypedDict):
+    kind: Literal["model", "tool", "subagent", "ask", "retry", "silence"]
+    label: str
+    start_at: float
+    end_at: float | None  # None: still going
+
+
+class ProcessRow(TypedDict):
+    pid: int
+    parent: int
+    command: str
+    cpu_percent: float
+    memory: int  # resident bytes
+
+
+class Detail(TypedDict):
+    session: SessionRow
+    spans: list[SpanRow]  # of the current or last turn, by start; they may overlap
+    output: str  # the tail of the model's text and of running commands' output
+    processes: list[ProcessRow]
+    own_cost: float
+    own_tokens: int

@@ -1,0 +1,39 @@
+"""What every install target offers the command line, the window and `doctor`."""
+
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+
+class InstallError(Exception):
+    """The message names the cause and the fix. The person's files are as they were."""
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    state: Literal["installed", "outdated", "missing"]
+    detail: str = ""
+
+
+class Installer(ABC):
+    """Both directions are repeatable. Each returns a line per change, for the person to read."""
+
+    label: str
+    purpose: str  # one sentence: what installing gives
+
+    @abstractmethod
+    def status(self) -> Status: ...
+
+    @abstractmethod
+    def install(self, *, dry_run: bool = False) -> list[str]: ...
+
+    @abstractmethod
+    def uninstall(self) -> list[str]: ...
+
+
+def own_command() -> list[str]:
+    """The command that starts this copy of Unstick, whatever the caller's PATH and folder."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable]
+    return [sys.executable, "-P", "-m", "unstick"]
