@@ -1,0 +1,145 @@
+"""Rows with ordinary values, for tests of what shows them."""
+
+import time
+
+
+def session_row(id="ses_1", **changes):
+    return {
+        "id": id,
+        "parent_id": None,
+        "server": "srv",
+        "directory": "/code/shop",
+        "title": f"Session {id}",
+        "state": "working",
+        "reason": "writing",
+        "quiet_s": 0.0,
+        "deadline": None,
+        "worst_below": None,
+        "running": changes.get("state") not in ("idle", "failed"),
+        "outcome": None,
+        "started_at": time.time(),
+        "ended_at": None,
+        "retry_at": None,
+        "wait": None,
+        "agent": "build",
+        "model": "test/model",
+        "cost": 0.0,
+        "tokens": 0,
+        "policy": None,
+        "off": {
+            "stop_command": {"reason": "no command is running", "install": None},
+            "end_wait": {"reason": "it is not in a wait call", "install": None},
+        },
+    } | changes
+
+
+def deadline_row(remaining_s=300.0, **changes):
+    return {
+        "remaining_s": remaining_s,
+        "limit": "step",
+        "owner": "unstick",
+        "paused": False,
+        "at": time.time() + remaining_s,
+        "total_s": 600.0,
+        "estimated": False,
+        "enforced": False,
+        "description": "step 1: 10m (limits.step)",
+    } | changes
+
+
+def ask_row(id="per_1", command="git push", **changes):
+    return {
+        "id": id,
+        "session_id": "ses_1",
+        "kind": "question" if changes.get("questions") else "permission",
+        "permission": "bash",
+        "patterns": [command] if command else [],
+        "server": "srv",
+        "directory": "/code/shop",
+        "ancestry": ["Session ses_1"],
+        "title": "Run a command",
+        "command": command,
+        "diff": "",
+        "detail": "",
+        "questions": [],
+        "truncated": False,
+        "asked_at": time.time(),
+        "asked_at_estimated": False,
+        "always": ["git push *"],
+        "always_scope": "in every session of this project",
+        "reject_takes": [],
+        "hand_back_at": None,
+        "decision": None,
+        "held": "",
+        "off": None,
+    } | changes
+
+
+def question_row(text="Which one?", options=("A", "B"), **changes):
+    return {
+        "text": text,
+        "header": "",
+        "options": [{"label": label, "description": ""} for label in options],
+        "multiple": False,
+        "free_text": True,
+    } | changes
+
+
+def server_row(id="srv", **changes):
+    return {
+        "id": id,
+        "url": "http://127.0.0.1:4096",
+        "runtime": "test",
+        "label": "Test agent",
+        "version": "1.0",
+        "health": "connected",
+        "problem": "",
+        "origin": "found",
+        "checked_at": time.time(),
+        "abilities": [],
+        "install": None,
+        "skipped_events": 0,
+    } | changes
+
+
+def supervisor_row(**changes):
+    return {
+        "pid": 1,
+        "demo": False,
+        "enforce": False,
+        "policy": "prompt",
+        "config_path": "",
+        "passed_at": time.time(),
+        "snoozed_until": None,
+        "problems": [],
+    } | changes
+
+
+def entry_row(id=1, **changes):
+    return {
+        "id": id,
+        "time": "2026-01-02T03:04:05+00:00",
+        "action": "reply",
+        "session_id": "ses_1",
+        "actor": "window",
+        "outcome": "done",
+        "title": "Session ses_1",
+        "ask_id": None,
+        "reply": None,
+        "detail": "",
+        "result": "",
+    } | changes
+
+
+def snapshot(**changes):
+    return {
+        "supervisor": supervisor_row(),
+        "servers": [server_row()],
+        "unreachable": [],
+        "sessions": [],
+        "asks": [],
+    } | changes
+
+
+def update(**changes):
+    return snapshot() | {"removed_sessions": [], "removed_asks": [], "entries": []} | changes
