@@ -1,0 +1,133 @@
+"""The simulated servers, served like real ones."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from unstick._core.abilities import Ability, Lack, Runtime
+from unstick._core.asks import Ask, Decision
+from unstick._core.events import Outcome, Reading, ServerSeen
+from unstick._runtimes.demo.agent import Agent, Stage
+from unstick._runtimes.demo.scenes import Role, Server, scene_servers
+from unstick._runtimes.demo.scripts import carry_on
+from unstick._runtimes.interface import (
+    CallRef,
+    Candidate,
+    Connection,
+    Emit,
+    Endpoint,
+    RefusedError,
+    RuntimeFaultError,
+    Scope,
+    SessionRef,
+    Source,
+)
+
+DEMO = Runtime("demo", "Simulated agent", resume_hint="call the task tool with task_id {id}")
+
+_FIXED_TIMER = Lack("this simulated agent keeps its own shell timer, like one with no plugin")
+_GONE = "the simulated server has stopped"
+_MODEL = "simulated/model"
+# How long a root session rests before it plays its script again.
+_REST, _REST_AFTER_CANCEL = 60, 300
+
+
+class DemoSource(Source):
+    """The scenes are default, calm, busy, diff, lost and empty."""
+
+    name = "demo"
+    runtimes = (DEMO,)
+    schemes = ("demo",)
+
+    def __init__(self, scene: str = "default") -> None:
+        self._servers = {server.url: server for server in scene_servers(scene)}
+        self._opened: set[str] = set()
+
+    async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint]:
+        return [Endpoint(url) for url in self._servers]
+
+    async def connect(self, endpoint: Endpoint) -> Connection:
+        server = self._servers.get(endpoint.url)
+        if server is None:
+            raise RefusedError("the demo connects only to its own simulated servers")
+        if server.lost_after is not None and server.url in self._opened:
+            raise RuntimeFaultError(_GONE)
+        self._opened.add(server.url)
+        return _DemoConnection(server)
+
+
+class _DemoConnection(Connection):
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._stage = Stage(lambda event: None, server.movable_timers)
+        self._encores: dict[str, asyncio.TimerHandle] = {}
+
+    async def listen(self, emit: Emit) -> None:
+        lacks = {} if self._server.movable_timers else {Ability.EXTEND_COMMAND: _FIXED_TIMER}
+        emit(ServerSeen(DEMO, lacks=lacks))
+        self._stage.emit = emit
+        try:
+            for role in self._server.roles:
+                agent = self._stage.cast(role.title, f"/demo/{role.project}", _MODEL)
+                if role.repeats:
+                    agent.on_idle = partial(self._rest, agent, role)
+                agent.start(role.script, time.time() - role.age)
+            if self._server.lost_after is None:
+                await asyncio.Event().wait()
+            else:
+                await asyncio.sleep(self._server.lost_after)
+            raise RuntimeFaultError(_GONE)
+        finally:
+            await self.aclose()
+
+    async def aclose(self) -> None:
+        self._stage.emit = lambda event: None
+        for encore in self._encores.values():
+            encore.cancel()
+        turns = [agent.turn for agent in self._stage.agents.values() if agent.turn]
+        for agent in self._stage.agents.values():
+            agent.on_idle = lambda: None
+            agent.cancel("")
+        await asyncio.gather(*turns, return_exceptions=True)
+
+    async def read(self, scope: Scope) -> Reading:
+        return Reading(
+            {agent.id: agent.account() for agent in self._stage.agents.values()},
+            asks=[ask for ask, _ in self._stage.asks.values()],
+        )
+
+    async def deliver(self, session: SessionRef, ask: Ask, decision: Decision) -> bool:
+        _, answered = self._stage.asks.get(ask.id, (None, None))
+        if answered is None or answered.done():
+            return False
+        answered.set_result(decision)
+        return True
+
+    async def cancel(self, session: SessionRef, below: Sequence[SessionRef], note: str) -> None:
+        for ref in (*below, session):
+            self._stage.agents[ref.id].cancel(note)
+
+    async def prompt(self, session: SessionRef, text: str) -> None:
+        agent = self._stage.agents[session.id]
+        if agent.turn:
+            raise RefusedError("the session is busy")
+        agent.start(carry_on, time.time())
+
+    async def stop_command(self, call: CallRef, reason: str) -> None:
+        if not self._stage.agents[call.session.id].stop_command(call.id, reason):
+            raise RefusedError("the command has ended already")
+
+    async def move_timer(self, call: CallRef, ends_at: float | None) -> None:
+        if not self._stage.agents[call.session.id].move_timer(call.id, ends_at):
+            raise RefusedError("the call has ended, or its timer cannot be moved")
+
+    def _rest(self, agent: Agent, role: Role) -> None:
+        def again() -> None:
+            if not agent.turn:
+                agent.start(role.script, time.time())
+
+        if earlier := self._encores.get(agent.id):
+            earlier.cancel()
+        rest = _REST if agent.outcome is Outcome.FINISHED else _REST_AFTER_CANCEL
+        self._encores[agent.id] = asyncio.get_running_loop().call_later(rest, again)
