@@ -1,0 +1,41 @@
+"""What a running wait and the supervisor say to each other.
+
+The wait posts a `Report` to `ROUTE`. The supervisor holds the request for up to a second and
+answers with an `Order`, usually an empty one; the next report shows that it was obeyed. Every
+report is complete, so either side may start first or start again.
+"""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+ROUTE = "/v1/waits"
+# A plugin adds this argument where its runtime does not say which call an MCP server is serving.
+CALLER_ARGUMENT = "_unstick"
+
+_Text = Annotated[str, Meta(max_length=1000)]
+_Ids = Annotated[frozenset[_Text], Meta(max_length=32)]
+
+
+class Caller(Struct, frozen=True):
+    """What a wait knows of the tool call that it serves."""
+
+    arguments: dict[str, Any] | None = None  # as the model sent them; None for `unstick wait`
+    sessions: _Ids = frozenset()  # the call's session is one of these, if there are any
+    calls: _Ids = frozenset()
+
+
+class Report(Struct, frozen=True):
+    id: _Text
+    caller: Caller
+    started: float
+    ends_at: float
+    latest: float
+    reason: _Text
+    detail: _Text = ""
+    fraction: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+
+class Order(Struct, frozen=True, omit_defaults=True):
+    ends_at: float | None = None
+    end: bool = False
