@@ -1,0 +1,196 @@
+"""What every real agent's bed offers, so that one test can run on all of them.
+
+Beds are synchronous: they work alike from asyncio tests, Qt tests and benchmarks. Inside a
+coroutine that shares its loop with a supervisor, call the slow methods through `to_thread`.
+"""
+
+import os
+import subprocess
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+import psutil
+
+from tests.live.bed.loopback import wait_for
+from tests.live.bed.model import ScriptedModel, Wire
+from tests.live.bed.script import Call, Script, Tool
+from unstick._core.abilities import Ability, Runtime
+
+NODE_MODULES = Path(__file__).parents[1] / "agents" / "node_modules"
+
+
+class Can(Enum):
+    """What a bed can bring about and Unstick can then see. Tests are selected by these."""
+
+    LATE_ATTACH = auto()  # trouble that began before Unstick started is seen
+    SUBAGENT = auto()
+    NESTED_SUBAGENT = auto()
+    RESUME_SUBAGENT = auto()
+    QUESTION = auto()
+    EDIT_DIFF = auto()
+    ANSWER_ELSEWHERE = auto()  # has `approve`
+    ABORT = auto()  # has `abort`
+    RATE_LIMIT = auto()
+    EMPTY_ANSWER = auto()
+    SHELL_TIMER = auto()  # a shell call has a timer of the runtime's, set by `Shell.timeout`
+    RESTART = auto()  # has `kill`, and comes back at the same URL with `launch`
+    PLAN_MODE = auto()  # `start(..., mode="plan")` and `mode_of`
+    COST = auto()
+
+
+@dataclass
+class Run:
+    """A root session that is playing a script."""
+
+    id: str
+    directory: Path
+    script: Script
+
+
+def installed(pattern: str) -> Path:
+    """A pinned agent's binary, by a glob under node_modules; the shortest match."""
+    found = sorted(NODE_MODULES.glob(pattern), key=lambda path: len(str(path)))
+    assert found, f"no {pattern} in {NODE_MODULES}: run `npm install` in {NODE_MODULES.parent}"
+    return found[0]
+
+
+def require_isolation():
+    assert os.environ.get("UNSTICK_TEST_ISOLATED"), (
+        "real agents run only in isolation: put `tests/isolate` before this command"
+    )
+
+
+class Agent(ABC):
+    """A real agent program with a scratch home and a scripted model. Use it with `with`.
+
+    `root/home` is its HOME, `root/project` its default directory, and `root/unstick` the
+    UNSTICK_HOME that it and its plugins see. `prepare(agent)` runs once before it starts.
+    """
+
+    runtime: Runtime
+    wire: type[Wire]
+    can: frozenset[Can] = frozenset()
+    gains: frozenset[Ability] = frozenset()  # what this bed's plugins add to the runtime's own
+    url: str | None = None  # what to name with --server; None if it is found or reports in
+
+    def __init__(self, root: Path, *, env=None, prepare=None):
+        require_isolation()
+        self.root = root
+        self.home = root / "home"
+        self.project = root / "project"
+        self.unstick_home = root / "unstick"
+        for folder in (self.home, self.project, self.unstick_home):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "UNSTICK_HOME": str(self.unstick_home),
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/bash",
+            **(env or {}),
+        }
+        self.log = root / "agent.log"
+        self.runs: list[Run] = []
+        self._prepare = prepare
+        self._processes: list[subprocess.Popen] = []
+
+    @classmethod
+    def offers(cls, need: Can | Ability) -> bool:
+        if isinstance(need, Can):
+            return need in cls.can
+        return need in cls.gains or need not in cls.runtime.lacks
+
+    def __enter__(self):
+        self.model = ScriptedModel(self.wire, self.to_tool)
+        try:
+            self.configure()
+            if self._prepare:
+                self._prepare(self)
+            self.launch()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self.model.close()
+
+    @abstractmethod
+    def configure(self):
+        """Write the agent's config, pointing it at `self.model.url`."""
+
+    @abstractmethod
+    def launch(self):
+        """Start whatever serves sessions, and return once it is ready."""
+
+    @abstractmethod
+    def to_tool(self, call: Call) -> Tool:
+        """A neutral call as this agent's own tool call."""
+
+    @abstractmethod
+    def open_session(self, prompt: str, directory: Path, title: str, mode: str | None) -> str:
+        """Start a turn in a new root session, and return its id as Unstick will show it."""
+
+    def abort(self, run: Run):
+        """End the turn as a person would, without Unstick."""
+        raise NotImplementedError
+
+    def approve(self, run: Run):
+        """Wait for the session's permission ask and allow it once, without Unstick."""
+        raise NotImplementedError
+
+    def is_asking(self, run: Run) -> bool:
+        """Whether an ask is pending in the session or below it. Needed for LATE_ATTACH."""
+        raise NotImplementedError
+
+    def mode_of(self, run: Run) -> str:
+        """The mode in which the session's latest step ran."""
+        raise NotImplementedError
+
+    def monitor_options(self) -> dict:
+        """The arguments of `monitor(agent.unstick_home, ...)` that connect it to this agent."""
+        return {"servers": [self.url]} if self.url else {"discover": True}
+
+    def start(self, *moves, directory=None, title="scripted", mode=None) -> Run:
+        """Start a session that plays `moves`. Returns once its model has the first request."""
+        directory = Path(directory or self.project)
+        directory.mkdir(parents=True, exist_ok=True)
+        script = self.model.learn(Script(*moves))
+        run = Run(self.open_session(script.prompt, directory, title, mode), directory, script)
+        self.runs.append(run)
+        wait_for(lambda: script.requests, what=f"the first model request; see {self.log}")
+        return run
+
+    def reset(self):
+        """End what a test left running, so that the next one can share this agent."""
+        while self.runs:
+            run = self.runs.pop()
+            if Can.ABORT in self.can:
+                self.abort(run)
+
+    def spawn(self, *command, cwd=None, **options) -> subprocess.Popen:
+        """Start a process in the agent's environment. `kill` ends it."""
+        with self.log.open("ab") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options}
+            process = subprocess.Popen(
+                command, cwd=cwd or self.project, env=self.env, start_new_session=True, **streams
+            )
+        self._processes.append(process)
+        return process
+
+    def kill(self):
+        """SIGKILL every spawned process and its descendants. `launch` starts the agent again."""
+        while self._processes:
+            process = self._processes.pop()
+            below = []
+            if process.poll() is None:
+                below = psutil.Process(process.pid).children(recursive=True)
+            process.kill()
+            process.wait()
+            for child in below:
+                with suppress(psutil.Error):
+                    child.kill()
