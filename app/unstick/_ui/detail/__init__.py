@@ -1,0 +1,1 @@
+"""The pane that explains one session: timeline, output, processes and history."""

@@ -1,0 +1,1 @@
+"""The journal on screen, and a summary of it for a person who was away."""

@@ -1,0 +1,44 @@
+"""Journal entries as lines of a table, newest first."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from unstick._core.rows import Entry
+from unstick._core.text import one_line, visible
+from unstick._ui.table import Column, Line
+
+_WHEN, _WHAT = Column("When", 15), Column("What", 15)
+_REST = (Column("By", 12), Column("Outcome", 16), Column("Detail", 0))
+_REPLIES = {
+    "once": "Allowed once",
+    "always": "Allowed always",
+    "reject": "Rejected",
+    "answer": "Answered",
+}
+
+
+def columns(*, with_session: bool) -> tuple[Column, ...]:
+    return (_WHEN, _WHAT, *([Column("Session", 20)] if with_session else []), *_REST)
+
+
+def lines(entries: Sequence[Entry], *, with_session: bool) -> list[Line]:
+    return [_line(entry, with_session) for entry in reversed(entries)]
+
+
+def _line(entry: Entry, with_session: bool) -> Line:
+    when = datetime.fromisoformat(entry["time"]).astimezone()
+    what = _REPLIES.get(entry["reply"] or "") or entry["action"].replace("_", " ").capitalize()
+    detail = " — ".join(part for part in (entry["detail"], entry["result"]) if part)
+    cells = (
+        f"{when:%b %d  %H:%M:%S}",
+        what,
+        *([one_line(entry["title"])] if with_session else []),
+        entry["actor"],
+        entry["outcome"],
+        one_line(detail),
+    )
+    head = f"{when:%Y-%m-%d %H:%M:%S}  {what}, by {entry['actor']}: {entry['outcome']}"
+    session = f"{entry['title']} ({entry['session_id']})" if entry["session_id"] else ""
+    whole = visible("\n".join(filter(None, (head, session, entry["detail"], entry["result"]))))
+    troubled = entry["outcome"] in ("failed", "unknown")
+    return Line(entry["id"], cells, whole, len(cells) - 2 if troubled else None)
