@@ -137,14 +137,12 @@ class Waits:
             call
             for call in free
             if call.kind is CallKind.WAIT
-            and (call.session in caller.sessions or not caller.sessions)
-            and not (
-                wait.pid and call.server_pid and not descends_from(wait.pid, {call.server_pid})
-            )
+            and caller.session in (None, call.session)
+            and _may_serve(wait.pid, call)
         ]
-        if named := [call for call in calls if call.call in caller.calls]:
+        if named := [call for call in calls if call.call == caller.call]:
             calls = named
-        elif caller.sessions or (wait.settled and not self._has_twin(wait)):
+        elif caller.session or (not caller.call and wait.settled and not self._has_twin(wait)):
             calls = [call for call in calls if _given(call.arguments) == _given(caller.arguments)]
         else:
             return None
@@ -191,6 +189,11 @@ def _resolve(future: asyncio.Future[None] | None) -> None:
 
 def _given(arguments: Mapping[str, object]) -> dict[str, object]:
     return {k: v for k, v in arguments.items() if k != CALLER_ARGUMENT and v is not None}
+
+
+def _may_serve(pid: int | None, call: OpenCall) -> bool:
+    """An MCP server runs below the agent that started it."""
+    return pid is None or call.server_pid is None or descends_from(pid, {call.server_pid})
 
 
 def _runs_inside(pid: int | None, call: OpenCall) -> bool:

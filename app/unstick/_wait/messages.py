@@ -14,15 +14,14 @@ ROUTE = "/v1/waits"
 CALLER_ARGUMENT = "_unstick"
 
 _Text = Annotated[str, Meta(max_length=1000)]
-_Ids = Annotated[frozenset[_Text], Meta(max_length=32)]
 
 
 class Caller(Struct, frozen=True):
     """What a wait knows of the tool call that it serves."""
 
     arguments: dict[str, Any] | None = None  # as the model sent them; None for `unstick wait`
-    sessions: _Ids = frozenset()  # the call's session is one of these, if there are any
-    calls: _Ids = frozenset()
+    session: _Text | None = None
+    call: _Text | None = None
 
 
 class Report(Struct, frozen=True):

@@ -1,10 +1,8 @@
 """The `wait` tool as an MCP server on standard input and output."""
 
 import asyncio
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +26,10 @@ absolute paths. The result says whether the condition was met, the time ran out,
 appeared, or a person ended the wait."""
 
 _PROGRESS_EVERY = 2.0
-# Each runtime has its own keys in `_meta`: "ai.opencode/sessionID", "claudecode/toolUseId",
-# "threadId", "callId". A plugin's argument has "session" and "call".
-_SESSION_KEY = re.compile(r"(.*/)?(session|thread)(_?id)?", re.IGNORECASE)
-_CALL_KEY = re.compile(r"(.*/)?(call|tool_?use)(_?id)?", re.IGNORECASE)
+# A plugin's argument first, then each runtime's own keys in `_meta`. Codex 0.177 also sends
+# "sessionId", but that is the root of the tree.
+_SESSION_KEYS = ("session", "ai.opencode/sessionID", "threadId")
+_CALL_KEYS = ("call", "claudecode/toolUseId", "callId")
 
 
 def build_server(socket: Path, limit: float) -> Server[Any]:
@@ -47,8 +45,9 @@ def build_server(socket: Path, limit: float) -> Server[Any]:
         if call.name != tool.name:
             return _answer(f"There is no tool {call.name!r}; use {tool.name!r}.", failed=True)
         given = dict(call.arguments or {})
-        hints = (given.pop(CALLER_ARGUMENT, None), context.meta)
-        caller = Caller(given, _ids(_SESSION_KEY, hints), _ids(_CALL_KEY, hints))
+        added = given.pop(CALLER_ARGUMENT, None)
+        hints = {**(context.meta or {}), **(added if isinstance(added, dict) else {})}
+        caller = Caller(given, _first(hints, _SESSION_KEYS), _first(hints, _CALL_KEYS))
         try:
             result = await Wait(parse_arguments(given), limit).run(
                 partial(keep_in_touch, socket, caller), partial(_report_progress, context)
@@ -79,11 +78,5 @@ def _answer(text: str, *, failed: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
 
-def _ids(key: re.Pattern[str], hints: tuple[object, ...]) -> frozenset[str]:
-    def found() -> Iterator[str]:
-        for hint in hints:
-            for name, value in hint.items() if isinstance(hint, Mapping) else ():
-                if isinstance(value, str) and value and key.fullmatch(name):
-                    yield value[:1000]
-
-    return frozenset(islice(found(), 32))
+def _first(hints: Mapping[str, object], keys: tuple[str, ...]) -> str | None:
+    return next((value for key in keys if isinstance(value := hints.get(key), str)), None)

@@ -1,0 +1,42 @@
+# The PyInstaller recipe: `packaging/setup bundle` builds dist/unstick from it.
+# One folder, not one file: agents start `unstick mcp` and hooks often, and unpacking is slow.
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+from unstick import __version__
+from unstick._install.desktop import BUNDLE_ID
+
+root = Path(SPECPATH).parent
+
+analysis = Analysis(
+    [str(root / "app" / "unstick" / "__main__.py")],
+    pathex=[str(root / "app")],
+    # These load their parts by name, where the analysis cannot follow.
+    hiddenimports=[
+        module
+        for package in ("unstick", "desktop_notifier", "apprise")
+        for module in collect_submodules(package)
+    ],
+    datas=[
+        (str(root / "resources"), "unstick/_resources"),
+        *collect_data_files("desktop_notifier"),
+        *collect_data_files("tree_sitter_bash"),
+        *collect_data_files("apprise", include_py_files=True),  # it lists its services' files
+        *copy_metadata("mcp"),
+    ],
+    # Only reached through optional imports, and installed when the checkout also runs tests.
+    excludes=["hypothesis", "mypy", "pytest", "setuptools", "tkinter"],
+)
+program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="unstick")
+folder = COLLECT(program, analysis.binaries, analysis.datas, name="unstick")
+
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="Unstick.app",
+        bundle_identifier=BUNDLE_ID,
+        version=__version__,
+        info_plist={"LSBackgroundOnly": False},  # the default for a program with a console
+    )
