@@ -1,0 +1,36 @@
+"""Find Codex's daemon and connect to it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from unstick._runtimes.codex.declaration import CODEX
+from unstick._runtimes.codex.discovery import Finder
+from unstick._runtimes.interface import Candidate, Connection, Endpoint, Source, Unreachable
+from unstick._store.paths import Paths
+
+
+class CodexSource(Source):
+    name = "codex"
+    runtimes = (CODEX,)
+    process_names = ("codex",)
+    schemes = ("unix",)
+
+    def __init__(self, paths: Paths) -> None:
+        self._finder = Finder()
+        self._oversized: set[str] = set()
+
+    async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint | Unreachable]:
+        return self._finder.find(candidates)
+
+    async def connect(self, endpoint: Endpoint) -> Connection:
+        from unstick._runtimes.codex.connection import CodexConnection
+        from unstick._runtimes.codex.rpc import Rpc
+
+        # The link in CODEX_HOME may be longer than a socket's address can be.
+        path = Path(endpoint.url.removeprefix("unix:").removeprefix("//")).resolve()
+        return CodexConnection(
+            await Rpc.open(str(path)),
+            endpoint.pid,
+            brief=endpoint.url in self._oversized,
+            on_oversized=lambda: self._oversized.add(endpoint.url),
+        )

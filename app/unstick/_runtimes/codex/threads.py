@@ -1,0 +1,163 @@
+"""Subscribe to the daemon's working threads, and read all that it has loaded.
+
+Only a working thread is joined, and it is left once it is idle. Joining is `thread/resume`,
+which would load a thread that is not loaded; and Codex keeps a thread, its MCP servers and its
+write lock for as long as anybody subscribes.
+"""
+
+import asyncio
+from collections.abc import Iterable
+
+from unstick._core.events import Event, Reading, SessionEvent
+from unstick._runtimes.codex import protocol
+from unstick._runtimes.codex.protocol import Json, Page, Turn
+from unstick._runtimes.codex.rpc import Rpc
+from unstick._runtimes.codex.translator import Translator, Watched
+from unstick._runtimes.interface import Emit, RefusedError, RuntimeFaultError, Scope
+
+_JOIN_PAUSES = (0.05, 0.1, 0.25, 0.5, 1, 2)  # a new thread cannot be joined until it is on disk
+
+
+class Threads:
+    def __init__(self, rpc: Rpc, translator: Translator, emit: Emit, *, brief: bool) -> None:
+        """`brief`: join without the turn so far, because that was too large once."""
+        self._rpc = rpc
+        self._translator = translator
+        self._emit = emit
+        self._view = "summary" if brief else "full"
+        self._joining: dict[str, asyncio.Task[None]] = {}
+        self._told: dict[str, int] = {}  # for idle threads, the `updatedAt` that was read
+
+    def follow(self, name: str) -> None:
+        """Join a thread that has begun to work, without holding up the stream."""
+        watched = self._translator.threads.get(name)
+        if watched and (watched.joined or watched.thread.ephemeral):
+            return
+        if name in self._translator.active and name not in self._joining:
+            task = self._joining[name] = asyncio.create_task(self._keep_trying(name))
+            task.add_done_callback(lambda _: self._joining.pop(name))
+
+    async def aclose(self) -> None:
+        tasks = list(self._joining.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def describe(self, name: str) -> Watched:
+        await self._rpc.call(
+            "thread/read",
+            {"threadId": name},
+            protocol.ThreadResult,
+            lambda result: self._translator.describe(result.thread),
+        )
+        return self._known(name)
+
+    async def refresh(self, name: str) -> Watched:
+        """Read one thread afresh, joining it if it works."""
+        watched = await self.describe(name)
+        if not watched.thread.ephemeral:
+            await self._bring_up_to_date(watched)
+        return watched
+
+    async def join(self, name: str) -> None:
+        def joined(result: protocol.Resumed) -> None:
+            watched = self._translator.describe(result.thread)
+            if not watched.joined:
+                watched.joined = True
+                watched.requests.clear()  # Codex now sends again those that still stand
+                for turn in result.initial_turns_page.data:
+                    self._tell(self._translator.catch_up(watched, turn))
+
+        page = {"limit": 1, "itemsView": self._view}
+        params = {"threadId": name, "excludeTurns": True, "initialTurnsPage": page}
+        await self._rpc.call("thread/resume", params, protocol.Resumed, joined)
+
+    async def read(self, scope: Scope) -> Reading:
+        loaded = (await self._rpc.call("thread/loaded/list", {}, Page[str])).data
+        names = dict.fromkeys([*loaded, *scope.running])
+        for name in self._translator.threads.keys() - names.keys() - self._translator.active:
+            self._translator.forget(name)
+            self._told.pop(name, None)
+        problems: dict[str, str] = {}
+        found: list[Watched] = []
+        # Describe them all first: a wait with no named target is for its thread's children.
+        for name in names:
+            try:
+                found.append(await self.describe(name))
+            except RefusedError as error:
+                if name in loaded:
+                    problems[name] = str(error)
+        found = [watched for watched in found if not watched.thread.ephemeral]
+        for watched in found:
+            try:
+                await self._bring_up_to_date(watched)
+            except RefusedError as error:
+                if watched.thread.id not in self._joining:
+                    problems[watched.thread.id] = str(error)
+        # One more answer, so that the requests sent again on joining have arrived before it.
+        await self._rpc.call("thread/loaded/list", {"limit": 1}, Page[str])
+        return self._reading(problems)
+
+    def _reading(self, problems: dict[str, str]) -> Reading:
+        known = self._translator.threads
+        behind = {n for n, w in known.items() if w.running and not w.joined}
+        unread = frozenset({*problems, *self._joining, *behind})
+        told = {n: w for n, w in known.items() if w.turn and n not in unread}
+        sessions: dict[str, list[SessionEvent]] = {n: w.summary() for n, w in told.items()}
+        asks = [ask for watched in told.values() for ask in watched.asks()]
+        return Reading(sessions, unread, asks, unread, next(iter(problems.values()), ""))
+
+    async def _keep_trying(self, name: str) -> None:
+        for pause in _JOIN_PAUSES:
+            try:
+                watched = await self.refresh(name)
+            except RuntimeFaultError:
+                await asyncio.sleep(pause)  # if it never works, the next reading says why
+                continue
+            if watched.joined or watched.thread.ephemeral or name not in self._translator.active:
+                return
+
+    async def _bring_up_to_date(self, watched: Watched) -> None:
+        name = watched.thread.id
+        if watched.thread.status.active:
+            if not watched.joined:
+                await self.join(name)
+            return
+        if watched.running or self._told.get(name) != watched.thread.updated_at:
+            await self._read_last_turn(watched)
+        if watched.joined and not watched.running and not watched.thread.status.active:
+            watched.joined = False
+            await self._rpc.call("thread/unsubscribe", {"threadId": name}, Json)
+            self.follow(name)  # it may have started again meanwhile
+
+    async def _read_last_turn(self, watched: Watched) -> None:
+        name, updated = watched.thread.id, watched.thread.updated_at
+        where = {"threadId": name, "limit": 1}
+        try:
+            params = {**where, "itemsView": "notLoaded"}
+            turns = (await self._rpc.call("thread/turns/list", params, Page[Turn])).data
+        except RefusedError:
+            if watched.turn or watched.thread.preview:
+                raise
+            return  # a thread has no history until its first prompt
+        for turn in turns:
+            known = watched.turn
+            if known and known.id == turn.id and known.ended:
+                continue
+            params = {**where, "turnId": turn.id, "limit": 3, "sortDirection": "desc"}
+            last = await self._rpc.call("thread/items/list", params, Page[protocol.ItemEntry])
+            turn.items = [entry.item for entry in reversed(last.data)]
+            if watched.thread.status.active or turn.status == "inProgress":
+                return  # it has started again, or its end is not yet on disk
+            if watched.turn is known and not (known and known.id == turn.id and known.ended):
+                self._tell(self._translator.catch_up(watched, turn))
+        self._told[name] = updated
+
+    def _known(self, name: str) -> Watched:
+        if watched := self._translator.threads.get(name):
+            return watched
+        raise RefusedError("Codex no longer has this session")
+
+    def _tell(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._emit(event)

@@ -1,0 +1,128 @@
+"""Codex's messages, through the translator and the real core."""
+
+import pytest
+from msgspec import convert
+
+from unstick._core import fold
+from unstick._core.diagnosis import diagnose
+from unstick._core.events import ServerSeen
+from unstick._core.state import Server, State
+from unstick._runtimes.codex.declaration import CODEX
+from unstick._runtimes.codex.protocol import Thread, Turn
+from unstick._runtimes.codex.translator import Translator
+
+
+class Stream:
+    """A thread `t` whose turn began at 1000."""
+
+    def __init__(self, *history, status="inProgress", **turn):
+        self.now = 1000.0
+        self.server = Server("s", "unix:/s", contact="connected", info=ServerSeen(CODEX))
+        self.state = State(servers={"s": self.server})
+        self.translator = Translator()
+        self.watched = self.join("t", *history, status=status, **turn)
+
+    def join(self, name, *items, parent=None, status="inProgress", **more):
+        thread = {"id": name, "cwd": "/p", "status": {"type": "active"}, "parentThreadId": parent}
+        watched = self.translator.describe(convert(thread, Thread))
+        watched.joined = True
+        turn = {"id": "u", "status": status, "startedAt": 1000, "items": list(items), **more}
+        self.apply(self.translator.catch_up(watched, convert(turn, Turn)))
+        return watched
+
+    def apply(self, events):
+        for event in events:
+            fold.apply(self.state, self.server, event, self.now)
+
+    def send(self, method, **params):
+        self.now += 5
+        self.apply(self.translator.notification(method, {"threadId": "t", **params}, self.now))
+
+    def start(self, item):
+        self.send("item/started", item=item | {"startedAtMs": int(self.now + 5) * 1000})
+
+    def complete(self, item):
+        self.send("item/completed", item=item | {"completedAtMs": int(self.now + 5) * 1000})
+
+    def next_step(self):
+        self.send("thread/tokenUsage/updated", tokenUsage={"total": {"totalTokens": 1}})
+
+    def shows(self, later=0):
+        return diagnose(self.state, self.state.sessions["t"], self.now + later)[:2]
+
+
+def command(name, line="make", **more):
+    return {"type": "commandExecution", "id": name, "command": f"/bin/bash -lc {line}", **more}
+
+
+def test_a_command_outlives_its_step_until_the_model_turns_to_another():
+    stream = Stream()
+    stream.start(command("server", "serve"))
+    stream.next_step()
+    assert stream.shows() == ("working", "running `serve`")
+    stream.start(command("other"))
+    stream.complete(command("other"))
+    stream.next_step()
+    assert stream.shows(200) == ("stalled", "no first token for 3m 20s")
+    stream.send("item/commandExecution/terminalInteraction", itemId="server")
+    assert stream.shows() == ("working", "running `serve`")
+
+
+def test_waiting_again_for_the_same_subagent_is_no_loop():
+    stream = Stream()
+    stream.join("child", parent="t")
+    for number in range(8):
+        wait = {"type": "collabAgentToolCall", "id": f"w{number}", "tool": "wait"}
+        stream.start(wait)
+        assert stream.shows() == ("waiting", 'waiting for "child"')
+        stream.complete(wait)
+        stream.next_step()
+    assert stream.shows()[0] == "working"
+
+
+def test_a_loop_that_began_before_unstick_is_seen():
+    times = [{"startedAtMs": 1000_000 + n, "completedAtMs": 1000_001 + n} for n in range(0, 12, 2)]
+    history = [command(f"c{n}", status="completed", **when) for n, when in enumerate(times)]
+    assert Stream(*history).shows() == ("looping", "ran `make` 6 times")
+
+
+def test_steps_are_counted_for_a_provider_that_reports_no_usage():
+    stream = Stream()
+    stream.start(command("one"))
+    stream.complete(command("one"))
+    stream.start({"type": "agentMessage", "id": "m"})
+    assert stream.state.sessions["t"].turn.step == 2
+
+
+def test_a_retry_counts_down_where_the_provider_says_how_long():
+    stream = Stream()
+    error = {"message": "Reconnecting... 2/5", "additionalDetails": "Please try again in 90.0s."}
+    stream.send("error", error=error, willRetry=True)
+    assert stream.shows() == ("retrying", "Please try again in 90.0s., attempt 2 in 1m 30s")
+
+
+PROMPT, ANSWER = {"type": "userMessage", "id": "p"}, {"type": "agentMessage", "id": "a"}
+
+
+@pytest.mark.parametrize(
+    ("items", "turn", "shown"),
+    [
+        ([PROMPT, ANSWER], {"status": "completed"}, ("idle", "finished")),
+        ([PROMPT], {"status": "completed"}, ("failed", "ended without an answer")),
+        ([{"type": "contextCompaction", "id": "c"}], {"status": "completed"}, ("idle", "finished")),
+        ([PROMPT], {"status": "failed", "error": {"message": "no quota"}}, ("failed", "no quota")),
+        ([PROMPT], {"status": "interrupted", "durationMs": 5}, ("idle", "cancelled")),
+        ([PROMPT], {"status": "interrupted"}, ("idle", "interrupted by a restart")),
+    ],
+)
+def test_how_a_turn_ended(items, turn, shown):
+    assert Stream(*items, **turn).shows() == shown
+
+
+def test_a_request_that_only_the_terminal_got_still_shows_as_an_ask():
+    stream = Stream()
+    assert stream.watched.asks() == []
+    waiting = {"type": "active", "activeFlags": ["waitingOnApproval"]}
+    stream.send("thread/status/changed", status=waiting)
+    (ask,) = stream.watched.asks()
+    assert (ask.session, ask.truncated) == ("t", True)
