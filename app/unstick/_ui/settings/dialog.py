@@ -1,0 +1,147 @@
+"""The settings dialog. It edits the config file, and writes only the keys that were changed."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QDialogButtonBox,
+    QHBoxLayout,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+from tomlkit import TOMLDocument
+
+from unstick._core.backend import Backend, BackendError
+from unstick._core.config import Config
+from unstick._core.requests import ReloadConfig
+from unstick._install.autostart import autostart_enabled, set_autostart
+from unstick._install.interface import InstallError
+from unstick._store.config_edit import edit_config
+from unstick._store.config_file import ConfigError, load_config
+from unstick._ui.plain import ElidedLabel, label
+from unstick._ui.settings.edits import rules_in
+from unstick._ui.settings.fields import FieldError
+from unstick._ui.settings.pages import limits_page, notifications_page, rules_page
+from unstick._ui.settings.servers_page import ServersPage
+from unstick._ui.tasks import Tasks
+from unstick._ui.theme import styled
+
+PageName = Literal["limits", "rules", "servers", "notifications"]
+
+
+class SettingsDialog(QDialog):
+    """Accepted once the changes are saved and in force."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        config_path: Path,
+        parent: QWidget | None = None,
+        page: PageName = "limits",
+    ) -> None:
+        super().__init__(parent)
+        self._backend, self._path = backend, config_path
+        self._tasks = Tasks(self)
+        self.setWindowTitle("Unstick settings")
+        self.setAccessibleName("Settings")
+        self.resize(780, 480)
+
+        unreadable = ""
+        try:
+            config = load_config(config_path)
+            text = config_path.read_text(encoding="utf-8-sig") if config_path.exists() else ""
+        except (ConfigError, OSError) as error:
+            config, text, unreadable = Config(), "", f"Mend the config file first. {error}"
+
+        self._started_at_login = autostart_enabled()
+        self._at_login = QCheckBox("Start Unstick at login, in the tray")
+        self._at_login.setChecked(self._started_at_login)
+        self._at_login.setEnabled(False)  # until this is known not to be the demo
+        limits, rules = limits_page(config), rules_page(config, rules_in(text))
+        notifications = notifications_page(config, self._at_login)
+        self._fields = limits.fields + rules.fields + notifications.fields
+        self.tabs = QTabWidget()
+        self.tabs.setAccessibleName("Settings pages")
+        pages = (limits, rules, ServersPage(backend, config_path), notifications)
+        for name, widget in zip(get_args(PageName), pages, strict=True):
+            self.tabs.addTab(widget, name.capitalize())
+        self.tabs.setCurrentIndex(get_args(PageName).index(page))
+
+        self._problem = label(role="error", wrap=True, selectable=True)
+        self._problem.setContentsMargins(18, 0, 18, 0)
+        self._where = ElidedLabel(str(config_path), "muted", Qt.TextElideMode.ElideMiddle)
+        buttons = QDialogButtonBox()
+        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
+        self._save = buttons.addButton("Save", QDialogButtonBox.ButtonRole.AcceptRole)
+        styled(self._save, "primary").setDefault(True)
+        buttons.accepted.connect(lambda: self._tasks.start(self._save_and_close()))
+        buttons.rejected.connect(self.reject)
+
+        foot = QHBoxLayout()
+        foot.setContentsMargins(18, 0, 18, 0)
+        foot.addWidget(self._where, 1)
+        foot.addWidget(buttons)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 6, 0, 14)
+        column.setSpacing(8)
+        column.addWidget(self.tabs, 1)
+        column.addWidget(self._problem)
+        column.addLayout(foot)
+        self._complain(unreadable)
+        self.tabs.setEnabled(not unreadable)
+        self._save.setEnabled(not unreadable)
+        self.tabs.setFocus()
+        self._tasks.start(self._check_for_demo())
+
+    async def _check_for_demo(self) -> None:
+        try:
+            demo = (await self._backend.snapshot())["supervisor"]["demo"]
+        except BackendError as error:
+            self._complain(str(error))
+            return
+        self._at_login.setEnabled(not demo)
+        if demo:
+            self._where.setText("These settings are the demo’s, and end with it.")
+
+    async def _save_and_close(self) -> None:
+        self._save.setFocus()  # ends the edit of a table's cell
+        changed = [field for field in self._fields if field.changed()]
+
+        def write(document: TOMLDocument) -> None:
+            for field in changed:
+                field.write(document)
+
+        try:
+            if self._at_login.isChecked() != self._started_at_login:
+                set_autostart(self._at_login.isChecked())
+                self._started_at_login = self._at_login.isChecked()
+            if changed:
+                edit_config(self._path, write)
+        except FieldError as error:
+            self._complain(str(error))
+            pages = (self.tabs.widget(number) for number in range(self.tabs.count()))
+            self.tabs.setCurrentWidget(next(p for p in pages if p and p.isAncestorOf(error.widget)))
+            error.widget.setFocus()
+            return
+        except (ConfigError, InstallError, OSError) as error:
+            self._complain(f"Not saved. {error}")
+            return
+        self._fields = []  # written: a second Save only asks for the reload again
+        self.tabs.setEnabled(False)
+        try:
+            result = await self._backend.submit(ReloadConfig(), "window")
+            problem = "" if result.done else result.message
+        except BackendError as error:
+            problem = str(error)
+        if problem:
+            self._complain(f"Saved, but not yet in force: {problem}")
+        else:
+            self.accept()
+
+    def _complain(self, problem: str) -> None:
+        self._problem.setText(problem)
+        self._problem.setVisible(bool(problem))

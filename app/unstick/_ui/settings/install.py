@@ -1,0 +1,45 @@
+"""Offer to install a companion, showing first what it would change."""
+
+import asyncio
+
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from unstick._install.interface import InstallError
+from unstick._install.registry import all_installers
+from unstick._store.paths import Paths
+from unstick._ui.prompt import Prompt
+from unstick._ui.theme import mono_font, styled
+
+
+async def offer_install(target: str, paths: Paths, parent: QWidget) -> bool:
+    """Whether it was installed. Success and failure are both told here."""
+    installer = all_installers(paths)[target]
+    try:
+        changes = await asyncio.to_thread(installer.install, dry_run=True)
+        offer = Prompt(parent, f"Install for {installer.label}?", "Install", dismiss="Not now")
+        offer.say(installer.purpose)
+        offer.add(_listing("What it will change", changes), 1)
+        offer.say(f"To undo it, run: unstick uninstall {target}", "muted")
+        if not await offer.confirmed():
+            return False
+        changes = await asyncio.to_thread(installer.install)
+    except InstallError as error:
+        failure = Prompt(parent, f"Could not install for {installer.label}", dismiss="Close")
+        failure.say(str(error), "error")
+        await failure.confirmed()
+        return False
+    done = Prompt(parent, f"Installed for {installer.label}", dismiss="Close")
+    done.add(_listing("What was changed", changes), 1)
+    done.say("An agent that is already running picks it up when it is next started.", "muted")
+    await done.confirmed()
+    return True
+
+
+def _listing(name: str, changes: list[str]) -> QPlainTextEdit:
+    text = "\n".join(changes) or "Nothing: it is up to date."
+    box = styled(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "code")
+    box.setPlainText(text)
+    box.setAccessibleName(name)
+    box.setFont(mono_font())
+    box.setMaximumHeight(box.fontMetrics().lineSpacing() * 10)
+    return box

@@ -1,0 +1,127 @@
+"""The pages of the settings dialog that are forms over the config file."""
+
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
+
+from unstick._core.config import Config
+from unstick._ui.plain import label
+from unstick._ui.settings.fields import Choice, Count, Duration, Field, Lines, Switch
+from unstick._ui.settings.tables import ModelLimits, Rules, ToolLimits
+
+_DEFAULT = Config()
+_LIMITS = {
+    "step": ("Step", "one model request and its tool calls"),
+    "subagent": ("Subagent", "a subagent that its parent waits for"),
+    "turn": ("Turn", "from a prompt until the session is idle"),
+    "stall": ("Stall", "silence before a session is marked stalled; it cancels nothing"),
+    "grace": ("Grace", "the least time left to work that was running when contact began"),
+}
+
+
+class Page(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fields: list[Field] = []
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(18, 14, 18, 4)
+        self.column.setSpacing(10)
+
+    def note(self, text: str) -> None:
+        self.column.addWidget(label(text, "muted", wrap=True))
+
+    def form(self, *rows: tuple[Duration | Count | Choice, str]) -> None:
+        """Each field between its name and a hint."""
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(12)
+        grid.setVerticalSpacing(6)
+        grid.setColumnStretch(2, 1)
+        self.column.addLayout(grid)
+        for number, (field, hint) in enumerate(rows):
+            name = label(field.widget.accessibleName())
+            name.setBuddy(field.widget)
+            field.widget.setAccessibleDescription(hint)
+            grid.addWidget(name, number, 0)
+            grid.addWidget(field.widget, number, 1, 1, 1 if hint else 2)
+            if hint:
+                grid.addWidget(label(hint, "muted", wrap=True), number, 2)
+            self.fields.append(field)
+
+    def add(self, field: Switch | Lines | Rules, stretch: int = 0) -> None:
+        self.column.addWidget(field.widget, stretch)
+        self.fields.append(field)
+
+
+def limits_page(config: Config) -> Page:
+    page, limits = Page(), config.limits
+    page.note("Write durations like 90s, 5m or 1h30m. 0 means no limit.")
+    durations = [
+        (Duration(name, ("limits", key), getattr(limits, key), getattr(_DEFAULT.limits, key)), hint)
+        for key, (name, hint) in _LIMITS.items()
+    ]
+    attempts = Count(
+        "Attempts", ("retry", "attempts"), config.retry.attempts, _DEFAULT.retry.attempts
+    )
+    page.form(*durations, (attempts, "tries in all for a step that keeps running out of time"))
+    tools, models = ToolLimits(limits.tools), ModelLimits(limits.models)
+    side_by_side = QHBoxLayout()
+    side_by_side.setSpacing(14)
+    page.column.addLayout(side_by_side, 1)
+    side_by_side.addWidget(tools.widget, 1)
+    side_by_side.addWidget(models.widget, 2)
+    page.fields += [tools, models]
+    return page
+
+
+def rules_page(config: Config, rules: Sequence[Mapping[str, Any]]) -> Page:
+    page = Page()
+    page.add(Rules(rules), 1)
+    page.note(
+        "The last rule that matches wins. A chained command is allowed only if each of its parts "
+        "is. Rules approve once, never always, and they answer no questions."
+    )
+    captions = {"prompt": "Ask me", "allow": "Allow", "deny": "Reject"}
+    policy = Choice("If no rule matches", ("asks", "policy"), config.asks.policy.value, captions)
+    timeout = Duration("Reject if unanswered for", ("asks", "timeout"), config.asks.timeout, 0)
+    page.form((policy, ""), (timeout, "0 waits for as long as it takes"))
+    return page
+
+
+def notifications_page(config: Config, start_at_login: QWidget) -> Page:
+    page, notify = Page(), config.notify
+    page.column.addWidget(label("On this desktop", "title"))
+    desktop = Switch(
+        "Notify me of asks, stalls, failures and deadlines about to end work",
+        ("notify", "desktop"),
+        notify.desktop,
+    )
+    finished = Switch("Also when a run finishes", ("notify", "finished"), notify.finished)
+    finished.widget.setEnabled(notify.desktop)
+    desktop.widget.toggled.connect(finished.widget.setEnabled)
+    page.add(desktop)
+    page.add(finished)
+    page.column.addWidget(start_at_login)
+    page.column.addSpacing(6)
+    page.column.addWidget(label("When I am away", "title"))
+    page.note(
+        "An ask or stall that nobody handles goes to these Apprise URLs, one to a line. "
+        "They are saved in the config file, with any token that they hold."
+    )
+    if find_spec("apprise") is None:
+        missing = "This needs Apprise: install Unstick with its “away” extra."
+        page.column.addWidget(label(missing, "warning", wrap=True))
+    page.add(
+        Lines("Away URLs", ("notify", "urls"), notify.urls, "ntfys://ntfy.example.org/topic"), 1
+    )
+    after = Duration("Send after", ("notify", "after"), notify.after, _DEFAULT.notify.after)
+    page.form((after, "how long it goes unhandled first"))
+    page.add(
+        Switch(
+            "Include commands, paths and session titles",
+            ("notify", "include_commands"),
+            notify.include_commands,
+        )
+    )
+    return page

@@ -1,0 +1,133 @@
+"""The config's lists as fields: limits by tool, limits by model, and ask rules."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tomlkit
+from PySide6.QtCore import QAbstractItemModel
+from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from tomlkit import TOMLDocument
+
+from unstick._core.config import Policy
+from unstick._ui.settings.edits import RuleEdit, get, put, rewrite_rules, rules_in
+from unstick._ui.settings.fields import Field, FieldError, duration_text, duration_value
+from unstick._ui.settings.grid import Grid
+from unstick._ui.table import Index
+
+_MODEL_LIMITS = ("step", "subagent", "turn", "stall", "grace")
+_RULE_KEYS = ("permission", "pattern", "action", "directory")
+
+
+class _GridField(Field):
+    widget: Grid
+
+    def changed(self) -> bool:
+        return self.widget.rows() != self.widget.original
+
+    def _by_name(self, noun: str) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+        """The rows before and now, by their first cell."""
+        now: dict[str, list[str]] = {}
+        for _, (name, *rest) in self.widget.rows():
+            if not name or name in now:
+                why = f"“{name}” is listed twice" if name else "a row has no name"
+                raise FieldError(f"Limits by {noun}: {why}", self.widget)
+            if not any(rest):
+                raise FieldError(f"Limits by {noun}: “{name}” has no limit set", self.widget)
+            now[name] = rest
+        return {name: rest for _, (name, *rest) in self.widget.original}, now
+
+
+class ToolLimits(_GridField):
+    def __init__(self, tools: Mapping[str, float]) -> None:
+        rows = [(name, duration_text(seconds)) for name, seconds in tools.items()]
+        self.widget = Grid(
+            "By tool", "tool limit", ("Tool, like github_*", "Limit"), rows, ("", "")
+        )
+
+    def write(self, document: TOMLDocument) -> None:
+        before, now = self._by_name("tool")
+        for name in before.keys() - now.keys():
+            put(document, ("limits", "tools", name), None)
+        for name, cells in now.items():
+            if cells != before.get(name):
+                value = duration_value(cells[0], f"The limit of “{name}”", self.widget)
+                put(document, ("limits", "tools", name), value)
+
+
+class ModelLimits(_GridField):
+    def __init__(self, models: Mapping[str, Mapping[str, float]]) -> None:
+        rows = [
+            (name, *(duration_text(own[key]) if key in own else "" for key in _MODEL_LIMITS))
+            for name, own in models.items()
+        ]
+        headers = ("Model, like ollama/*", *(key.capitalize() for key in _MODEL_LIMITS))
+        self.widget = Grid("By model", "model limit", headers, rows, ("",) * len(headers))
+
+    def write(self, document: TOMLDocument) -> None:
+        before, now = self._by_name("model")
+        for name in before.keys() - now.keys():
+            put(document, ("limits", "models", name), None)
+        for name, cells in now.items():
+            model = ("limits", "models", name)
+            was = before.get(name, [""] * len(cells))
+            for key, old, text in zip(_MODEL_LIMITS, was, cells, strict=True):
+                if text == old:
+                    continue
+                if get(document, model) is None:
+                    put(document, model, tomlkit.inline_table())
+                what = f"The {key} limit of “{name}”"
+                put(
+                    document,
+                    (*model, key),
+                    duration_value(text, what, self.widget) if text else None,
+                )
+
+
+class _ActionEditor(QStyledItemDelegate):
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        choices = QComboBox(parent)
+        choices.setAccessibleName("Action")
+        choices.addItems([policy.value for policy in Policy])
+        choices.currentIndexChanged.connect(lambda: self.commitData.emit(choices))
+        return choices
+
+    def setEditorData(self, editor: QWidget, index: Index) -> None:
+        assert isinstance(editor, QComboBox)
+        editor.setCurrentText(index.data().strip().lower())
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
+        assert isinstance(editor, QComboBox)
+        model.setData(index, editor.currentText())
+
+
+class Rules(_GridField):
+    def __init__(self, rules: Sequence[Mapping[str, Any]]) -> None:
+        """`rules` are as the file spells them."""
+        self._loaded = list(rules)
+        rows = [
+            tuple(str(rule.get(key, "*" if key == "pattern" else "")) for key in _RULE_KEYS)
+            for rule in rules
+        ]
+        headers = ("Permission", "Pattern", "Action", "Only in directory")
+        blank = ("bash", "", Policy.PROMPT.value, "")
+        self.widget = Grid("Rules", "rule", headers, rows, blank, wide=1, ordered=True)
+        self.widget.cells.setItemDelegateForColumn(2, _ActionEditor(self.widget))
+
+    def write(self, document: TOMLDocument) -> None:
+        if rules_in(document.as_string()) != self._loaded:
+            message = "The rules in the file have changed. Open the settings again to see them."
+            raise FieldError(message, self.widget)
+        edits: list[RuleEdit] = []
+        for number, (place, cells) in enumerate(self.widget.rows(), 1):
+            was = ("",) * len(cells) if place is None else self.widget.original[place][1]
+            changes = {
+                key: text or None
+                for key, old, text in zip(_RULE_KEYS, was, cells, strict=True)
+                if text != old
+            }
+            # A missing pattern would mean `*`, which nobody should get by leaving a cell empty.
+            if not all(cells[:2]):
+                message = f"Rule {number} needs a permission and a pattern (* matches anything)."
+                raise FieldError(message, self.widget)
+            edits.append((place, changes))
+        rewrite_rules(document, edits)
