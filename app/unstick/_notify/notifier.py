@@ -1,0 +1,140 @@
+"""Follow a backend, send what the plan calls for, and carry out the buttons that are pressed."""
+
+import asyncio
+import subprocess
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+
+from unstick._core.backend import Backend, BackendError
+from unstick._core.config import Config, Notify
+from unstick._core.requests import Request, Result, Show
+from unstick._core.text import one_line
+from unstick._install.interface import own_command
+from unstick._notify.away import Away
+from unstick._notify.causes import Action, Board, Cause, Key
+from unstick._notify.desktop import Desktop, DesktopError
+from unstick._notify.plan import DesktopPlan, Notice, still_offered
+
+PACE = 0.5  # the backend merges the updates that come meanwhile
+RECONNECT_AFTER = 15.0
+WINDOW_OPENS_WITHIN = 20.0
+
+
+async def run_notifier(
+    backend: Backend, config: Callable[[], Config], report: Callable[[str], None]
+) -> None:
+    """Runs until cancelled. `report` is given the standing problem when it changes ("" for none)."""
+    board, reported = Board(since=time.time()), ""
+    async with asyncio.TaskGroup() as tasks, aclosing(backend.subscribe()) as updates:
+        away, at_desk = Away(tasks), _AtDesk(backend, tasks)
+        try:
+            async for update in updates:
+                board.merge(update)
+                now, notify = time.time(), config().notify
+                causes = board.causes(now)
+                quiet = now < (update["supervisor"]["snoozed_until"] or 0)
+                problems = (
+                    away.step(causes, notify, now, quiet=quiet),
+                    await at_desk.step(causes, notify, now, quiet=quiet),
+                )
+                if (problem := " ".join(filter(None, problems))) != reported:
+                    report(reported := problem)
+                await asyncio.sleep(PACE)
+        finally:
+            await at_desk.disconnect()
+
+
+class _AtDesk:
+    def __init__(self, backend: Backend, tasks: asyncio.TaskGroup) -> None:
+        self._backend, self._tasks = backend, tasks
+        self._loop = asyncio.get_running_loop()
+        self._plan = DesktopPlan()
+        self._causes: dict[Key, Cause] = {}
+        self._desktop: Desktop | None = None
+        self._problem = ""
+        self._connect_at = 0.0
+        self._opening_window = asyncio.Lock()
+
+    async def step(
+        self, causes: dict[Key, Cause], notify: Notify, now: float, *, quiet: bool
+    ) -> str:
+        """Returns the standing problem, if there is one."""
+        self._causes = causes
+        if not notify.desktop:
+            await self.disconnect()
+            self._problem, self._connect_at = "", 0.0
+            return ""
+        try:
+            if self._desktop is None and time.monotonic() >= self._connect_at:
+                self._desktop = Desktop()
+                await self._desktop.open()
+                self._problem = ""
+            quiet = quiet or self._desktop is None
+            notices, over = self._plan.step(causes, now, quiet=quiet, finished=notify.finished)
+            if self._desktop:
+                await self._desktop.withdraw(*over)
+                for notice in notices:
+                    await self._desktop.send(notice, self._pressed)
+        except DesktopError as error:
+            await self.disconnect()
+            self._problem, self._connect_at = str(error), time.monotonic() + RECONNECT_AFTER
+        return self._problem
+
+    async def disconnect(self) -> None:
+        """What still stands is told again once there is a service to show it."""
+        desktop, self._desktop = self._desktop, None
+        if desktop:
+            self._plan = DesktopPlan()
+            await desktop.close()
+
+    def _pressed(self, notice: Notice, action: Action) -> None:
+        # macOS calls back on a thread of its own.
+        self._loop.call_soon_threadsafe(self._start, notice, action)
+
+    def _start(self, notice: Notice, action: Action) -> None:
+        if not still_offered(notice, action, self._causes):
+            action = notice.actions[-1]
+        if self._desktop:
+            self._tasks.create_task(self._carry_out(notice, action))
+
+    async def _carry_out(self, notice: Notice, action: Action) -> None:
+        results = await asyncio.gather(*map(self._submit, action.requests))
+        failed = next((result for result in results if not result.done), None)
+        if failed and self._desktop:
+            title = f"“{action.label}” did not work"
+            word = Notice(uuid.uuid4().hex, title, one_line(failed.message), notice.actions[-1:])
+            with suppress(DesktopError):  # the next notice finds that out, and reports it
+                await self._desktop.send(word, self._pressed)
+
+    async def _submit(self, request: Request) -> Result:
+        try:
+            if isinstance(request, Show):
+                return await self._show(request)
+            return await self._backend.submit(request, "notification")
+        except (BackendError, OSError) as error:
+            return Result(False, str(error))
+
+    async def _show(self, request: Show) -> Result:
+        async with self._opening_window:
+            if (result := await self._backend.submit(request, "notification")).done:
+                return result
+            window = _open_window()
+            give_up = time.monotonic() + WINDOW_OPENS_WITHIN
+            while window.returncode is None and time.monotonic() < give_up:
+                await asyncio.sleep(PACE)
+                if (result := await self._backend.submit(request, "notification")).done:
+                    return result
+        return Result(False, "The window did not open. Run `unstick` in a terminal to see why.")
+
+
+def _open_window() -> subprocess.Popen[bytes]:
+    # Not asyncio's subprocess, which would end the window together with this process.
+    quiet = subprocess.DEVNULL
+    window = subprocess.Popen(
+        own_command(), stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    threading.Thread(target=window.wait, daemon=True).start()
+    return window
