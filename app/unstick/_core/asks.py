@@ -45,6 +45,7 @@ class Ask:
     at: float | None = None  # when it was raised; None where a list gave no time
     # When the ask goes back to the agent's terminal, if holding it here hides it there.
     hand_back_at: float | None = None
+    terminal_only: str = ""  # why only the agent's own terminal can answer it, if so
     truncated: bool = False  # cut to a limit, or not wholly known: never approved automatically
 
 

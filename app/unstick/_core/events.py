@@ -42,7 +42,7 @@ class Timer:
 
 @dataclass(frozen=True, slots=True)
 class WaitProgress:
-    reason: str
+    reason: str  # empty: the wait is over, though its call runs on
     detail: str = ""  # "model.bin: 1.2 GB of 4 GB"
     fraction: float | None = None
 
@@ -156,7 +156,7 @@ class RetryScheduled:
 
     session: str
     attempt: int
-    next_at: float
+    next_at: float  # equal to `at` where the runtime does not say when
     error: str = ""
     at: float | None = None
 

@@ -10,6 +10,8 @@ StateName = Literal[
     "asking", "stalled", "looping", "retrying", "working", "waiting", "failed", "idle", "unknown"
 ]
 Health = Literal["connected", "degraded", "unauthorized", "lost"]
+SpanKind = Literal["model", "tool", "subagent", "ask", "retry", "silence"]
+LimitName = Literal["step", "subagent", "turn", "call", "wait"]
 Control = Literal["extend", "cancel", "retry", "stop_command", "end_wait"]
 
 
@@ -40,7 +42,7 @@ class UnreachableRow(TypedDict):
 
 class DeadlineRow(TypedDict):
     remaining_s: float  # negative when overdue; stands still while paused
-    limit: Literal["step", "subagent", "turn", "call", "wait"]
+    limit: LimitName
     owner: Literal["unstick", "runtime"]
     paused: bool
     at: float
@@ -185,7 +187,7 @@ class Update(Snapshot):
 
 
 class SpanRow(TypedDict):
-    kind: Literal["model", "tool", "subagent", "ask", "retry", "silence"]
+    kind: SpanKind
     label: str
     start_at: float
     end_at: float | None  # None: still going

@@ -3,10 +3,11 @@
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from unstick._core.bounds import MAX_COMMAND
+
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-MAX_PARSED = 65_536
 
 _COMMANDS = {"command", "declaration_command", "unset_command", "test_command"}
 # These change what a later command means, so they meet the rules as commands of their own.
@@ -25,7 +26,7 @@ def _parser() -> "Parser":
 @lru_cache(maxsize=512)
 def split_command(line: str) -> tuple[str, ...] | None:
     """Every command in `line`, substituted ones included; None if it cannot be parsed."""
-    if len(line) > MAX_PARSED:
+    if len(line) > MAX_COMMAND:
         return None
     source = line.encode(errors="replace")
     root = _parser().parse(source).root_node

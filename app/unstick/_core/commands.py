@@ -1,0 +1,38 @@
+"""What `decide` asks the supervisor to do."""
+
+from dataclasses import dataclass
+
+from unstick._core.asks import Decision
+from unstick._core.memory import Then
+
+
+@dataclass(frozen=True, slots=True)
+class Decide:
+    ask: str
+    decision: Decision
+
+
+@dataclass(frozen=True, slots=True)
+class CancelSession:
+    session: str
+    reason: str
+    then: Then = Then.REST
+    spare: tuple[str, ...] = ()  # the sessions above it that get grace in return
+    instead_of: str | None = None  # the one among them whose deadline was due
+
+
+@dataclass(frozen=True, slots=True)
+class PromptSession:
+    session: str
+    reason: str
+    attempt: int
+
+
+@dataclass(frozen=True, slots=True)
+class MoveTimer:
+    session: str
+    call: str
+    ends_at: float | None
+
+
+Command = Decide | CancelSession | PromptSession | MoveTimer

@@ -1,0 +1,151 @@
+"""Turn the state of one tree, and the time, into the commands that are due."""
+
+from collections.abc import Iterator
+from math import inf
+
+from unstick._core import limits, policy, recovery
+from unstick._core.abilities import Ability
+from unstick._core.asks import Reply
+from unstick._core.commands import CancelSession, Command, Decide, MoveTimer, PromptSession
+from unstick._core.deadlines import Deadline, Keeper, deadlines, subagent_deadline
+from unstick._core.diagnosis import diagnose
+from unstick._core.events import CallKind
+from unstick._core.memory import Then
+from unstick._core.state import Session, State
+
+# A companion's copy of a subagent's deadline is kept this far behind Unstick's, so that it acts
+# only if Unstick is gone. The paused margin is wider, so that it need not move every second.
+BACKSTOP = 5.0
+BACKSTOP_PAUSED = 15.0
+
+
+def decide(state: State, tree: list[Session], now: float) -> list[Command]:
+    """`tree` is deepest first, and settled."""
+    commands: list[Command] = []
+    for session in tree:
+        if state.servers[session.server].in_contact:
+            commands += _replies(state, session, now)
+            commands += _timer_moves(state, session, now)
+    ready = {s.id for s in tree if _may_act_on(state, s, now)}
+    commands += [c for c in expiries(state, tree, now) if c.session in ready]
+    root = tree[-1]
+    at = recovery.retry_at(state, root)
+    if at is not None and at <= now and root.id in ready and root.memory.stop:
+        commands.append(PromptSession(root.id, root.memory.stop.reason, root.memory.attempt + 1))
+    return commands
+
+
+def will_end_work(state: State, session: Session, deadline: Deadline) -> bool:
+    if not deadline.is_ours:
+        return deadline.name != "wait"
+    if deadline.keeper is Keeper.UNSTICK and not state.config.enforce:
+        return False
+    needs = [Ability.CANCEL_SUBAGENT if session.parent else Ability.CANCEL_TURN]
+    if not session.parent and deadline.name != "turn":
+        needs.append(Ability.RETRY)
+    return not any(map(state.servers[session.server].lack, needs))
+
+
+def expiries(state: State, tree: list[Session], now: float) -> list[CancelSession]:
+    """The cancels that are due: as little as will do."""
+    cancels: dict[str, CancelSession] = {}
+    for session in tree:
+        due = _due(state, session, now)
+        if not due:
+            continue
+        if turn := next((deadline for deadline in due if deadline.name == "turn"), None):
+            return [CancelSession(session.id, _with_error(session, turn.message))]
+        below = state.awaited(session)
+        spared = session.memory.spared_at is not None and session.memory.spared_at >= due[0].started
+        culprit = None if spared else _deepest_in_trouble(state, below, now)
+        if culprit:
+            own = cancels.get(culprit.id)
+            reason = own.reason if own else _in_place_of(state, culprit, session, due[0], now)
+            above = tuple(each.id for each in state.ancestors(culprit))
+            cancels[culprit.id] = CancelSession(culprit.id, reason, Then.REST, above, session.id)
+        elif not any(each.acting for each in below):
+            for each in below:
+                cancels.pop(each.id, None)
+            then = Then.REST if session.parent else recovery.after_this_attempt(state, session)
+            cancels[session.id] = CancelSession(
+                session.id, _with_error(session, due[0].message), then
+            )
+    return list(cancels.values())
+
+
+def _may_act_on(state: State, session: Session, now: float) -> bool:
+    server = state.servers[session.server]
+    return (
+        server.in_contact and not server.missed and not session.acting and now >= session.not_before
+    )
+
+
+def _due(state: State, session: Session, now: float) -> list[Deadline]:
+    if not session.turn or not (state.config.enforce or session.parent):
+        return []
+    return [d for d in _overdue(state, session, now) if will_end_work(state, session, d)]
+
+
+def _overdue(state: State, session: Session, now: float) -> Iterator[Deadline]:
+    for deadline in deadlines(state, session, now):
+        if deadline.is_ours and not deadline.paused and deadline.at + deadline.patience <= now:
+            call = deadline.call if deadline.name == "call" else None
+            timer = call.timer if call else None
+            if not (
+                timer
+                and timer.ends_at is not None
+                and timer.ends_at <= deadline.at + 1
+                and now < deadline.at + 10
+            ):
+                yield deadline  # otherwise the command's own timer is ending it just now
+
+
+def _deepest_in_trouble(state: State, below: list[Session], now: float) -> Session | None:
+    for session in reversed(below):
+        if state.servers[session.server].lack(Ability.CANCEL_SUBAGENT):
+            return None
+        if any(_overdue(state, session, now)) or diagnose(state, session, now).state == "stalled":
+            return session
+    return None
+
+
+def _in_place_of(state: State, culprit: Session, above: Session, due: Deadline, now: float) -> str:
+    own = next(_overdue(state, culprit, now), None)
+    trouble = own.message if own else f"stalled, {diagnose(state, culprit, now).reason}"
+    return _with_error(culprit, f'{trouble}, while "{above.name}" ran out of time: {due.message}')
+
+
+def _with_error(session: Session, message: str) -> str:
+    error = session.turn.provider_error if session.turn else ""
+    return f"{message}; the provider's last error: {error}" if error else message
+
+
+def _replies(state: State, session: Session, now: float) -> Iterator[Decide]:
+    for pending in session.asks.values():
+        if pending.ask.id in state.decisions:
+            continue
+        decision = policy.automatic(state, session, pending, now)
+        if decision and not (
+            decision.reply is Reply.REJECT and policy.hold_on_reject(state, session, pending, now)
+        ):
+            yield Decide(pending.ask.id, decision)
+
+
+def _timer_moves(state: State, session: Session, now: float) -> Iterator[MoveTimer]:
+    """Keep the timers that companions hold in line with the config and with pauses."""
+    for call in session.turn.blocking if session.turn else ():
+        timer = call.timer
+        if not timer or not timer.movable or timer.ends_at is None:
+            continue
+        wanted, margin = timer.ends_at, 0.0
+        if call.kind is CallKind.SUBAGENT:
+            for child in state.children(session):
+                if (deadline := subagent_deadline(state, child, now)) and deadline.call is call:
+                    wanted = deadline.at + BACKSTOP / 2
+                    margin = BACKSTOP_PAUSED if deadline.paused else BACKSTOP / 2
+        elif call.kind is CallKind.SHELL and (limit := limits.for_tool(state.config.limits, call)):
+            wanted = timer.started + (limit.seconds or inf)
+        latest = inf if timer.latest is None else timer.latest
+        if min(wanted, latest) > timer.ends_at + 0.1:
+            ends_at = min(wanted + margin, latest)
+            yield MoveTimer(session.id, call.id, None if ends_at == inf else ends_at)
