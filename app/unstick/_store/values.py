@@ -1,0 +1,54 @@
+"""Durations and server addresses as people type them, in the config and on the command line."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+import pytimeparse2
+
+MAX_DURATION = 365 * 86_400
+
+
+def parse_duration(value: object) -> float:
+    """Seconds, from `90s`, `5m`, `1h30m`, `500ms` or a number. Raises ValueError."""
+    seconds: object = value
+    if (
+        isinstance(value, str) and len(value) <= 64 and ":" not in value
+    ):  # is 1:30 hours or minutes?
+        seconds = pytimeparse2.parse(value.strip().lower())
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or seconds != seconds:
+        raise ValueError(f"{value!r:.80} is not a duration; write 90s, 5m, 1h30m, 500ms or seconds")
+    if seconds < 0:
+        raise ValueError(f"{value!r} is negative; 0 means no limit")
+    if seconds > MAX_DURATION:
+        raise ValueError(f"{value!r} is longer than a year; 0 means no limit")
+    return float(seconds)
+
+
+def normalize_url(text: str) -> str:
+    """The one spelling of a server's address. Raises ValueError, never quoting a password."""
+    text = text.strip()
+    if text.lower().startswith("unix:/"):
+        return "unix:" + text[5:]
+    if "@" in text or "?" in text:
+        raise ValueError("a server's URL takes no user, password or query; see docs/servers.md")
+    try:
+        parts = urlsplit(text)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not a valid URL: {error}") from None
+    if not valid or any(character.isspace() for character in text):
+        raise ValueError(f"{text!r} is not a server's URL; write it as http://127.0.0.1:4096")
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def exposes_password(url: str) -> bool:
+    """Whether a password sent there would cross a network unencrypted."""
+    return url.startswith("http://") and not is_loopback(url)
