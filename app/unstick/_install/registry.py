@@ -1,9 +1,15 @@
 """The one list of install targets."""
 
+from unstick._install.codex import CodexInstaller
+from unstick._install.desktop import DesktopInstaller
 from unstick._install.interface import Installer
+from unstick._install.opencode import OpenCodeInstaller
 from unstick._store.paths import Paths
 
 
 def all_installers(paths: Paths) -> dict[str, Installer]:
-    installers: dict[str, Installer] = {}
-    return installers
+    return {
+        "opencode": OpenCodeInstaller(paths),
+        "codex": CodexInstaller(paths),
+        "desktop": DesktopInstaller(paths),
+    }

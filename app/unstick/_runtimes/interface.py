@@ -146,6 +146,10 @@ class Source(ABC):
     async def connect(self, endpoint: Endpoint) -> Connection:
         """Check what is at `endpoint` and return a connection to it."""
 
+    def recognizes(self, url: str) -> bool:
+        """Whether a URL that a person named is surely this source's, if others share its scheme."""
+        return False
+
     async def receive(self, route: str, body: Any, pid: int | None) -> Any:
         """Answer the JSON that a plugin in process `pid` posted; the answer may be held back.
 

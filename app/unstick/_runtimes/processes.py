@@ -3,6 +3,9 @@
 import asyncio
 import os
 import signal
+import socket
+import struct
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -47,6 +50,15 @@ def descends_from(pid: int, ancestors: Collection[int]) -> bool:
     with suppress(psutil.Error):
         return pid in ancestors or any(p.pid in ancestors for p in psutil.Process(pid).parents())
     return False
+
+
+def peer_pid(connection: socket.socket) -> int | None:
+    """The process at the other end of a Unix socket, by the kernel's word."""
+    if sys.platform == "darwin":
+        raw = connection.getsockopt(0, 2, 4)  # SOL_LOCAL, LOCAL_PEERPID
+    else:
+        raw = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    return int(struct.unpack_from("i", raw)[0]) or None
 
 
 def same_process(known: Process) -> psutil.Process | None:

@@ -1,9 +1,10 @@
 """The one list of the runtimes that Unstick knows."""
 
+from unstick._runtimes.codex.source import CodexSource
 from unstick._runtimes.interface import Source
+from unstick._runtimes.opencode.source import OpenCodeSource
 from unstick._store.paths import Paths
 
 
 def all_sources(paths: Paths) -> list[Source]:
-    sources: list[Source] = []
-    return sources
+    return [OpenCodeSource(paths), CodexSource(paths)]

@@ -1,0 +1,16 @@
+"""How one run differs from the config file: the command line's flags."""
+
+from dataclasses import dataclass
+
+from unstick._core.config import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    servers: tuple[str, ...] = ()
+    discover: bool = True
+    enforce: bool = False
+    policy: Policy | None = None
+    session: str | None = None  # confines `policy` to this session and its descendants
+    allow_plain_http: bool = False  # for `servers`
+    demo: bool = False
