@@ -1,0 +1,51 @@
+"""The flags that the window and `watch` share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import click
+
+from unstick._supervisor.options import Options
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _urls(
+    context: click.Context, parameter: click.Parameter, urls: tuple[str, ...]
+) -> tuple[str, ...]:
+    if not urls:
+        return ()
+    from unstick._store.values import normalize_url
+
+    try:
+        return tuple(map(normalize_url, urls))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def supervising_flags(command: F) -> F:
+    flags = (
+        click.option(
+            "--server",
+            "servers",
+            multiple=True,
+            metavar="URL",
+            callback=_urls,
+            help="Also watch this server. May be repeated.",
+        ),
+        click.option("--no-discover", is_flag=True, help="Watch only the servers that are named."),
+        click.option("--enforce", is_flag=True, help="Cancel work that runs past its deadline."),
+        click.option(
+            "--allow-plain-http",
+            is_flag=True,
+            help="Send a password unencrypted to a --server on another machine.",
+        ),
+    )
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def options_from(flags: Mapping[str, Any]) -> Options:
+    values = dict(flags)
+    return Options(discover=not values.pop("no_discover"), **values)

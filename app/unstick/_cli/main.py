@@ -1,0 +1,68 @@
+"""The `unstick` command: alone it opens the window."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from unstick import __version__
+from unstick._cli.flags import supervising_flags
+
+# Each command's module, loaded only when that command is asked for.
+_MODULES = {
+    "watch": "watch",
+    "demo": "window",
+    "status": "status",
+    "extend": "act",
+    "cancel": "act",
+    "retry": "act",
+    "reply": "act",
+    "answer": "act",
+    "history": "history",
+    "permissions": "permissions",
+    "install": "install",
+    "uninstall": "install",
+    "wait": "wait",
+    "mcp": "wait",
+    "doctor": "doctor",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(
+            import_module(f"unstick._cli.{_MODULES[cmd_name]}"), cmd_name
+        )
+        return command
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@supervising_flags
+@click.option("--hidden", is_flag=True, help="Start in the tray, if there is one.")
+@click.version_option(__version__, prog_name="unstick", message="%(prog)s %(version)s")
+@click.pass_context
+def unstick(context: click.Context, /, hidden: bool, **flags: Any) -> None:
+    """Watch coding agents: who needs you, who is stuck and why, and what runs out next.
+
+    With no command, opens the window. Exit status: 0 done, 1 not done, 2 wrong usage or config,
+    3 nothing is supervising.
+    """
+    if context.invoked_subcommand is None:
+        from unstick._cli.window import open_window
+
+        open_window(flags, hidden=hidden)
+    elif hidden or any(flags.values()):
+        raise click.UsageError("flags before a command are the window's; put a command's after it")
+
+
+def main() -> None:
+    unstick(prog_name="unstick")

@@ -1,0 +1,92 @@
+"""`unstick status`."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import aclosing
+
+import click
+
+from unstick._cli import lines
+from unstick._cli.client import with_supervisor
+from unstick._cli.exits import NoSupervisorError
+from unstick._core.backend import Backend
+from unstick._core.rows import STALE_AFTER, SessionRow, Snapshot
+from unstick._core.text import one_line, span
+
+FINISHED_SHOWN = 5
+
+
+@click.command()
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON; with --follow, a line each time."
+)
+@click.option("--follow", is_flag=True, help="Keep printing as things change.")
+def status(as_json: bool, follow: bool) -> None:
+    """Show servers, sessions and pending asks."""
+
+    def show(snapshot: Snapshot) -> None:
+        if follow and not as_json:
+            click.clear()
+        click.echo(json.dumps(snapshot) if as_json else "\n".join(_report(snapshot)))
+        if (age := time.time() - snapshot["supervisor"]["passed_at"]) > STALE_AFTER:
+            raise NoSupervisorError(
+                f"the supervisor has made no pass for {span(age)}; this is out of date"
+            )
+
+    async def run(backend: Backend) -> None:
+        if not follow:
+            return show(await backend.snapshot())
+        async with aclosing(backend.subscribe()) as updates:
+            async for _ in updates:
+                show(await backend.snapshot())
+        return None
+
+    with_supervisor(run)
+
+
+def _report(snapshot: Snapshot) -> Iterator[str]:
+    supervisor = snapshot["supervisor"]
+    yield lines.supervisor_line(supervisor)
+    yield from (f"Problem: {one_line(problem, 800)}" for problem in supervisor["problems"])
+    yield (
+        "\nServers"
+        if snapshot["servers"]
+        else "\nNo server is connected; `unstick doctor` may say why."
+    )
+    yield from (f"  {lines.server_line(row)}" for row in snapshot["servers"])
+    yield from (f"  {lines.unreachable_line(row)}" for row in snapshot["unreachable"])
+    if snapshot["sessions"]:
+        yield "\nSessions"
+        yield from _trees(snapshot["sessions"])
+    if snapshot["asks"]:
+        yield f"\nNeeds you ({len(snapshot['asks'])})"
+        yield from (f"  {line}" for row in snapshot["asks"] for line in lines.ask_lines(row))
+
+
+def _trees(rows: list[SessionRow]) -> Iterator[str]:
+    known = {row["id"] for row in rows}
+    children: dict[str | None, list[SessionRow]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row["started_at"] or 0):
+        children[row["parent_id"] if row["parent_id"] in known else None].append(row)
+
+    def walk(row: SessionRow, depth: int) -> Iterator[str]:
+        yield "  " * depth + lines.session_line(row)
+        for child in children[row["id"]]:
+            yield from walk(child, depth + 1)
+
+    finished = [
+        r["id"]
+        for r in children[None]
+        if r["state"] == "idle" and r["worst_below"] in (None, "idle")
+    ]
+    folded = set(finished[:-FINISHED_SHOWN])
+    directory = None
+    for root in sorted(children[None], key=lambda row: row["directory"]):
+        if root["id"] not in folded:
+            if root["directory"] != directory:
+                yield f"  {one_line(directory := root['directory'], 400)}"
+            yield from walk(root, 2)
+    if folded:
+        yield f"  and {len(folded)} more finished"

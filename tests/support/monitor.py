@@ -1,0 +1,155 @@
+"""A real supervisor for tests: in this process, or as `unstick watch`."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import time
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from tests.support.waiting import eventually
+from unstick._cli import lines
+from unstick._core.backend import NotSupervisingError
+from unstick._runtimes.registry import all_sources
+from unstick._store.paths import Paths
+from unstick._supervisor.remote import RemoteBackend
+from unstick._supervisor.supervisor import Options, Supervisor
+
+UNSTICK = [sys.executable, "-m", "unstick"]
+
+
+def environment(home, env=None):
+    return {**os.environ, "UNSTICK_HOME": str(home), **(env or {})}
+
+
+def run_cli(home, *arguments, env=None):
+    command = [*UNSTICK, *map(str, arguments)]
+    return subprocess.run(
+        command, env=environment(home, env), capture_output=True, text=True, timeout=120
+    )
+
+
+class Monitor:
+    def __init__(self, backend, paths, process=None):
+        self.backend, self.paths, self.process = backend, paths, process
+
+    async def until(self, condition, timeout=60):
+        """Wait until `condition(snapshot)` gives something true, and return that."""
+        last = {}
+
+        async def check():
+            last.update(await self.backend.snapshot())
+            return condition(last)
+
+        return await eventually(check, timeout, lambda: f"{condition.__doc__ or ''}\n{_told(last)}")
+
+    async def _row(self, kind, wanted, timeout):
+        def find(snapshot):
+            rows = (r for r in snapshot[kind] if all(r[k] == v for k, v in wanted.items()))
+            return next(rows, None)
+
+        find.__doc__ = f"one of the {kind} with {wanted}"
+        return await self.until(find, timeout)
+
+    async def session(self, id=None, *, timeout=60, **wanted):
+        return await self._row("sessions", wanted | ({"id": id} if id else {}), timeout)
+
+    async def ask(self, *, timeout=60, **wanted):
+        return await self._row("asks", wanted, timeout)
+
+    async def server(self, *, timeout=60, **wanted):
+        return await self._row("servers", wanted, timeout)
+
+    async def entry(self, *, timeout=60, **wanted):
+        """Wait for a journal entry with these values."""
+
+        async def find():
+            entries = await self.backend.history()
+            return next((e for e in entries if all(e[k] == v for k, v in wanted.items())), None)
+
+        try:
+            return await eventually(find, timeout, lambda: f"a journal entry with {wanted}")
+        except AssertionError as error:
+            error.add_note(
+                f"{await self.backend.history()}\n{_told(await self.backend.snapshot())}"
+            )
+            raise
+
+    async def do(self, request, actor="window"):
+        result = await self.backend.submit(request, actor)
+        assert result.done, result.message
+        return result
+
+    async def cli(self, *arguments, env=None):
+        return await asyncio.to_thread(run_cli, self.paths.state_dir, *arguments, env=env)
+
+    @property
+    def output(self):
+        """All that `unstick watch` has printed."""
+        return (self.paths.state_dir / "watch.out").read_text()
+
+
+def _told(snapshot):
+    return "\n".join(
+        [
+            *snapshot["supervisor"]["problems"],
+            *map(lines.server_line, snapshot["servers"]),
+            *map(lines.session_line, snapshot["sessions"][-30:]),
+            *(line for ask in snapshot["asks"][:30] for line in lines.ask_lines(ask)),
+        ]
+    )
+
+
+def _prepared(home, config):
+    paths = Paths.under(Path(home))
+    paths.config_dir.mkdir(parents=True, exist_ok=True)
+    if config is not None:
+        paths.config.write_text(config)
+    return paths
+
+
+@asynccontextmanager
+async def monitor(
+    home, config="", servers=(), discover=False, sources=None, clock=time.time, **options
+):
+    assert sources is not None or not discover or os.environ.get("UNSTICK_TEST_ISOLATED"), (
+        "discovery may only run under tests/isolate"
+    )
+    paths = _prepared(home, config)
+    options = Options(servers=tuple(servers), discover=discover, **options)
+    sources = all_sources(paths) if sources is None else sources
+    async with Supervisor(paths, options, sources, clock=clock) as supervisor:
+        yield Monitor(supervisor, paths)
+        problems = (await supervisor.snapshot())["supervisor"]["problems"]
+        assert not [problem for problem in problems if problem.startswith("internal error")]
+
+
+@asynccontextmanager
+async def watching(home, *flags, config="", env=None):
+    assert "--no-discover" in flags or os.environ.get("UNSTICK_TEST_ISOLATED"), (
+        "discovery may only run under tests/isolate"
+    )
+    paths = _prepared(home, config)
+    with (paths.state_dir / "watch.out").open("a") as output:
+        command = [*UNSTICK, "watch", *map(str, flags)]
+        process = subprocess.Popen(
+            command, env=environment(home, env), stdout=output, stderr=output
+        )
+    try:
+        async with RemoteBackend(paths) as backend:
+            watcher = Monitor(backend, paths, process)
+
+            async def answers():
+                assert process.poll() is None, watcher.output
+                with suppress(NotSupervisingError):
+                    return await backend.snapshot()
+
+            await eventually(answers)
+            yield watcher
+    finally:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            await asyncio.to_thread(process.wait, 5)
+        process.kill()
+        process.wait()
