@@ -1,0 +1,46 @@
+"""`unstick doctor`: what was found, and each problem with its fix."""
+
+import json
+import sys
+from dataclasses import asdict
+
+import click
+
+from unstick._core.text import one_line
+from unstick._store.paths import Paths
+
+_COLOURS = {"ok": "green", "note": None, "warning": "yellow", "problem": "red"}
+
+
+@click.command()
+@click.option("--server", "urls", multiple=True, metavar="URL", help="Check this server too.")
+@click.option("--no-discover", is_flag=True, help="Check only the servers that are named.")
+@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+def doctor(urls: tuple[str, ...], no_discover: bool, as_json: bool) -> None:
+    """Check agents, config, plugins, display and notifications.
+
+    It answers no ask and cancels nothing. Exit status: 1 if there is a problem, otherwise 0,
+    even with warnings.
+    """
+    import asyncio
+
+    from unstick._cli.checkup import examine
+    from unstick._store.values import normalize_url
+    from unstick._supervisor.options import Options
+
+    try:
+        options = Options(tuple(normalize_url(url) for url in urls), discover=not no_discover)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--server") from None
+    findings = asyncio.run(examine(Paths.from_environment(), options))
+    problems = sum(finding.level == "problem" for finding in findings)
+    if as_json:
+        click.echo(json.dumps([asdict(finding) for finding in findings], indent=2))
+    else:
+        for finding in findings:
+            level = click.style(f"{finding.level:<8}", fg=_COLOURS[finding.level])
+            click.echo(f"{level} {finding.topic:<14}{one_line(finding.text, 1000)}")
+            if finding.fix:
+                click.echo(f"{'':<23}Fix: {one_line(finding.fix, 1000)}")
+        click.echo(f"\n{problems or 'No'} problem{'' if problems == 1 else 's'} found.")
+    sys.exit(1 if problems else 0)
