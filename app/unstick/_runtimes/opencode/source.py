@@ -1,30 +1,50 @@
 """Find OpenCode servers, and connect to each in its own dialect."""
 
+import asyncio
 from collections.abc import Sequence
 
-from unstick._runtimes.interface import (
-    Candidate,
-    Connection,
-    Endpoint,
-    RuntimeFaultError,
-    Source,
-    Unreachable,
-)
+from unstick._runtimes.interface import Candidate, Connection, Endpoint, Source, Unreachable
+from unstick._runtimes.opencode.client import Client
+from unstick._runtimes.opencode.companion.link import with_companion
+from unstick._runtimes.opencode.discovery import Discovery
+from unstick._runtimes.opencode.local import PROCESS_NAMES, local_server
+from unstick._runtimes.opencode.probe import identify
 from unstick._runtimes.opencode.runtimes import OPENCODE_1, OPENCODE_2
+from unstick._runtimes.opencode.v1.connection import V1Connection
+from unstick._runtimes.opencode.v2.connection import V2Connection
+from unstick._runtimes.opencode.wire import BySession
 from unstick._store.paths import Paths
 
 
 class OpenCodeSource(Source):
     name = "opencode"
     runtimes = (OPENCODE_1, OPENCODE_2)
-    process_names = ("opencode",)
+    process_names = PROCESS_NAMES
     schemes = ("http", "https", "unix")
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
+        self._discovery = Discovery(paths)
+        # 1.x servers share a database. This is the URL of the one that last ran each session.
+        self._run_by: BySession[str] = BySession()
 
     async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint | Unreachable]:
-        return []
+        return await self._discovery.find(candidates)
 
     async def connect(self, endpoint: Endpoint) -> Connection:
-        raise RuntimeFaultError("not written yet")
+        client = Client(endpoint)
+        try:
+            runtime, version = await identify(client)
+            local = await asyncio.to_thread(local_server, endpoint)
+        except BaseException:
+            await client.aclose()
+            raise
+        if local:
+            client.share_clock()
+        if runtime is OPENCODE_2:
+            return with_companion(V2Connection(client, version, local), self._paths)
+        inner = V1Connection(client, version, local, endpoint.url, self._run_by)
+        return with_companion(inner, self._paths)
+
+    async def aclose(self) -> None:
+        await self._discovery.aclose()

@@ -1,0 +1,52 @@
+"""A tool call as the core wants it, from the name and arguments that either dialect gives."""
+
+from math import isfinite
+
+from unstick._core.events import CallKind, CallSeen, Timer
+from unstick._runtimes.opencode.wire import Json, text
+from unstick._runtimes.wait_calls import mark_wait
+
+SHELL_TIMEOUT = 120.0
+# The core keeps only the tail of an output, and the tail of one line repeated never changes.
+LONG_OUTPUT = 4000
+
+_KINDS = {
+    "bash": CallKind.SHELL,
+    "shell": CallKind.SHELL,
+    "task": CallKind.SUBAGENT,
+    "subagent": CallKind.SUBAGENT,
+}
+_TIMEOUT_UNITS = {"bash": 0.001, "shell": 0.001, "webfetch": 1.0}
+_SUMMARY_KEYS = ("command", "filePath", "pattern", "path", "url", "query", "description", "name")
+
+
+def call_seen(session: str, call: str, tool: str, arguments: Json, at: float | None) -> CallSeen:
+    kind = _KINDS.get(text(tool), CallKind.OTHER)
+    keys = ("description",) if kind is CallKind.SUBAGENT else _SUMMARY_KEYS
+    values = (arguments.get(key) for key in keys)
+    return mark_wait(
+        CallSeen(
+            session,
+            text(call),
+            tool,
+            kind,
+            at,
+            summary=next((value for value in values if isinstance(value, str)), ""),
+            arguments=arguments,
+            timeout=_timeout(tool, arguments.get("timeout")),
+            default_timeout=SHELL_TIMEOUT if kind is CallKind.SHELL else None,
+        )
+    )
+
+
+def shell_timer(call: CallSeen, spawned: float) -> Timer:
+    """OpenCode's own timer, which runs from the spawn: after any ask."""
+    seconds = SHELL_TIMEOUT if call.timeout is None else call.timeout
+    return Timer(spawned, spawned + seconds if seconds else None, given=call.timeout is not None)
+
+
+def _timeout(tool: str, value: object) -> float | None:
+    unit = _TIMEOUT_UNITS.get(tool)
+    if unit and isinstance(value, int | float) and isfinite(value) and value >= 0:
+        return value * unit
+    return None

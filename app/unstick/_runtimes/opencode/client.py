@@ -1,0 +1,211 @@
+"""HTTP and server-sent events for one server, with every failure put into plain words."""
+
+import json
+import os
+import socket
+import ssl
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any, NamedTuple, cast
+
+import httpx
+from httpx_sse import aconnect_sse
+
+from unstick._core.text import one_line
+from unstick._runtimes.interface import (
+    MAX_EVENT_BYTES,
+    Endpoint,
+    RefusedError,
+    RuntimeFaultError,
+    UnauthorizedError,
+)
+from unstick._runtimes.opencode.clock import ServerClock
+from unstick._runtimes.opencode.wire import MALFORMED
+
+Query = Mapping[str, str | int]
+
+# The first request for a directory loads its plugins and MCP servers, which takes a while.
+_REQUEST = httpx.Timeout(20, connect=5)
+# Heartbeats come every 10 s from 1.x and every 15 s from 2.x.
+_STREAM = httpx.Timeout(20, connect=5, read=45)
+_TRY_AGAIN = {408, 425, 429}
+
+
+class GoneError(RefusedError):
+    """What the request names does not exist, or is settled already."""
+
+
+class NotJsonError(RuntimeFaultError):
+    """The answer was something else, most likely a web page."""
+
+
+class Answer(NamedTuple):
+    body: Any
+    headers: httpx.Headers
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.clock = ServerClock()
+        self._same_clock = False
+        self._has_password = bool(endpoint.password)
+        url = endpoint.url
+        path = url.removeprefix("unix:") if url.startswith("unix:") else None
+        user = endpoint.username or os.environ.get("OPENCODE_SERVER_USERNAME") or "opencode"
+        self._http = httpx.AsyncClient(
+            base_url="http://localhost" if path else url,
+            auth=(user, endpoint.password) if endpoint.password else None,
+            headers={"accept-encoding": "identity"},  # so that the size cap counts real bytes
+            timeout=_REQUEST,
+            trust_env=False,  # proxy variables must never capture an agent's traffic
+            transport=httpx.AsyncHTTPTransport(
+                verify=_trusted(url.startswith("https:")),
+                uds=path,
+                # Both dialects close an idle connection after 5 s.
+                limits=httpx.Limits(max_connections=64, keepalive_expiry=3),
+            ),
+        )
+
+    def share_clock(self) -> None:
+        """The server is known to run on this machine, so its times need no correcting."""
+        self.clock.ahead, self._same_clock = 0.0, True
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def get(self, route: str, query: Query | None = None) -> Any:
+        return (await self.request("GET", route, query)).body
+
+    async def post(self, route: str, body: object = None, query: Query | None = None) -> Any:
+        return (await self.request("POST", route, query, body)).body
+
+    async def request(
+        self, method: str, route: str, query: Query | None = None, body: object = None
+    ) -> Answer:
+        # ASCII, so that a lone surrogate which came from the server can go back to it.
+        content = None if body is None else json.dumps(body)
+        headers = {} if body is None else {"content-type": "application/json"}
+        sent = time.time()
+        with _in_plain_words():
+            async with self._http.stream(
+                method, route, params=query, content=content, headers=headers
+            ) as response:
+                self._compare_clocks(response, sent)
+                _cap(response)
+                await response.aread()
+        what = f"{method} {route}"
+        self._check(response, what)
+        try:
+            return Answer(response.json() if response.content else None, response.headers)
+        except MALFORMED:
+            kind = "a web page" if "html" in response.headers.get("content-type", "") else "no JSON"
+            raise NotJsonError(f"{what} answered with {kind}") from None
+
+    async def follow(
+        self, route: str, opened: Callable[[], None], take: Callable[[str], None]
+    ) -> None:
+        """Pass each event's data to `take`. Ends only by raising."""
+        with _in_plain_words():
+            async with aconnect_sse(self._http, "GET", route, timeout=_STREAM) as source:
+                capped = _cap(source.response)
+                if not source.response.is_success:
+                    await source.response.aread()
+                    self._check(source.response, f"GET {route}")
+                async with aclosing(source.aiter_sse()) as events:
+                    # The server's greeting is the proof that it has subscribed us.
+                    if greeting := await anext(events, None):
+                        opened()
+                        take(greeting.data)
+                    async for event in events:
+                        capped.count = 0
+                        take(event.data)
+        raise RuntimeFaultError("the server closed its event stream")
+
+    def _compare_clocks(self, response: httpx.Response, sent: float) -> None:
+        if not self._same_clock:
+            with suppress(ValueError):
+                date = parsedate_to_datetime(response.headers.get("date", ""))
+                self.clock.compare(date.timestamp(), sent, time.time())
+
+    def _check(self, response: httpx.Response, what: str) -> None:
+        status = response.status_code
+        if response.is_success:
+            return
+        if status == 401:
+            raise UnauthorizedError(
+                "the server rejected the password"
+                if self._has_password
+                else "the server wants a password: enter it in the window, "
+                "or set OPENCODE_SERVER_PASSWORD"
+            )
+        message = f"{what} answered {status} {httpx.codes.get_reason_phrase(status)}"
+        with suppress(*MALFORMED):
+            problem = response.json()
+            message += f": {one_line(problem.get('data', problem)['message'], 150)}"
+        if status in (404, 409):
+            raise GoneError(message)
+        if response.is_client_error and status not in _TRY_AGAIN:
+            raise RefusedError(message)
+        raise RuntimeFaultError(message)
+
+
+class _Capped(httpx.AsyncByteStream):
+    """Fails once too many bytes have passed since `count` was last set to zero."""
+
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+        self.count = 0
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self.count += len(chunk)
+            if self.count > MAX_EVENT_BYTES:
+                limit = MAX_EVENT_BYTES // 2**20
+                raise RuntimeFaultError(f"the server sent a message of more than {limit} MB")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _cap(response: httpx.Response) -> _Capped:
+    response.stream = capped = _Capped(cast(httpx.AsyncByteStream, response.stream))
+    return capped
+
+
+@cache
+def _trusted(needed: bool) -> ssl.SSLContext:
+    """Loading the system's certificates takes 30 ms and 1 MB, so plain HTTP goes without."""
+    return ssl.create_default_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+@contextmanager
+def _in_plain_words() -> Iterator[None]:
+    try:
+        yield
+    except httpx.ConnectError as error:
+        raise RuntimeFaultError(_why_not_connected(error)) from None
+    except httpx.TimeoutException:
+        raise RuntimeFaultError("the server does not answer (timed out)") from None
+    except (httpx.NetworkError, httpx.RemoteProtocolError, ssl.SSLError):
+        raise RuntimeFaultError("the connection to the server broke") from None
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        raise RuntimeFaultError(one_line(str(error))) from None
+
+
+def _why_not_connected(error: BaseException) -> str:
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return f"its certificate is not trusted: {cause.verify_message}"
+        if isinstance(cause, ssl.SSLError):
+            return "it does not speak HTTPS; is it an http:// address?"
+        if isinstance(cause, socket.gaierror):
+            return "no host has that name"
+        if isinstance(cause, ConnectionRefusedError | FileNotFoundError):
+            return "connection refused: nothing is listening at that address"
+        cause = cause.__cause__ or cause.__context__
+    return f"cannot connect: {one_line(str(error))}"

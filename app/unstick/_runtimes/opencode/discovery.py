@@ -1,0 +1,170 @@
+"""Find this user's OpenCode servers: by 2.x's registration files, and by listening ports.
+
+Only ports that one of those processes listens on are probed, and a probe carries no password.
+"""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from unstick._runtimes.interface import (
+    Candidate,
+    Endpoint,
+    RuntimeFaultError,
+    UnauthorizedError,
+    Unreachable,
+)
+from unstick._runtimes.opencode import local
+from unstick._runtimes.opencode.client import Client
+from unstick._runtimes.opencode.companion.link import companion_endpoints
+from unstick._runtimes.opencode.probe import NotOpenCodeError, identify
+from unstick._runtimes.opencode.runtimes import OPENCODE_1, OPENCODE_2
+from unstick._runtimes.opencode.wire import MALFORMED, text
+from unstick._store.paths import Paths
+
+_STARTING = 8.0  # seconds in which a new process may still open its port or find its service
+_YOUNG = 60.0  # until then its sockets are listed on every look; later, on every tenth
+_PROBE_PATIENCE = 0.3  # a slower answer is taken at the next look
+
+_NO_PORT = (
+    "It opened no port. Run `unstick install opencode` and restart it, "
+    "or start it with `opencode --port 0`."
+)
+_PRIVATE = (
+    "It was started with --standalone, whose server keeps its password private. "
+    "Start it without that flag."
+)
+
+
+@dataclass(slots=True)
+class _Watched:
+    candidate: Candidate
+    looks: int = 0
+    sockets: local.Sockets = field(default_factory=local.Sockets)
+    probes: dict[str, asyncio.Task[bool | None]] = field(default_factory=dict)
+
+    @property
+    def url(self) -> str | None:
+        """Its API. A process may listen on other ports too, for an OAuth callback or a plugin."""
+        return next((url for url, p in self.probes.items() if p.done() and p.result()), None)
+
+
+class Discovery:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._watched: dict[Candidate, _Watched] = {}
+
+    async def find(self, candidates: Sequence[Candidate]) -> list[Endpoint | Unreachable]:
+        agents = [c for c in candidates if _is_agent(c)]
+        for gone in self._watched.keys() - agents:
+            await _abandon(self._watched.pop(gone))
+        if not agents:
+            return []
+        watched = [self._watched.setdefault(agent, _Watched(agent)) for agent in agents]
+        if started := [probe for each in watched for probe in _look_at(each)]:
+            await asyncio.wait(started, timeout=_PROBE_PATIENCE)
+
+        # Later ones win: a port over the plugin's socket, and a registration over a bare port.
+        reached = {endpoint.pid: endpoint for endpoint in companion_endpoints(self._paths)}
+        reached |= {w.candidate.pid: Endpoint(w.url, pid=w.candidate.pid) for w in watched if w.url}
+        sockets = {each.candidate.pid: each.sockets for each in watched}
+        reached |= {endpoint.pid: endpoint for endpoint in _registered(sockets)}
+        others = (_unreachable(w, watched) for w in watched if w.candidate.pid not in reached)
+        return [*reached.values(), *filter(None, others)]
+
+    async def aclose(self) -> None:
+        while self._watched:
+            await _abandon(self._watched.popitem()[1])
+
+
+def _is_agent(candidate: Candidate) -> bool:
+    # `serve --stdio` is the private server of another process, which is listed in its place.
+    return (
+        candidate.name.lstrip(".").startswith(local.PROCESS_NAMES)
+        and local.may_run_sessions(candidate.arguments)
+        and "--stdio" not in candidate.arguments
+    )
+
+
+def _look_at(watched: _Watched) -> list[asyncio.Task[bool | None]]:
+    """Start a probe for each port of which nothing is known yet."""
+    watched.looks += 1
+    is_young = time.time() - watched.candidate.created < _YOUNG
+    if watched.url or not (is_young or watched.looks % 10 == 1):
+        return []
+    watched.sockets = local.sockets_of(watched.candidate.pid)
+    started = []
+    for host, port in watched.sockets.listening:
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        probe = watched.probes.get(url)
+        if probe is None or (probe.done() and probe.result() is None):
+            watched.probes[url] = asyncio.create_task(_is_opencode(url))
+            started.append(watched.probes[url])
+    return started
+
+
+async def _is_opencode(url: str) -> bool | None:
+    """None if it cannot be told yet."""
+    try:
+        async with aclosing(Client(Endpoint(url))) as client:
+            await identify(client)
+    except UnauthorizedError:
+        return True
+    except NotOpenCodeError:
+        return False
+    except RuntimeFaultError:
+        return None
+    return True
+
+
+async def _abandon(watched: _Watched) -> None:
+    for probe in watched.probes.values():
+        probe.cancel()
+    await asyncio.gather(*watched.probes.values(), return_exceptions=True)
+
+
+def _registered(sockets: Mapping[int, local.Sockets]) -> Iterator[Endpoint]:
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    for path in sorted((state / "opencode").glob("service*.json")):
+        with suppress(OSError, *MALFORMED):
+            service = json.loads(path.read_bytes())
+            url = text(service["url"]).rstrip("/")
+            # After a SIGKILL the file stays, and another program may have the pid or the port.
+            if local.is_served_by(url, sockets[service["pid"]]):
+                yield Endpoint(url, "opencode", text(service["password"]), service["pid"])
+
+
+def _unreachable(watched: _Watched, everyone: Sequence[_Watched]) -> Unreachable | None:
+    agent = watched.candidate
+    is_starting = time.time() - agent.created < _STARTING
+    if local.is_server(agent.arguments) or is_starting:
+        return None
+    try:
+        process = psutil.Process(agent.pid)
+        if "--standalone" in agent.arguments:
+            return Unreachable(OPENCODE_2.label, agent.pid, process.cwd(), _PRIVATE)
+        if any(_belongs_to(process, watched, other) for other in everyone if other is not watched):
+            return None
+        return Unreachable(OPENCODE_1.label, agent.pid, process.cwd(), _NO_PORT, "opencode")
+    except psutil.Error:
+        return None
+
+
+def _belongs_to(process: psutil.Process, watched: _Watched, other: _Watched) -> bool:
+    """Whether it is only a client or a helper of `other`.
+
+    A plain 2.x TUI has the command line of a 1.x one, but its sessions run in the service.
+    OpenCode also starts language servers through its own binary.
+    """
+    ports = {port for _, port in other.sockets.listening}
+    if ports & watched.sockets.peer_ports or process.ppid() == other.candidate.pid:
+        return True
+    is_service = "--service" in other.candidate.arguments
+    return is_service and process.exe() == psutil.Process(other.candidate.pid).exe()

@@ -1,0 +1,34 @@
+"""Tell what is at an address, by the body of its answer."""
+
+from typing import NamedTuple
+
+from unstick._core.abilities import Runtime
+from unstick._core.text import one_line
+from unstick._runtimes.interface import RefusedError, RuntimeFaultError
+from unstick._runtimes.opencode.client import Client, NotJsonError
+from unstick._runtimes.opencode.runtimes import OPENCODE_1, OPENCODE_2
+
+# Each dialect answers the other's route with 200 and its web page.
+_PROBES = ((OPENCODE_1, "/global/health", "healthy"), (OPENCODE_2, "/api/info", "pid"))
+
+
+class NotOpenCodeError(RuntimeFaultError):
+    """Something else answers at that address."""
+
+
+class Identity(NamedTuple):
+    runtime: Runtime
+    version: str
+
+
+async def identify(client: Client) -> Identity:
+    for runtime, route, mark in _PROBES:
+        try:
+            body = await client.get(route)
+        except (NotJsonError, RefusedError) as error:
+            answer = str(error)
+            continue
+        if isinstance(body, dict) and mark in body and "version" in body:
+            return Identity(runtime, one_line(str(body["version"]), 40))
+        answer = f"GET {route} gave no version"
+    raise NotOpenCodeError(f"this is not an OpenCode server ({answer})")

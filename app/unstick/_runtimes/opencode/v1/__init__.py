@@ -1,0 +1,1 @@
+"""OpenCode 1.x. `records`, `stream` and `story` are pure; `reader` and `connection` do I/O."""

@@ -1,0 +1,115 @@
+"""OpenCode 1's records, which its stream and its lists share, in the core's terms."""
+
+from dataclasses import replace
+
+from unstick._core import events as e
+from unstick._core.asks import Ask, Option, Question
+from unstick._runtimes.opencode.calls import call_seen
+from unstick._runtimes.opencode.clock import ServerClock
+from unstick._runtimes.opencode.wire import Json, cost_of, maybe_text, model_of, text, tokens_of
+
+GOES_ON = ("tool-calls", "unknown")  # the ways a step finishes that are followed by another
+
+
+def session_seen(info: Json) -> e.SessionSeen:
+    title, agent = text(info["title"]), maybe_text(info.get("agent"))
+    return e.SessionSeen(
+        text(info["id"]),
+        parent=maybe_text(info.get("parentID")),
+        directory=text(info["directory"]),
+        title=title.removesuffix(f" (@{agent} subagent)"),
+        agent=agent,
+        model=model_of(info),
+        cost=cost_of(info),
+        tokens=tokens_of(info),
+    )
+
+
+def call_running(part: Json, clock: ServerClock) -> e.CallSeen:
+    state = part["state"]
+    at = clock.at(state["time"]["start"])
+    call = call_seen(text(part["sessionID"]), part["callID"], part["tool"], state["input"], at)
+    metadata = state.get("metadata") or {}
+    if call.kind is e.CallKind.SUBAGENT:
+        return replace(call, child=maybe_text(metadata.get("sessionId")))
+    if call.kind is e.CallKind.SHELL:
+        return replace(call, output=maybe_text(metadata.get("output")))
+    return call
+
+
+def call_ended(part: Json, clock: ServerClock) -> e.CallEnded:
+    state = part["state"]
+    result = text(state.get("output") or state.get("error") or "")
+    at = clock.maybe_at(state["time"].get("end"))
+    return e.CallEnded(text(part["sessionID"]), text(part["callID"]), result, at)
+
+
+def retry_scheduled(session: str, status: Json, clock: ServerClock) -> e.RetryScheduled:
+    # It counts the attempts that failed; the core shows the one that comes next.
+    attempt = int(status["attempt"]) + 1
+    return e.RetryScheduled(session, attempt, clock.at(status["next"]), text(status["message"]))
+
+
+def compacted(step: Json, clock: ServerClock) -> list[e.Compacted]:
+    if step.get("summary") is True and step.get("finish") and not step.get("error"):
+        return [e.Compacted(text(step["sessionID"]), clock.at(step["time"]["created"]))]
+    return []
+
+
+def turn_ended(session: str, step: Json, *, answered: bool, at: float | None) -> e.TurnEnded:
+    """The end of a turn whose last assistant message is `step`."""
+    if error := step.get("error"):
+        if error["name"] == "MessageAbortedError":
+            return e.TurnEnded(session, e.Outcome.CANCELLED, at=at)
+        message = error.get("data", {}).get("message") or error["name"]
+        return e.TurnEnded(session, e.Outcome.FAILED, text(message), at)
+    if "structured" in step:
+        return e.TurnEnded(session, at=at)
+    # OpenCode 1.19 records no error for an abort during a retry's wait, or for a plain reject.
+    if not step.get("finish") or (step["finish"] == "tool-calls" and not answered):
+        return e.TurnEnded(session, e.Outcome.CANCELLED, at=at)
+    return e.TurnEnded(session, e.Outcome.FINISHED if answered else e.Outcome.FAILED, at=at)
+
+
+def ask_of(request: Json, clock: ServerClock, now: float) -> Ask:
+    ask = Ask(
+        text(request["id"]),
+        text(request["sessionID"]),
+        call=maybe_text((request.get("tool") or {}).get("callID")),
+        at=clock.made_at(request["id"], now),
+    )
+    if "questions" in request:
+        return replace(ask, questions=tuple(map(_question, request["questions"])))
+    metadata = request.get("metadata") or {}
+    permission = text(request["permission"])
+    command = maybe_text(metadata.get("command")) or ""
+    is_shell = permission == "bash"
+    return replace(
+        ask,
+        permission=permission,
+        patterns=tuple(map(text, request["patterns"])),
+        command=command if is_shell else "",
+        diff=maybe_text(metadata.get("diff")) or "",
+        detail="" if is_shell else _detail(metadata),
+        always=tuple(map(text, request.get("always", ()))),
+        always_scope="in every session of this directory, until the server restarts",
+        rejects_siblings=True,
+        truncated=is_shell and not command,
+    )
+
+
+def _detail(metadata: Json) -> str:
+    shown = {k: v for k, v in metadata.items() if v and k not in ("diff", "files", "patterns")}
+    return "\n".join(f"{key}: {value}" for key, value in shown.items())
+
+
+def _question(question: Json) -> Question:
+    return Question(
+        text(question["question"]),
+        text(question.get("header", "")),
+        tuple(
+            Option(text(o["label"]), text(o.get("description", ""))) for o in question["options"]
+        ),
+        multiple=bool(question.get("multiple")),
+        free_text=question.get("custom") is not False,
+    )

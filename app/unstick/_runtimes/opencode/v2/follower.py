@@ -1,0 +1,125 @@
+"""Ask an OpenCode 2 server for what its stream leaves out, while that stream is open."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from unstick._core import events as e
+from unstick._runtimes.interface import Emit, RuntimeFaultError
+from unstick._runtimes.opencode.calls import LONG_OUTPUT
+from unstick._runtimes.opencode.client import Client, GoneError
+from unstick._runtimes.opencode.reader import running_calls
+from unstick._runtimes.opencode.v2 import records, shells
+from unstick._runtimes.opencode.v2.routes import session_route
+from unstick._runtimes.opencode.wire import BySession, understood
+
+_log = logging.getLogger(__name__)
+
+_POLL_EVERY = 1.0
+_POLL_PER_COMMAND = 0.1  # with many commands, each is polled less often
+
+
+@dataclass(slots=True, eq=False)
+class _Command:
+    call: e.CallSeen
+    spawned: bool = False
+    shell: shells.Shell | None = None
+    size: int = -1
+
+
+class Follower:
+    """Describes the old sessions that come back to life, and polls commands' output."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._directories: BySession[str] = BySession()
+        self._undescribed: set[str] = set()
+        self._commands: BySession[dict[str, _Command]] = BySession()
+        self._wanted = asyncio.Event()
+
+    def note(self, event: e.Event) -> None:
+        match event:
+            case e.SessionSeen(session, directory=str(directory)):
+                self._directories[session] = directory
+            case e.TurnStarted(session) if session not in self._directories:
+                self._undescribed.add(session)
+                self._wanted.set()
+            case e.CallSeen(session, call, kind=e.CallKind.SHELL):
+                self._commands.setdefault(session, {}).setdefault(call, _Command(event))
+            case e.CallSeen(session, call, timer=e.Timer()):
+                if command := self._commands.get(session, {}).get(call):
+                    command.spawned = True
+                    self._wanted.set()
+            case e.CallEnded(session, call):
+                self._commands.get(session, {}).pop(call, None)
+            case e.TurnEnded(session) | e.SessionRemoved(session):
+                self._commands.pop(session, None)
+
+    def note_reading(self, stories: Mapping[str, Sequence[e.SessionEvent]]) -> None:
+        for story in stories.values():
+            running = running_calls(story)
+            for event in story:
+                if not isinstance(event, e.CallSeen) or event.call in running:
+                    self.note(event)
+
+    async def shell_of(self, session: str, call: str) -> shells.Shell | None:
+        """The call's shell, as the server lists it now."""
+        calls = [command.call for command in self._commands.get(session, {}).values()]
+        found = await shells.find_shells(self._client, self._directories.get(session, ""), calls)
+        return next((shell for shell in found if shell.call.call == call), None)
+
+    async def run(self, emit: Emit) -> None:
+        while True:
+            await self._wanted.wait()
+            self._wanted.clear()
+            try:
+                with understood("a session or a command"):
+                    await self._describe(emit)
+                    await self._poll(emit)
+            except RuntimeFaultError as error:  # the next reading reports it, if it lasts
+                _log.debug("could not follow up: %s", error)
+            if count := len(self._spawned()):
+                await asyncio.sleep(max(_POLL_EVERY, count * _POLL_PER_COMMAND))
+                self._wanted.set()
+
+    def _spawned(self) -> list[_Command]:
+        return [c for calls in self._commands.values() for c in calls.values() if c.spawned]
+
+    async def _describe(self, emit: Emit) -> None:
+        while self._undescribed:
+            session = self._undescribed.pop()
+            with suppress(GoneError):
+                info = (await self._client.get(session_route(session)))["data"]
+                seen = records.session_seen(session, info)
+                self.note(seen)
+                emit(seen)
+
+    async def _poll(self, emit: Emit) -> None:
+        await self._find_shells()
+        for command in self._spawned():
+            if shell := command.shell:
+                size = await shells.output_size(self._client, shell)
+                if size > command.size:
+                    events: list[e.Event] = [await shells.shell_seen(self._client, shell, size)]
+                    if size > LONG_OUTPUT and command.size >= 0:
+                        events.append(e.Progressed(shell.call.session))
+                    command.size = size
+                    for event in events if command in self._spawned() else ():
+                        emit(event)
+
+    async def _find_shells(self) -> None:
+        by_directory: dict[str, list[_Command]] = defaultdict(list)
+        for command in self._spawned():
+            if directory := self._directories.get(command.call.session):
+                by_directory[directory].append(command)
+        for directory, commands in by_directory.items():
+            if not all(command.shell for command in commands):
+                calls = [command.call for command in commands]
+                found = await shells.find_shells(self._client, directory, calls)
+                for command in commands:
+                    own = (shell for shell in found if shell.call is command.call)
+                    command.shell = command.shell or next(own, None)
+                    command.spawned = command.shell is not None  # otherwise it has ended

@@ -1,0 +1,77 @@
+"""OpenCode 2's records, which its stream and its lists share, in the core's terms."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from unstick._core import events as e
+from unstick._core.asks import Ask
+from unstick._runtimes.opencode import calls
+from unstick._runtimes.opencode.clock import ServerClock
+from unstick._runtimes.opencode.v2 import forms
+from unstick._runtimes.opencode.wire import Json, cost_of, maybe_text, model_of, text, tokens_of
+
+
+def session_seen(session: str, info: Json) -> e.SessionSeen:
+    """From a whole session, or from an event that holds some of its fields."""
+    return e.SessionSeen(
+        text(session),
+        parent=maybe_text(info.get("parentID")),
+        directory=maybe_text(info.get("location", {}).get("directory")),
+        title=maybe_text(info.get("title")),
+        agent=maybe_text(info.get("agent")),
+        model=model_of(info),
+        cost=cost_of(info),
+        tokens=tokens_of(info),
+    )
+
+
+def call_seen(session: str, call: str, tool: str, arguments: Json, at: float) -> e.CallSeen:
+    seen = calls.call_seen(session, call, tool, arguments, at)
+    resumed = arguments.get("sessionID") if seen.kind is e.CallKind.SUBAGENT else None
+    return replace(seen, child=resumed) if isinstance(resumed, str) and resumed else seen
+
+
+def result_of(outcome: Json) -> str:
+    if error := outcome.get("error"):
+        return text(error["message"])
+    return "\n".join(item["text"] for item in outcome.get("content", ()) if item["type"] == "text")
+
+
+def retry_scheduled(session: str, retry: Json, clock: ServerClock) -> e.RetryScheduled:
+    error = text(retry["error"]["message"])
+    return e.RetryScheduled(session, int(retry["attempt"]), clock.at(retry["at"]), error)
+
+
+def ask_of(
+    request: Json, running: Mapping[str, e.CallSeen], clock: ServerClock, now: float
+) -> Ask | None:
+    """A permission request or a form. None for a form that no person could fill in from here."""
+    ask = Ask(text(request["id"]), text(request["sessionID"]), at=clock.made_at(request["id"], now))
+    metadata = request.get("metadata") or {}
+    if "fields" in request:
+        questions = forms.questions(request)
+        call_id = maybe_text(metadata.get("tool", {}).get("id"))
+        is_of_session = ask.session.startswith("ses")
+        return (
+            replace(ask, questions=questions, call=call_id) if questions and is_of_session else None
+        )
+    permission = text(request["action"])
+    call_id = maybe_text((request.get("source") or {}).get("id"))
+    # The request lists a line's commands one by one; only the call has the whole line.
+    call = running.get(call_id or "")
+    command = (call.summary or "") if call and call.kind is e.CallKind.SHELL else ""
+    is_shell = permission == "shell"
+    details = [request.get("message"), None if is_shell or not command else f"command: {command}"]
+    return replace(
+        ask,
+        permission=permission,
+        patterns=tuple(map(text, request["resources"])),
+        command=command if is_shell else "",
+        diff="".join(file.get("patch", "") for file in metadata.get("files", ())),
+        detail="\n".join(filter(None, details)),
+        always=tuple(map(text, request.get("save") or ())),
+        always_scope="in every session of this project, from now on",
+        rejects_siblings=True,
+        call=call_id,
+        truncated=is_shell and not command,
+    )

@@ -1,0 +1,59 @@
+"""What both dialects' JSON has in common, and how to survive JSON of another shape."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from unstick._core.bounds import MAX_SESSIONS
+from unstick._runtimes.interface import RuntimeFaultError
+
+Json = dict[str, Any]
+V = TypeVar("V")
+
+# What reading JSON of an unexpected shape raises.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+
+
+@contextmanager
+def understood(what: str) -> Iterator[None]:
+    try:
+        yield
+    except MALFORMED as error:
+        raise RuntimeFaultError(f"the server sent {what} in an unknown form") from error
+
+
+class BySession(OrderedDict[str, V]):
+    """Forgets the sessions that it learned of first, past the number that Unstick keeps."""
+
+    def __setitem__(self, session: str, value: V) -> None:
+        super().__setitem__(session, value)
+        if len(self) > MAX_SESSIONS:
+            self.popitem(last=False)
+
+
+def text(value: object) -> str:
+    """`value`, which must be a string: nothing else may reach the core as an id or a label."""
+    if not isinstance(value, str):
+        raise TypeError("not a string")
+    return value
+
+
+def maybe_text(value: object) -> str | None:
+    return None if value is None else text(value)
+
+
+def cost_of(usage: Json) -> float | None:
+    return None if usage.get("cost") is None else float(usage["cost"])
+
+
+def tokens_of(usage: Json) -> int | None:
+    if not (tokens := usage.get("tokens")):
+        return None
+    own = (tokens.get(kind, 0) for kind in ("input", "output", "reasoning"))
+    return int(sum(own) + sum(tokens.get("cache", {}).values()))
+
+
+def model_of(holder: Json) -> str | None:
+    model = holder.get("model")
+    return f"{model['providerID']}/{model['id']}" if model else None
