@@ -1,0 +1,68 @@
+"""Claude Code's own list of its running sessions: the files behind `claude agents --json`."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from unstick._core.asks import Ask
+from unstick._core.events import SessionEvent, SessionSeen, TurnEnded, TurnStarted
+from unstick._runtimes.claude_code.asks import dialog
+from unstick._runtimes.processes import is_ours
+
+_LARGEST = 65_536
+_CLOCK_SLACK = 10.0
+
+
+class Listed(msgspec.Struct, rename="camel"):
+    pid: int
+    session_id: str
+    started_at: float  # milliseconds
+    cwd: str = ""
+    name: str = ""
+    version: str = ""
+    status: str = "idle"
+    status_updated_at: float = 0
+    waiting_for: str = "input needed"
+    prompted_at: float | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.status == "busy" or self.asking
+
+    @property
+    def asking(self) -> bool:
+        return self.status == "waiting" and self.waiting_for != "dialog open"
+
+    def account(self) -> list[SessionEvent]:
+        session, changed = self.session_id, self.status_updated_at / 1000
+        events: list[SessionEvent] = [SessionSeen(session, directory=self.cwd, title=self.name)]
+        if self.running:
+            events.append(TurnStarted(session, (self.prompted_at or self.started_at) / 1000))
+        elif self.prompted_at:
+            events += [
+                TurnStarted(session, self.prompted_at / 1000),
+                TurnEnded(session, at=changed),
+            ]
+        return events
+
+    def asks(self, why: str) -> list[Ask]:
+        since = self.status_updated_at / 1000
+        return [dialog(self.session_id, self.waiting_for, since, why)] if self.asking else []
+
+
+def listed_pids(config: Path) -> list[int]:
+    files = (config / "sessions").glob("*.json")
+    return [int(f.stem) for f in files if f.stem.isdecimal() and read_listed(config, int(f.stem))]
+
+
+def read_listed(config: Path, pid: int) -> Listed | None:
+    """None unless the file is sound and its process still runs: a killed one leaves it behind."""
+    with suppress(OSError, OverflowError, msgspec.DecodeError, psutil.Error):
+        process = psutil.Process(pid)
+        with (config / "sessions" / f"{pid}.json").open("rb") as file:
+            listed = msgspec.json.decode(file.read(_LARGEST), type=Listed)
+        if is_ours(process) and process.create_time() <= listed.started_at / 1000 + _CLOCK_SLACK:
+            return listed
+    return None

@@ -1,0 +1,188 @@
+"""Real Claude Code: a process for each root session, in a terminal or as `claude -p`."""
+
+import json
+import os
+import shutil
+import subprocess
+import uuid
+from contextlib import suppress
+from unittest import mock
+
+from tests.live.bed import script as moves
+from tests.live.bed.agent import Agent, Can, installed
+from tests.live.bed.loopback import wait_for
+from tests.live.bed.messages import Messages
+from tests.live.bed.script import Tool
+from unstick._core.abilities import Ability
+from unstick._install.claude_code import ClaudeCodeInstaller
+from unstick._runtimes.claude_code.declaration import CLAUDE_CODE, lacks_with_plugin
+from unstick._store.paths import Paths
+
+_KEY = "sk-ant-dummy-" + "0" * 20
+DIALOG = "Do you want to"
+
+
+class ClaudeCode(Agent):
+    """Claude Code with Unstick's plugin. `start(..., mode="print")` runs `claude -p`.
+
+    While the bed is open, CLAUDE_CONFIG_DIR names its config folder in this process too, so that
+    a supervisor finds its sessions. Without `wait_tool`, no session starts the MCP server.
+    """
+
+    runtime = CLAUDE_CODE
+    wire = Messages
+    can = frozenset(
+        {
+            Can.LATE_ATTACH,
+            Can.SUBAGENT,
+            Can.QUESTION,
+            Can.EDIT_DIFF,
+            Can.ANSWER_ELSEWHERE,
+            Can.ABORT,
+            Can.SHELL_TIMER,
+            Can.COST,
+        }
+    )
+    gains = frozenset(Ability) - lacks_with_plugin(timers=False).keys()
+    timers = False
+
+    def __init__(self, root, *, plugin=True, wait_tool=False, **options):
+        super().__init__(root, **options)
+        self.binary = installed("@anthropic-ai/claude-code-*/claude")
+        self.config = self.home / ".claude"
+        self.plugin = self.config / "skills" / "unstick"
+        self.printing: dict[str, subprocess.Popen] = {}
+        self._with_plugin, self._wait_tool = plugin, wait_tool
+        self._socket = f"/tmp/tmux-{uuid.uuid4().hex[:12]}"
+        self._own_environment = mock.patch.dict(os.environ, CLAUDE_CONFIG_DIR=str(self.config))
+
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        self._own_environment.stop()
+
+    def configure(self):
+        self._own_environment.start()
+        self.env |= {
+            "CLAUDE_CONFIG_DIR": str(self.config),
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": _KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "TERM": "xterm-256color",
+        }
+        self.config.mkdir(exist_ok=True)
+        permissions = {
+            "allow": ["Bash", "mcp__plugin_unstick_unstick__wait"],
+            "ask": ["Bash(touch *)", "Bash(rm *)"],
+        }
+        (self.config / "settings.json").write_text(json.dumps({"permissions": permissions}))
+        if self._with_plugin:
+            self.install()
+
+    def install(self):
+        ClaudeCodeInstaller(Paths.under(self.unstick_home), timers=self.timers).install()
+        if not self._wait_tool:
+            (self.plugin / ".mcp.json").unlink()
+
+    def launch(self):
+        self.spawn("tmux", "-S", self._socket, "-D")
+        wait_for(lambda: self._tmux("-N", "list-commands", check=False), what="tmux")
+
+    def to_tool(self, call):
+        match call:
+            case moves.Shell(command, timeout):
+                limit = {} if timeout is None else {"timeout": round(timeout * 1000)}
+                return Tool("Bash", {"command": command} | limit)
+            case moves.Read(path):
+                return Tool("Read", {"file_path": str(path)})
+            case moves.Write(path, content):
+                return Tool("Write", {"file_path": str(path), "content": content})
+            case moves.Question(text, labels, multiple):
+                options = [{"label": label, "description": f"Use {label}"} for label in labels]
+                form = {"question": text, "header": "Choice", "multiSelect": multiple}
+                return Tool("AskUserQuestion", {"questions": [form | {"options": options}]})
+        if call.resume:
+            message = {"to": call.resume, "summary": call.title, "message": call.script.prompt}
+            return Tool("SendMessage", message)
+        arguments = {
+            "description": call.title,
+            "prompt": call.script.prompt,
+            "subagent_type": "general-purpose",
+            "run_in_background": call.background,  # a terminal session ignores it
+        }
+        return Tool("Agent", arguments | call.arguments)
+
+    def open_session(self, prompt, directory, title, mode):
+        self._trust(directory)
+        session = str(uuid.uuid4())
+        command = [self.binary, "--session-id", session, "--model", "claude-sonnet-4-5"]
+        command += ["--permission-mode", "manual", f"{title}\n{prompt}"]
+        if mode == "print":
+            self.printing[session] = self.spawn(*command, "-p", cwd=directory)
+        else:
+            size = ["-x", "140", "-y", "50"]
+            self._tmux("new-session", "-d", "-s", session, *size, "-c", directory, *command)
+        return session
+
+    def screen(self, run) -> str:
+        return self._tmux("capture-pane", "-p", "-J", "-t", run.id)
+
+    def press(self, run, *keys):
+        self._tmux("send-keys", "-t", run.id, *keys)
+
+    def type(self, run, line):
+        self.press(run, "-l", line)
+        wait_for(lambda: line in self.screen(run), what=f"{line!r} in the terminal")
+        self.press(run, "Enter")
+
+    def pid(self, run) -> int:
+        if process := self.printing.get(run.id):
+            return process.pid
+        return int(self._tmux("display-message", "-p", "-t", run.id, "#{pane_pid}"))
+
+    def is_asking(self, run):
+        screen = self.screen(run)
+        return DIALOG in screen or "Enter to select" in screen
+
+    def approve(self, run):
+        wait_for(lambda: self.is_asking(run), what="the terminal's dialog")
+        self._press_until(run, "Enter", lambda: not self.is_asking(run))
+
+    def abort(self, run):
+        self._press_until(run, "Escape", lambda: "Interrupted" in self.screen(run))
+
+    def reset(self):
+        """A process that is left would go on reporting, so all are ended."""
+        self.runs.clear()
+        self.printing.clear()
+        self.kill()
+        shutil.rmtree(self.project / ".claude", ignore_errors=True)  # where an *always* went
+        self.launch()
+
+    def _press_until(self, run, key, done):
+        # A dialog ignores keys for a moment after it appears.
+        for _ in range(10):
+            self.press(run, key)
+            with suppress(AssertionError, TimeoutError):
+                return wait_for(done, timeout=4)
+        raise AssertionError(f"{key} had no effect:\n{self.screen(run)}")
+
+    def _trust(self, directory):
+        file = self.config / ".claude.json"
+        state = json.loads(file.read_text()) if file.exists() else {"projects": {}}
+        if str(directory) not in state["projects"]:
+            state["projects"][str(directory)] = {"hasTrustDialogAccepted": True}
+            state["hasCompletedOnboarding"] = True
+            state["customApiKeyResponses"] = {"approved": [_KEY[-20:]], "rejected": []}
+            file.write_text(json.dumps(state))
+
+    def _tmux(self, *words, check=True):
+        command = ["tmux", "-S", self._socket, *words]
+        return subprocess.run(
+            command, env=self.env, capture_output=True, text=True, check=check
+        ).stdout
+
+
+class ClaudeCodeWithTimers(ClaudeCode):
+    gains = frozenset(Ability) - lacks_with_plugin(timers=True).keys()
+    timers = True
