@@ -122,7 +122,9 @@ async def monitor(
     async with Supervisor(paths, options, sources, clock=clock) as supervisor:
         yield Monitor(supervisor, paths)
         problems = (await supervisor.snapshot())["supervisor"]["problems"]
-        assert not [problem for problem in problems if problem.startswith("internal error")]
+        assert not [problem for problem in problems if problem.startswith("internal error")], (
+            problems
+        )
 
 
 @asynccontextmanager

@@ -52,7 +52,7 @@ def claim(state: State, server: Server, session: Session, *, running: bool) -> b
 def expire_asks(state: State, session: Session, now: float) -> None:
     """An ask ends with its turn or its call, whatever the server still lists."""
     for pending in list(session.asks.values()):
-        if not session.turn or pending.ask.call in session.returned:
+        if not session.turn or session.has_returned(pending.ask.call, pending.at):
             inbox.close_ask(state, pending.ask.id, now, answered=False)
 
 

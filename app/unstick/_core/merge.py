@@ -54,14 +54,16 @@ def _merge_session(
         return False
     if session.turn is None or _is_later_turn(told.turn, session.turn):
         _take_turn(session, told)
-        for call_id in session.returned.keys() & told.turn.calls.keys():
-            del told.turn.calls[call_id]
+        calls = told.turn.calls.values()
+        told.turn.calls = {c.id: c for c in calls if not session.has_returned(c.id, c.started)}
         missed = True
     else:
         missed = _merge_turn(state, session, session.turn, told, told.turn, now)
         missed = missed and session.changed_at < began
-    for call_id in told.returned:
-        turns.remember_returned(session, call_id)
+    for call_id, when in told.returned.items():
+        turns.remember_returned(session, call_id, when)
+    for call_id in session.turn.calls if session.turn else ():
+        session.returned.pop(call_id, None)
     expire_asks(state, session, now)
     return missed
 
@@ -119,7 +121,7 @@ def _merge_turn(
 
     missed = False
     for call_id in live.calls.keys() & teller.returned.keys():
-        ended = e.CallEnded(session.id, call_id, at=min(told.progress_at, now))
+        ended = e.CallEnded(session.id, call_id, at=min(teller.returned[call_id], now))
         missed |= turns.advance(session, ended, limits, now)
     unseen_calls = teller.returned.keys() - session.returned.keys()
     if _is_later_step(told, live) or (unseen_calls and told.step_started > live.step_started):
@@ -135,7 +137,7 @@ def _merge_turn(
                 live.calls[call.id] = known = call
             known.timer, known.child = known.timer or call.timer, known.child or call.child
             known.pid = known.pid or call.pid
-        elif call.id not in session.returned:
+        elif not session.has_returned(call.id, call.started):
             live.calls[call.id], live.model_since = call, None
             live.progress_at = max(live.progress_at, min(call.started, now))
             missed = True
@@ -165,7 +167,7 @@ def _merge_asks(state: State, server: Server, reading: e.Reading, began: float, 
 
 def _still_pending(state: State, session: Session, ask: Ask, began: float) -> bool:
     """Some servers go on listing an ask whose turn was cancelled."""
-    if not session.turn or ask.call in session.returned:
+    if not session.turn or session.has_returned(ask.call, ask.at):
         return False
     closed = state.closed_asks.get(ask.id)
     if closed is None:

@@ -1,5 +1,6 @@
 """Split a shell command line into the commands that it runs, so that each meets the rules."""
 
+import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,10 @@ from unstick._core.bounds import MAX_COMMAND
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+
+# The grammar takes these for white space or a comment where a shell does not, and would so pass
+# over the command that follows.
+_MISREAD = re.compile(r"[\x00-\x08\x0b-\x1f]|\\\s+#|\n[ \t]*\\\s")
 
 _COMMANDS = {"command", "declaration_command", "unset_command", "test_command"}
 # These change what a later command means, so they meet the rules as commands of their own.
@@ -26,7 +31,7 @@ def _parser() -> "Parser":
 @lru_cache(maxsize=512)
 def split_command(line: str) -> tuple[str, ...] | None:
     """Every command in `line`, substituted ones included; None if it cannot be parsed."""
-    if len(line) > MAX_COMMAND:
+    if len(line) > MAX_COMMAND or _MISREAD.search(line):
         return None
     source = line.encode(errors="replace")
     root = _parser().parse(source).root_node

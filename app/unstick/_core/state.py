@@ -105,7 +105,7 @@ class Session:
     background: bool = False
     last_turn: Turn | None = None
     output: str = ""
-    returned: dict[str, None] = field(default_factory=dict)  # ids of calls, oldest first
+    returned: dict[str, float] = field(default_factory=dict)  # when each call did, oldest first
     compactions: tuple[float, ...] = ()
     asks: dict[str, "PendingAsk"] = field(default_factory=dict)
     memory: Memory = field(default_factory=Memory)
@@ -120,6 +120,10 @@ class Session:
         """The turn that is running."""
         turn = self.last_turn
         return turn if turn and turn.outcome is None else None
+
+    def has_returned(self, call: str | None, started: float | None) -> bool:
+        """Some providers reuse a call's id, so a call that started later is another call."""
+        return call in self.returned and (started is None or started <= self.returned[call])
 
     @property
     def name(self) -> str:

@@ -40,7 +40,7 @@ def visible(text: str) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     """Visible text on a single line, for a label, log line or terminal."""
-    return clip(visible(text[: limit + 1].strip()).replace("\n", " ⏎ ").replace("\t", " "), limit)
+    return clip(visible(text.strip()[: limit + 1]).replace("\n", " ⏎ ").replace("\t", " "), limit)
 
 
 def unstyled(output: str) -> str:

@@ -141,10 +141,11 @@ def _see_call(session: Session, turn: Turn, event: e.CallSeen, when: float) -> b
     call = turn.calls.get(event.call)
     new = call is None
     if call is None:
-        if event.call in session.returned or len(turn.calls) >= MAX_CALLS:
+        if session.has_returned(event.call, event.at) or len(turn.calls) >= MAX_CALLS:
             return False
         _note_progress(turn, when)
         _close_model_span(turn, when)
+        session.returned.pop(event.call, None)
         call = turn.calls[event.call] = Call(event.call, when)
         turn.retry = None
     elif event.at is not None:
@@ -185,7 +186,9 @@ def _end_call(session: Session, event: e.CallEnded, limits: Limits, when: float)
     turn = session.turn
     call = turn.calls.get(event.call) if turn else None
     if not turn or not call:
-        remember_returned(session, event.call)
+        remember_returned(session, event.call, when)
+        return False
+    if when < call.started - SAME_MOMENT:  # a repeat, from an earlier call with its id
         return False
     _note_progress(turn, when)
     _retire(session, turn, call, when)
@@ -205,10 +208,10 @@ def _end_call(session: Session, event: e.CallEnded, limits: Limits, when: float)
 def _retire(session: Session, turn: Turn, call: Call, when: float) -> None:
     del turn.calls[call.id]
     turn.spans.append(call_span(call, when))
-    remember_returned(session, call.id)
+    remember_returned(session, call.id, max(when, call.started))
 
 
-def remember_returned(session: Session, call_id: str) -> None:
-    session.returned[call_id] = None
+def remember_returned(session: Session, call_id: str, when: float) -> None:
+    session.returned[call_id] = max(when, session.returned.get(call_id, when))
     if len(session.returned) > MAX_CALLS:
         del session.returned[next(iter(session.returned))]

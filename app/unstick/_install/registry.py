@@ -1,5 +1,6 @@
 """The one list of install targets."""
 
+from unstick._install.claude_code import ClaudeCodeInstaller
 from unstick._install.codex import CodexInstaller
 from unstick._install.desktop import DesktopInstaller
 from unstick._install.interface import Installer
@@ -10,6 +11,7 @@ from unstick._store.paths import Paths
 def all_installers(paths: Paths) -> dict[str, Installer]:
     return {
         "opencode": OpenCodeInstaller(paths),
+        "claude-code": ClaudeCodeInstaller(paths),
         "codex": CodexInstaller(paths),
         "desktop": DesktopInstaller(paths),
     }

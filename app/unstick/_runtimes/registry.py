@@ -1,5 +1,6 @@
 """The one list of the runtimes that Unstick knows."""
 
+from unstick._runtimes.claude_code.source import ClaudeCodeSource
 from unstick._runtimes.codex.source import CodexSource
 from unstick._runtimes.interface import Source
 from unstick._runtimes.opencode.source import OpenCodeSource
@@ -7,4 +8,4 @@ from unstick._store.paths import Paths
 
 
 def all_sources(paths: Paths) -> list[Source]:
-    return [OpenCodeSource(paths), CodexSource(paths)]
+    return [OpenCodeSource(paths), ClaudeCodeSource(paths), CodexSource(paths)]

@@ -1,0 +1,220 @@
+"""Deadlines acted on, on both real OpenCode dialects."""
+
+import asyncio
+import signal
+import time
+
+import pytest
+
+from tests.live.bed.relay import Fault, Relay
+from tests.live.bed.script import Hang, Say, Shell, Subagent
+from tests.support.monitor import monitor, watching
+from tests.support.waiting import eventually
+from unstick._core.requests import Cancel, Extend, ReplyToAsk
+
+
+def limits(enforce=True, more="", **values):
+    keys = "".join(f"{key} = {value}\n" for key, value in ({"grace": 0} | values).items())
+    return f"enforce = {str(enforce).lower()}\n[limits]\n{keys}{more}"
+
+
+async def start(agent, *moves):
+    return await asyncio.to_thread(agent.start, *moves)
+
+
+async def cancels(m):
+    return [entry for entry in await m.backend.history() if entry["action"] == "cancel"]
+
+
+async def lived(m, session, seconds):
+    """Wait until the supervisor has made a pass this long after the session's start."""
+    started = (await m.session(session))["started_at"]
+    await m.until(lambda s: s["supervisor"]["passed_at"] > started + seconds)
+
+
+async def test_a_hung_subagent_is_cancelled_and_its_parent_told(opencode, tmp_path):
+    async with monitor(tmp_path, limits(subagent=3), [opencode.url]) as m:
+        await m.server(health="connected")
+        run = await start(opencode, Subagent(Hang(after="half a thought")), Say("went on"))
+        child = await m.session(parent_id=run.id, outcome="cancelled")
+        await m.session(run.id, outcome="finished")
+        assert child["ended_at"] - child["started_at"] >= 3
+        for text in (
+            "<task_error>",
+            "3s (limits.subagent)",
+            f"task_id: {child['id']}",
+            "half a thought",
+        ):
+            assert run.script.heard(text)
+        await m.entry(action="cancel", actor="deadline", outcome="done")
+        assert [entry["session_id"] for entry in await cancels(m)] == [child["id"]]
+
+
+@pytest.mark.parametrize(
+    "config", [limits(subagent=0), limits(False, subagent=1)], ids=["no limit", "off"]
+)
+async def test_with_no_limit_or_the_switch_off_nothing_is_cancelled(opencode, tmp_path, config):
+    run = await start(opencode, Subagent(Hang()))
+    async with monitor(tmp_path, config, [opencode.url]) as m:
+        child = await m.session(parent_id=run.id, running=True)
+        await lived(m, child["id"], 4)
+        child = await m.session(child["id"])
+        assert child["running"]
+        assert child["deadline"]["limit"] == ("step" if "true" in config else "subagent")
+        assert not await cancels(m)
+
+
+async def test_a_hung_grandchild_is_cancelled_without_its_parent(opencode, tmp_path):
+    middle = Subagent(Subagent(Hang(), title="deep"), Say("did without"), title="middle")
+    async with monitor(tmp_path, limits(subagent=8, stall=1, grace=30), [opencode.url]) as m:
+        await m.server(health="connected")
+        run = await start(opencode, middle)
+        await m.session(run.id, outcome="finished")
+        parent = await m.session(parent_id=run.id, outcome="finished")
+        deep = await m.session(parent_id=parent["id"], outcome="cancelled")
+        assert middle.script.heard(f"task_id: {deep['id']}")
+        assert run.script.heard("did without")
+        assert [entry["session_id"] for entry in await cancels(m)] == [deep["id"]]
+
+
+async def test_a_timed_tool_outlasts_its_step_which_then_counts_afresh(opencode, tmp_path):
+    async with monitor(tmp_path, limits(step=4, more="[retry]\nattempts = 1"), [opencode.url]) as m:
+        await m.server(health="connected")
+        run = await start(opencode, Shell("sleep 7; echo built-$((6*7))", timeout=60), Hang())
+        row = await m.session(run.id, state="failed")
+        assert run.script.heard("built-42")
+        assert row["ended_at"] - row["started_at"] >= 7 + 4
+        assert "step 2 ran longer than 4s (limits.step)" in row["reason"]
+
+
+async def test_a_call_past_its_own_limit_ends_the_step(opencode, tmp_path):
+    config = limits(more="[limits.tools]\nbash = 2\n")
+    async with monitor(tmp_path, config, [opencode.url]) as m:
+        await m.server(health="connected")
+        run = await start(opencode, Shell("sleep 100"), Say())
+        await m.session(run.id, outcome="finished")
+        assert run.script.heard("`sleep 100` ran longer than 2s (limits.tools.bash)")
+
+
+async def test_only_a_person_lifts_the_turn_limit(opencode, tmp_path):
+    async with monitor(tmp_path, limits(turn=6), [opencode.url]) as m:
+        await m.server(health="connected")
+        lifted = await start(opencode, Shell("sleep 100", timeout=300))
+        await m.session(lifted.id, running=True)
+        await m.do(Extend(lifted.id, 120))
+        run = await start(opencode, Shell("sleep 100", timeout=300))
+        row = await m.session(run.id, state="idle")
+        assert row["reason"] == "cancelled: turn ran longer than 6s (limits.turn)"
+        assert (row["retry_at"], (await m.session(lifted.id))["running"]) == (None, True)
+
+
+async def test_a_hung_root_is_tried_three_times_and_a_persons_cancel_never(opencode, tmp_path):
+    async with monitor(tmp_path, limits(step=4), [opencode.url]) as m:
+        await m.server(health="connected")
+        by_hand = await start(opencode, Hang(), Hang())
+        await m.session(by_hand.id, running=True)
+        await m.do(Cancel(by_hand.id))
+        run = await start(opencode, Hang(), Hang(), Hang(), Hang())
+        assert (
+            "gave up after 3 attempts"
+            in (await m.session(run.id, state="failed", timeout=120))["reason"]
+        )
+        assert (len(run.script.requests), len(by_hand.script.requests)) == (3, 1)
+        assert run.script.heard("attempt 3 of 3")
+        entries = await m.backend.history(session=run.id)
+        assert [entry["action"] for entry in entries] == [
+            "cancel",
+            "retry",
+            "cancel",
+            "retry",
+            "cancel",
+        ]
+
+
+async def test_nothing_is_cancelled_while_an_ask_is_pending_below(opencode, tmp_path):
+    run = await start(opencode, Subagent(Subagent(Shell("touch allowed"))))
+    await eventually(lambda: asyncio.to_thread(opencode.is_asking, run))
+    async with monitor(tmp_path, limits(step=1, subagent=1, turn=1), [opencode.url]) as m:
+        await m.ask(command="touch allowed")
+        await lived(m, run.id, 6)
+        assert (await m.session(run.id))["deadline"]["paused"]
+        assert not await cancels(m)
+
+
+async def test_nothing_is_cancelled_without_contact_and_grace_follows(opencode, tmp_path):
+    with Relay(opencode.url) as relay:
+        async with monitor(tmp_path, limits(subagent=6, grace=4), [relay.url]) as m:
+            await m.server(health="connected")
+            run = await start(opencode, Subagent(Hang()))
+            child = await m.session(parent_id=run.id, running=True)
+            relay.fail("GET ", Fault.DROP)
+            relay.cut_streams()
+            await m.session(child["id"], state="unknown")
+            await lived(m, child["id"], 8)
+            assert not await cancels(m)
+            healed = time.time()
+            relay.heal()
+            assert (await m.session(child["id"], outcome="cancelled"))["ended_at"] >= healed + 4
+
+
+async def test_a_stream_of_heartbeats_gets_no_healthy_session_cancelled(opencode, tmp_path):
+    with Relay(opencode.url) as relay:
+        async with monitor(tmp_path, limits(step=5), [relay.url]) as m:
+            await m.server(health="connected")
+            first = Hang(then=Shell("true"))
+            steps = [lambda n=n: time.sleep(0.5) or Shell(f"echo {n}") for n in range(24)]
+            run = await start(opencode, first, *steps)
+            await m.session(run.id, running=True)
+            relay.heartbeats_only = True
+            first.release.set()
+            await m.server(health="degraded")
+            await m.session(run.id, outcome="finished", timeout=120)
+            assert not await cancels(m)
+
+
+async def test_waking_from_sleep_gives_grace(opencode, tmp_path):
+    async with watching(
+        tmp_path, "--no-discover", "--server", opencode.url, config=limits(subagent=6, grace=5)
+    ) as m:
+        await m.server(health="connected")
+        run = await start(opencode, Subagent(Hang()))
+        child = await m.session(parent_id=run.id, running=True)
+        m.process.send_signal(signal.SIGSTOP)
+        await asyncio.sleep(8)  # this is the sleep
+        woke = time.time()
+        m.process.send_signal(signal.SIGCONT)
+        assert (await m.session(child["id"], outcome="cancelled"))["ended_at"] >= woke + 5
+        await eventually(lambda: "by deadline: subagent ran longer than 6s" in m.output)
+
+
+async def test_extensions_and_attempts_survive_a_crash(opencode, tmp_path):
+    flags = ("--no-discover", "--server", opencode.url)
+    config = limits(step=5, more="[retry]\nattempts = 2")
+    async with watching(tmp_path, *flags, config=config) as m:
+        await m.server(health="connected")
+        extended = await start(opencode, Hang())
+        await m.session(extended.id, reason="waiting for the first token")
+        await m.do(Extend(extended.id, 600))
+        retried = await start(opencode, Hang(), Hang(), Hang())
+        await m.session(retried.id, state="retrying")
+        before = (await m.session(extended.id))["deadline"]["at"]
+        m.process.kill()
+    async with watching(tmp_path, *flags, config=config) as m:
+        assert (await m.session(extended.id))["deadline"]["at"] == pytest.approx(before, abs=0.01)
+        assert "gave up after 2 attempts" in (await m.session(retried.id, state="failed"))["reason"]
+        assert len(retried.script.requests) == 2
+
+
+async def test_a_pause_survives_a_crash(opencode, tmp_path):
+    flags, config = ("--no-discover", "--server", opencode.url), limits(subagent=300)
+    async with watching(tmp_path, *flags, config=config) as m:
+        await start(opencode, Subagent(Shell("touch paused"), Hang()))
+        ask = await m.ask(command="touch paused")
+        await m.until(lambda s: s["supervisor"]["passed_at"] > ask["asked_at"] + 3)
+        await m.do(ReplyToAsk(ask["id"], "once"))
+        before = await m.session(ask["session_id"], reason="waiting for the first token")
+        assert before["deadline"]["at"] > before["started_at"] + 303
+        m.process.kill()
+    async with watching(tmp_path, *flags, config=config) as m:
+        after = await m.session(ask["session_id"])
+        assert after["deadline"]["at"] == pytest.approx(before["deadline"]["at"], abs=1)

@@ -1,0 +1,103 @@
+"""The pure core on a scripted clock: events in, rows and commands out."""
+
+from pathlib import Path
+
+from unstick._core import events as e
+from unstick._core import extension, fold, present
+from unstick._core.abilities import Lack, Runtime
+from unstick._core.asks import Ask
+from unstick._core.deadlines import deadlines
+from unstick._core.decide import decide
+from unstick._core.merge import merge
+from unstick._core.settle import settle
+from unstick._core.state import Server, State
+from unstick._store.config_file import parse_config
+
+RUNTIME = Runtime("scripted", "Scripted", resume_hint="pass task_id {id}")
+
+
+class World:
+    def __init__(self, config="", lacks=None):
+        self.state = State(parse_config(config, Path("config.toml")))
+        self.now = 0.0
+        self.server = self.add_server("one", lacks)
+
+    def add_server(self, name, lacks=None):
+        info = e.ServerSeen(RUNTIME, lacks=lacks or {})
+        server = Server(name, name, info=info, contact="connected", problem="", grace_from=-1e9)
+        self.state.servers[name] = server
+        return server
+
+    def at(self, now):
+        self.now = float(now)
+        return self
+
+    def send(self, *events, server=None):
+        for event in events:
+            fold.apply(self.state, server or self.server, event, self.now)
+        self.trees()
+        return self
+
+    def read(self, stories, began=None, server=None, **fields):
+        reading = e.Reading(stories, **fields)
+        missed = merge(
+            self.state,
+            server or self.server,
+            reading,
+            self.now if began is None else began,
+            self.now,
+        )
+        self.trees()
+        return missed
+
+    def start(self, session, parent=None, **facts):
+        seen = e.SessionSeen(session, parent, title=session, **facts)
+        return self.send(seen, e.TurnStarted(session, self.now), e.StepStarted(session, self.now))
+
+    def spawn(self, parent, child, **call):
+        self.call(parent, f"to-{child}", "task", e.CallKind.SUBAGENT, child=child, **call)
+        return self.start(child, parent)
+
+    def call(self, session, call, tool="tool", kind=e.CallKind.OTHER, **facts):
+        return self.send(e.CallSeen(session, call, tool, kind, self.now, **facts))
+
+    def ask(self, session, id, command="make", **facts):
+        facts = {"permission": "bash", "patterns": (command,), "command": command} | facts
+        return self.send(e.AskRaised(Ask(id, session, **facts)))
+
+    def extend(self, session, seconds):
+        plan = extension.plan_extension(self.state, self.state.sessions[session], seconds, self.now)
+        if not isinstance(plan, Lack):
+            extension.grant(self.state, plan.sessions, plan.reprieve)
+        return plan
+
+    def trees(self):
+        state = self.state
+        trees = [state.tree(s) for s in state.sessions.values() if state.parent(s) is None]
+        for tree in trees:
+            settle(state, tree, self.now)
+        return trees
+
+    def commands(self):
+        return [command for tree in self.trees() for command in decide(self.state, tree, self.now)]
+
+    def rows(self):
+        return {
+            k: v
+            for t in self.trees()
+            for k, v in present.session_rows(self.state, t, self.now).items()
+        }
+
+    def row(self, session):
+        return self.rows()[session]
+
+    def status(self, session):
+        row = self.row(session)
+        return row["state"], row["reason"]
+
+    def deadlines(self, session):
+        self.trees()
+        return {
+            d.name: d.at
+            for d in reversed(deadlines(self.state, self.state.sessions[session], self.now))
+        }
