@@ -8,11 +8,11 @@ from tests.support.monitor import run_cli, watching
 
 
 def doctor(home, *flags, env=None):
-    """The exit status, and the last finding on each topic."""
+    """The exit status, and the first finding on each topic."""
     env = {"HOME": str(home), "DISPLAY": "", "WAYLAND_DISPLAY": "", **(env or {})}
     done = run_cli(home, "doctor", "--no-discover", "--json", *flags, env=env)
     assert done.stderr == ""
-    return done.returncode, {finding["topic"]: finding for finding in json.loads(done.stdout)}
+    return done.returncode, {finding["topic"]: finding for finding in json.loads(done.stdout)[::-1]}
 
 
 def test_a_fresh_machine_without_a_desktop_has_warnings_but_no_problem(tmp_path):

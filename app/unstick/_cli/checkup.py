@@ -52,7 +52,11 @@ async def examine(paths: Paths, options: Options) -> list[Finding]:
         about_config,
         _journal(paths),
         about_supervisor,
-        *(Finding("problem", "supervisor", problem) for problem in found.problems),
+        *(
+            Finding("warning", "supervisor", problem)
+            for problem in found.problems
+            if problem not in (notifications.text, about_config.text)
+        ),
         *_agents(found),
         _passwords(),
         *_installs(paths),
