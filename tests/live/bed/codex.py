@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+import time
 from contextlib import suppress
 
 import psutil
@@ -30,7 +31,23 @@ class Codex(Agent):
 
     runtime = CODEX
     wire = Responses
-    can = frozenset(Can) - {Can.SHELL_TIMER, Can.COST}
+    can = frozenset(
+        {
+            Can.LATE_ATTACH,
+            Can.SUBAGENT,
+            Can.AWAITED_SUBAGENT,
+            Can.NESTED_SUBAGENT,
+            Can.RESUME_SUBAGENT,
+            Can.QUESTION,
+            Can.EDIT_DIFF,
+            Can.ANSWER_ELSEWHERE,
+            Can.ABORT,
+            Can.RATE_LIMIT,
+            Can.EMPTY_ANSWER,
+            Can.RESTART,
+            Can.PLAN_MODE,
+        }
+    )
     v2 = True
 
     def __init__(self, root, *, config=None, serve=True, **options):
@@ -58,12 +75,37 @@ class Codex(Agent):
             "sandbox_mode": "read-only",
             "check_for_update_on_startup": False,
             "model_providers": {"mock": provider | {"wire_api": "responses"}},
-            "features": {"multi_agent_v2": self.v2, "plugins": False, "shell_snapshot": False},
+            "model_catalog_json": str(self._write_catalog()),
+            "mcp_optional_startup_grace_ms": 60_000,  # or a first step goes without slow tools
+            "features": {"plugins": False, "shell_snapshot": False},
             "agents": {"max_depth": 3},
             "projects": {str(self.project): {"trust_level": "trusted"}},
         }
-        self.config_file.parent.mkdir(exist_ok=True)
+        # The sandbox is read-only so that edits ask. Commands that write use `sh`, which is free.
+        rules = self.config_file.with_name("rules") / "bed.rules"
+        rules.parent.mkdir(parents=True, exist_ok=True)
+        rules.write_text('prefix_rule(pattern=[["/bin/sh", "/usr/bin/sh"]], decision="allow")\n')
         self.config_file.write_text(tomlkit.dumps(config | self.config))
+
+    def _write_catalog(self):
+        """Codex takes the kind of subagent from what it knows of the model."""
+        model = {
+            "slug": "m",
+            "display_name": "m",
+            "supported_reasoning_levels": [],
+            "shell_type": "unified_exec",
+            "visibility": "list",
+            "supported_in_api": True,
+            "priority": 1,
+            "support_verbosity": False,
+            "truncation_policy": {"mode": "tokens", "limit": 10_000},
+            "experimental_supported_tools": ["clock"],
+            "base_instructions": "Play the script.",
+            "multi_agent_version": "v2" if self.v2 else "v1",
+        }
+        catalog = self.root / "models.json"
+        catalog.write_text(json.dumps({"models": [model]}))
+        return catalog
 
     def launch(self):
         if self._serve:
@@ -94,6 +136,8 @@ class Codex(Agent):
                     arguments["sandbox_permissions"] = "require_escalated"
                     arguments["justification"] = "It writes a file"
                     arguments["prefix_rule"] = command.split()[:1]
+                elif ">" in command:
+                    arguments["shell"] = "/bin/sh"
                 return Tool("exec_command", arguments)
             case moves.Read(path):
                 return self.to_tool(moves.Shell(f"cat {shlex.quote(str(path))}"))
@@ -155,11 +199,6 @@ class Codex(Agent):
             if turns and turns[0]["status"] == "inProgress":
                 self.client.attempt("turn/interrupt", threadId=thread, turnId=turns[0]["id"])
             self.client.attempt("thread/backgroundTerminals/clean", threadId=thread)
-
-    def reset(self):
-        super().reset()
-        for rules in (self.home / ".codex" / "rules").glob("*"):
-            rules.unlink()  # where an *always* went
 
     def family(self, thread: str) -> list[str]:
         """The thread and all its descendants."""
@@ -257,6 +296,12 @@ class _Model(ScriptedModel):
         super().__init__(agent.wire, agent.to_tool)
         self._agent = agent
         self._seen = set()
+
+    def _respond(self, request, wire, move):
+        if isinstance(move, moves.RateLimit):
+            # A real provider is never instant. Unstick can join a turn only after it has begun.
+            time.sleep(2)
+        super()._respond(request, wire, move)
 
     def serve(self, request):
         raw = request.read_body()

@@ -74,5 +74,5 @@ SECRET = {"id": "k", "question": "Token?", "isSecret": True}
 )
 def test_a_request_that_is_not_understood_has_no_answer(method, params):
     found = pending(method, **params)
-    assert found.ask.truncated
+    assert found.ask.terminal_only
     assert [found.result(Decision(reply, "window")) for reply in Reply] == [None] * len(Reply)

@@ -125,4 +125,5 @@ def test_a_request_that_only_the_terminal_got_still_shows_as_an_ask():
     waiting = {"type": "active", "activeFlags": ["waitingOnApproval"]}
     stream.send("thread/status/changed", status=waiting)
     (ask,) = stream.watched.asks()
-    assert (ask.session, ask.truncated) == ("t", True)
+    assert ask.session == "t"
+    assert ask.terminal_only

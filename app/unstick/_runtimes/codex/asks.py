@@ -19,7 +19,7 @@ from unstick._runtimes.codex import protocol
 from unstick._runtimes.codex.items import command_line, mcp_tool_name, seconds, unified_diff
 from unstick._runtimes.codex.protocol import Change, Json, RequestId
 
-TERMINAL_ONLY = "Unstick cannot answer this kind of request; answer it in Codex's terminal"
+_TERMINAL_ONLY = "Unstick cannot answer this kind of request; answer it in Codex's terminal"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +75,7 @@ def _ask_id(*parts: object) -> str:
 
 
 def _for_the_terminal(ask: Ask, *said: object) -> Ask:
-    detail = _lines(*said, TERMINAL_ONLY)
-    return replace(
-        ask, permission="something to be answered in its terminal", detail=detail, truncated=True
-    )
+    return replace(ask, permission="something", detail=_lines(*said), terminal_only=_TERMINAL_ONLY)
 
 
 def _lines(*parts: object) -> str:

@@ -12,7 +12,6 @@ from unstick import __version__
 from unstick._core.asks import Ask, Decision, Reply
 from unstick._core.events import Event, EventSkipped, Reading, ServerSeen
 from unstick._runtimes.codex import protocol
-from unstick._runtimes.codex.asks import TERMINAL_ONLY
 from unstick._runtimes.codex.declaration import CODEX, version_notice
 from unstick._runtimes.codex.protocol import Json, Page
 from unstick._runtimes.codex.rpc import Message, OversizedError, Rpc
@@ -41,6 +40,8 @@ class CodexConnection(Connection):
         self._translator = Translator()
         self._threads = Threads(rpc, self._translator, self._tell, brief=brief)
         self._emit: Emit | None = None
+        # Joining brings asks, which cannot be answered until the first reading is in.
+        self._held: list[Event] | None = []
         self._version = ""
         self._changed = False
 
@@ -58,14 +59,18 @@ class CodexConnection(Connection):
             await self._threads.aclose()
 
     async def read(self, scope: Scope) -> Reading:
-        return await self._threads.read(scope)
+        reading = await self._threads.read(scope)
+        held, self._held = self._held or [], None
+        for event in held:
+            self._tell(event)
+        return reading
 
     async def aclose(self) -> None:
         await self._rpc.aclose()
 
     async def deliver(self, session: SessionRef, ask: Ask, decision: Decision) -> bool:
-        if ask.detail.endswith(TERMINAL_ONLY):
-            raise RefusedError(TERMINAL_ONLY)
+        if ask.terminal_only:
+            raise RefusedError(ask.terminal_only)
         watched = await self._threads.refresh(ask.session)
         found = [(r, p) for r, p in watched.requests.items() if p.ask.id == ask.id]
         if not found:
@@ -80,6 +85,8 @@ class CodexConnection(Connection):
             # A decision has no room for a message. Sent first, this one follows the tool's result.
             with suppress(RefusedError):
                 await self._say(watched, decision.message, "had a request rejected")
+        if request not in watched.requests:
+            return False
         await self._rpc.respond(request, result)
         return True
 
@@ -137,7 +144,9 @@ class CodexConnection(Connection):
         self._tell(ServerSeen(CODEX, self._version, CODEX.lacks, self._pid, notice))
 
     def _tell(self, event: Event) -> None:
-        if self._emit:
+        if self._held is not None and not isinstance(event, ServerSeen):
+            self._held.append(event)
+        elif self._emit:
             self._emit(event)
 
     def _handle(self, message: Message | None) -> None:

@@ -12,6 +12,7 @@ import psutil
 
 from unstick._runtimes.codex.declaration import CODEX
 from unstick._runtimes.interface import Candidate, Endpoint, Unreachable
+from unstick._runtimes.processes import is_ours
 
 _EAGER_LOOKS = 10  # scans; after these an undecided process is looked at less often
 _LOOK_EVERY = 5
@@ -28,7 +29,7 @@ class Finder:
         self._looks: dict[Candidate, int] = {}
 
     def find(self, candidates: Sequence[Candidate]) -> list[Endpoint | Unreachable]:
-        self._looks = {c: self._looks.get(c, 0) + 1 for c in candidates if _is_codex(c)}
+        self._looks = {c: self._looks.get(c, 0) + 1 for c in candidates if _is_codex(c.name)}
         self._found = {c: found for c, found in self._found.items() if c in self._looks}
         for candidate, looks in self._looks.items():
             due = looks <= _EAGER_LOOKS or looks % _LOOK_EVERY == 0 or _listens(candidate)
@@ -39,9 +40,17 @@ class Finder:
         return list(self._found.values())
 
 
-def _is_codex(candidate: Candidate) -> bool:
+def local_daemon(pid: int | None) -> int | None:
+    """`pid` if it is this user's Codex, and not something that forwards to one, such as ssh."""
+    with suppress(psutil.Error):
+        if pid and is_ours(process := psutil.Process(pid)) and _is_codex(process.name()):
+            return pid
+    return None
+
+
+def _is_codex(name: str) -> bool:
     """Not one of the helpers that the same program becomes, such as codex-linux-sandbox."""
-    name = candidate.name.lstrip(".")
+    name = name.lstrip(".")
     return name == "codex" or name.startswith(("codex-x86_64", "codex-aarch64", "codex-wrapped"))
 
 

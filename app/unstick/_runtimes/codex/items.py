@@ -54,8 +54,8 @@ def mcp_tool_name(server: str, tool: str) -> str:
 
 
 def call_of(session: str, item: Item) -> CallSeen | None:
-    """The call that `item` is; None if it is none, or one that deals with subagents."""
-    kind, summary = CallKind.OTHER, ""
+    """The call that `item` is; None if it is none, or returns at once like starting a subagent."""
+    kind, summary, timeout = CallKind.OTHER, "", None
     arguments = item.arguments if isinstance(item.arguments, dict) else {}
     match item.type:
         case "commandExecution":
@@ -72,13 +72,18 @@ def call_of(session: str, item: Item) -> CallSeen | None:
             tool, summary, arguments = "websearch", item.query, {"query": item.query or item.id}
         case "imageView":
             tool, summary, arguments = "read", item.path, {"path": item.path}
-        case "imageGeneration" | "sleep":
-            # Neither says what it was given, so no two of them may look like a loop.
-            tool, arguments = item.type, {"id": item.id}
+        case "collabAgentToolCall" if item.tool == "wait":
+            # It may be for any subagent. One that times out is simply repeated, which is no loop.
+            tool, kind, arguments = "wait_agent", CallKind.SUBAGENT, {"id": item.id}
+        case "imageGeneration":  # it does not say what it was given, so no two may look alike
+            tool, arguments = "image_generation", {"id": item.id}
+        case "sleep":
+            tool, kind, summary, arguments = "sleep", CallKind.WAIT, "sleeping", {"id": item.id}
+            timeout = seconds(item.duration_ms)
         case _:
             return None
     at = seconds(item.started_at_ms)
-    return mark_wait(CallSeen(session, item.id, tool, kind, at, summary, arguments))
+    return mark_wait(CallSeen(session, item.id, tool, kind, at, summary, arguments, timeout))
 
 
 def result_of(item: Item) -> str:

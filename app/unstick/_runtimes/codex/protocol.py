@@ -80,6 +80,7 @@ class Item(Shape):
     completed_at_ms: int | None = None
     status: str | None = None
     text: str = ""
+    content: Any = None
     command: str = ""
     source: str | None = None
     aggregated_output: str | None = None
@@ -90,7 +91,6 @@ class Item(Shape):
     arguments: Any = None
     result: Any = None
     error: Any = None
-    receiver_thread_ids: list[str] = []
     query: str = ""
     path: str = ""
     duration_ms: int | None = None

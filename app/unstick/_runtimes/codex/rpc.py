@@ -10,6 +10,7 @@ import msgspec
 
 from unstick._runtimes.codex.protocol import Failure, Json, RequestId
 from unstick._runtimes.interface import MAX_EVENT_BYTES, RefusedError, RuntimeFaultError
+from unstick._runtimes.processes import peer_pid
 
 T = TypeVar("T")
 
@@ -62,6 +63,12 @@ class Rpc:
                 raise RuntimeFaultError(f"no Codex daemon answers at {path}: {cause}") from error
             raise
         return cls(http, socket)
+
+    @property
+    def peer(self) -> int | None:
+        """The pid at the other end."""
+        socket = self._socket.get_extra_info("socket")
+        return peer_pid(socket) if socket else None
 
     async def aclose(self) -> None:
         try:

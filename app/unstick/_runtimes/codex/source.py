@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from unstick._runtimes.codex.declaration import CODEX
-from unstick._runtimes.codex.discovery import Finder
+from unstick._runtimes.codex.discovery import Finder, local_daemon
 from unstick._runtimes.interface import Candidate, Connection, Endpoint, Source, Unreachable
 from unstick._store.paths import Paths
 
@@ -22,15 +22,19 @@ class CodexSource(Source):
     async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint | Unreachable]:
         return self._finder.find(candidates)
 
+    def recognizes(self, url: str) -> bool:
+        return url.endswith("/app-server-control.sock") or "/codex-daemon-" in url
+
     async def connect(self, endpoint: Endpoint) -> Connection:
         from unstick._runtimes.codex.connection import CodexConnection
         from unstick._runtimes.codex.rpc import Rpc
 
         # The link in CODEX_HOME may be longer than a socket's address can be.
         path = Path(endpoint.url.removeprefix("unix:").removeprefix("//")).resolve()
+        rpc = await Rpc.open(str(path))
         return CodexConnection(
-            await Rpc.open(str(path)),
-            endpoint.pid,
+            rpc,
+            local_daemon(rpc.peer),
             brief=endpoint.url in self._oversized,
             on_oversized=lambda: self._oversized.add(endpoint.url),
         )

@@ -79,21 +79,12 @@ class Threads:
             self._translator.forget(name)
             self._told.pop(name, None)
         problems: dict[str, str] = {}
-        found: list[Watched] = []
-        # Describe them all first: a wait with no named target is for its thread's children.
         for name in names:
             try:
-                found.append(await self.describe(name))
+                await self.refresh(name)
             except RefusedError as error:
-                if name in loaded:
+                if name in loaded and name not in self._joining:
                     problems[name] = str(error)
-        found = [watched for watched in found if not watched.thread.ephemeral]
-        for watched in found:
-            try:
-                await self._bring_up_to_date(watched)
-            except RefusedError as error:
-                if watched.thread.id not in self._joining:
-                    problems[watched.thread.id] = str(error)
         # One more answer, so that the requests sent again on joining have arrived before it.
         await self._rpc.call("thread/loaded/list", {"limit": 1}, Page[str])
         return self._reading(problems)
@@ -110,7 +101,10 @@ class Threads:
     async def _keep_trying(self, name: str) -> None:
         for pause in _JOIN_PAUSES:
             try:
-                watched = await self.refresh(name)
+                # Every moment counts here: Codex does not repeat an early error to a latecomer.
+                watched = self._translator.threads.get(name) or await self.describe(name)
+                if not watched.thread.ephemeral:
+                    await self._bring_up_to_date(watched)
             except RuntimeFaultError:
                 await asyncio.sleep(pause)  # if it never works, the next reading says why
                 continue

@@ -27,6 +27,7 @@ from unstick._runtimes.codex.asks import Pending, pending_of, unseen_ask
 from unstick._runtimes.codex.protocol import Json, RequestId, Thread, Turn
 from unstick._runtimes.codex.turn import TurnLog
 
+_PREVIEW = 1000
 _TEXT = {"item/agentMessage/delta", "item/plan/delta"}
 _THINKING = {"item/reasoning/summaryTextDelta", "item/reasoning/textDelta"}
 # Known, and of no use to a monitor. Codex is asked not to send them.
@@ -88,6 +89,14 @@ class Watched:
             model=thread.model and f"{thread.model_provider}/{thread.model}",
         )
 
+    def name_after(self, item: protocol.Item) -> bool:
+        """A thread joined before its first prompt has no preview, and no event brings one."""
+        match item.type, item.content:
+            case "userMessage", [{"text": str(text)}, *_] if not self.thread.preview:
+                self.thread.preview = text[:_PREVIEW]
+                return True
+        return False
+
     def summary(self) -> list[SessionEvent]:
         return [self.seen(), *(self.turn.summary() if self.turn else ())]
 
@@ -103,7 +112,7 @@ class Translator:
         self.active: set[str] = set()  # by Codex's own word; their ids may be all that is known
 
     def describe(self, thread: Thread) -> Watched:
-        thread.preview = thread.preview[:1000]
+        thread.preview = thread.preview[:_PREVIEW]
         watched = self.threads.setdefault(thread.id, Watched(thread))
         watched.thread = thread
         self._set_status(thread.id, thread.status)
@@ -116,7 +125,7 @@ class Translator:
     def catch_up(self, watched: Watched, turn: Turn) -> list[SessionEvent]:
         """Take a thread's latest turn from its history."""
         log = watched.turn = TurnLog(watched.thread.id, turn)
-        events = [watched.seen(), *log.catch_up(turn, self._running_children(watched))]
+        events = [watched.seen(), *log.catch_up(turn)]
         if log.ended:
             watched.requests.clear()
         return events
@@ -158,10 +167,6 @@ class Translator:
             if status.type == "notLoaded":
                 watched.joined = False
 
-    def _running_children(self, parent: Watched) -> list[str]:
-        known = (self.threads[name].thread for name in self.active if name in self.threads)
-        return sorted(t.id for t in known if t.parent_thread_id == parent.thread.id)
-
     def _of_thread(
         self, watched: Watched, method: str, params: Json, now: float
     ) -> Iterator[Event]:
@@ -191,8 +196,9 @@ class Translator:
         match method:
             case "item/started":
                 item = convert(params, protocol.ItemNews).item
-                waits = item.type == "collabAgentToolCall"
-                yield from log.item_started(item, self._running_children(watched) if waits else ())
+                yield from log.item_started(item)
+                if watched.name_after(item):
+                    yield watched.seen()
             case "item/completed":
                 yield from log.item_completed(convert(params, protocol.ItemNews).item)
             case "item/commandExecution/outputDelta":

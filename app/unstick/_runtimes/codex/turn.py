@@ -10,7 +10,7 @@ some other call, and again whenever it is polled.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from uuid import UUID
@@ -61,7 +61,6 @@ class TurnLog:
         self.ended: TurnEnded | None = None
         self.calls: dict[str, CallSeen] = {}  # those still running
         self.changes: dict[str, list[Change]] = {}  # of the file changes among them
-        self._waits: dict[str, list[str]] = {}  # a wait is one call per subagent waited for
         self._yielded: set[str] = set()  # commands that have outlived their step
         self._step_at: float | None = None
         self._returned_at: float | None = None  # of the step's last call
@@ -81,11 +80,13 @@ class TurnLog:
         if self.started:
             yield from self.next_step(self.started)
 
-    def catch_up(self, turn: Turn, children: Collection[str]) -> Events:
+    def catch_up(self, turn: Turn) -> Events:
         """Tell what happened before Unstick was listening."""
         yield from self.begin()
         for index, raw in enumerate(turn.items, -len(turn.items)):
-            running = raw.get("status") == "inProgress"
+            running = raw.get("status") == "inProgress" or (
+                raw.get("type") == "sleep" and not raw.get("completedAtMs")
+            )
             if index < -_HISTORY and not running:
                 continue
             try:
@@ -93,7 +94,7 @@ class TurnLog:
             except ValidationError:
                 continue
             self._yielded.update(self.calls)
-            yield from self.item_started(item, children)
+            yield from self.item_started(item)
             if not running:
                 yield from self.item_completed(item, told=False)
                 if self._returned_at and not self._blocked():
@@ -113,21 +114,12 @@ class TurnLog:
         yield StepStarted(self.session, at)
         yield from (CallSeen(self.session, name, background=False) for name in lasting)
 
-    def item_started(self, item: Item, children: Collection[str]) -> Events:
-        """`children` are the thread's running subagents."""
+    def item_started(self, item: Item) -> Events:
         at = seconds(item.started_at_ms)
         if item.type in _MODEL_OUTPUT:
             if self._returned_at:  # a provider that reports no usage
                 yield from self.next_step(self._returned_at)
             yield Progressed(self.session, thinking=item.type == "reasoning", at=at)
-        elif item.type == "collabAgentToolCall" and item.tool == "wait":
-            # With multi-agent v2 a wait names nobody: it is for any subagent.
-            targets = item.receiver_thread_ids or list(children)
-            self._waits[item.id] = [f"{item.id}:{child}" for child in targets]
-            for name, child in zip(self._waits[item.id], targets, strict=True):
-                # A wait that times out is simply repeated, which is no loop.
-                call = CallSeen(self.session, name, "wait_agent", CallKind.SUBAGENT, at)
-                yield from self._open(replace(call, child=child, arguments={"id": name}))
         elif found := call_of(self.session, item):
             if item.changes:
                 self.changes[item.id] = item.changes
@@ -148,12 +140,11 @@ class TurnLog:
         elif item.type == "contextCompaction":
             yield Compacted(self.session, at)
         self.changes.pop(item.id, None)
-        for name in self._waits.pop(item.id, [item.id]):
-            if self.calls.pop(name, None):
-                if name not in self._yielded:
-                    self._returned_at = at
-                yield CallEnded(self.session, name, result_of(item), at)
-            self._yielded.discard(name)
+        if self.calls.pop(item.id, None):
+            if item.id not in self._yielded:
+                self._returned_at = at
+            yield CallEnded(self.session, item.id, result_of(item), at)
+        self._yielded.discard(item.id)
 
     def output(self, delta: Delta) -> Events:
         if call := self.calls.get(delta.item_id):

@@ -1,0 +1,104 @@
+"""Faults that the pinned Codex cannot produce, on a stand-in daemon."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+
+from tests.support.monitor import monitor
+from unstick._runtimes.interface import MAX_EVENT_BYTES
+
+THREAD = {"id": "t", "cwd": "/p", "status": {"type": "active"}}
+
+
+class Daemon:
+    def __init__(self, path):
+        self.url = f"unix:{path}"
+        self.responses = []  # whatever Unstick sent that was no request or notification
+        self.too_large_in_full = False
+        turn = {"id": "u", "status": "inProgress"}
+        self.results = {
+            "initialize": {"userAgent": "codex-tui/0.177.3 (Linux)"},
+            "thread/loaded/list": {"data": ["t"]},
+            "thread/read": {"thread": THREAD},
+            "thread/resume": {"thread": THREAD, "initialTurnsPage": {"data": [turn]}},
+        }
+
+    async def serve(self, request):
+        self.socket = socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        async for frame in socket:
+            message = frame.json()
+            if "method" not in message:
+                self.responses.append(message)
+            elif self.too_large_in_full and '"full"' in frame.data:
+                await socket.send_str(" " * (MAX_EVENT_BYTES + 1))
+            elif "id" in message:
+                result = self.results.get(message["method"])
+                error = {"code": -32600, "message": "unknown variant, expected one of a, b"}
+                answer = {"result": result} if result else {"error": error}
+                await socket.send_json({"id": message["id"], **answer})
+        return socket
+
+
+@pytest.fixture
+async def daemon():
+    with tempfile.TemporaryDirectory() as folder:  # short enough for a socket
+        daemon = Daemon(Path(folder, "app-server-control.sock"))
+        app = web.Application()
+        app.router.add_get("/", daemon.serve)
+        runner = web.AppRunner(app, shutdown_timeout=0.1)
+        await runner.setup()
+        await web.UnixSite(runner, str(Path(folder, "app-server-control.sock"))).start()
+        yield daemon
+        await runner.cleanup()
+
+
+async def problem(m, text):
+    await m.until(lambda snapshot: any(text in s["problem"] for s in snapshot["servers"]))
+
+
+async def test_an_untested_version_works_with_a_warning(daemon, tmp_path):
+    daemon.results["initialize"] = {"userAgent": "codex-tui/0.300.1-alpha.2 (Linux)"}
+    async with monitor(tmp_path, servers=[daemon.url]) as m:
+        await problem(m, "Codex 0.300.1-alpha.2 is untested")
+        await m.session("t", running=True)
+
+
+@pytest.mark.parametrize(
+    ("method", "result", "message"),
+    [
+        ("thread/loaded/list", {"threads": []}, "protocol has changed: in thread/loaded/list"),
+        ("thread/resume", None, "Codex did not do thread/resume: unknown variant"),
+    ],
+)
+async def test_a_changed_method_is_named(daemon, tmp_path, method, result, message):
+    daemon.results[method] = result
+    async with monitor(tmp_path, servers=[daemon.url]) as m:
+        await problem(m, message)
+
+
+async def test_strange_messages_are_skipped_and_never_answered(daemon, tmp_path):
+    async with monitor(tmp_path, '[asks]\npolicy = "allow"', [daemon.url]) as m:
+        await m.session("t", running=True)
+        for text in ("<html>", "[1]", '{"method": "x", "params": {"threadId": [1]}}', "[" * 99_999):
+            await daemon.socket.send_str(text)
+        await daemon.socket.send_json({"method": "item/started", "params": {"threadId": "t"}})
+        await daemon.socket.send_json({"id": 1, "method": "attestation/generate"})
+        await daemon.socket.send_json({"id": 2, "method": "new/ask", "params": {"threadId": "t"}})
+        await m.session("t", state="asking")
+        await problem(m, "in a form that Unstick does not know")
+        await m.until(lambda snapshot: snapshot["servers"][0]["skipped_events"] == 5)
+    assert daemon.responses == []
+
+
+async def test_a_turn_too_large_to_read_is_joined_without_its_history(daemon, tmp_path):
+    daemon.too_large_in_full = True
+    async with monitor(tmp_path, servers=[daemon.url]) as m:
+        await m.session("t", state="working")
+
+
+async def test_a_missing_socket_is_named(tmp_path):
+    async with monitor(tmp_path, servers=["unix:/none/app-server-control.sock"]) as m:
+        await problem(m, "no Codex daemon answers at /none/app-server-control.sock")
