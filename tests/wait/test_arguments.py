@@ -39,6 +39,8 @@ TEXT = {"until_text": "log", "until_text_pattern": "ready"}
         (TEXT | {"until_text_pattern": "(" * 500 + ")" * 500}, "until_text_pattern is not a"),
         (TEXT | {"until_text_pattern": "x" * 1001}, "until_text_pattern must be text of at most"),
         (TEXT | {"until_text_pattern": "((ab){999}){999}"}, "until_text_pattern repeats too many"),
+        (TEXT | {"until_text_pattern": "(a{999})(?#){999}"}, "until_text_pattern may not use"),
+        (TEXT | {"until_text_pattern": "(?ix)(a{999}) {999}"}, "until_text_pattern may not use"),
         (TEXT | {"text_pattern_flags": "iq"}, "text_pattern_flags may hold"),
         (TEXT | {"text_tail_bytes": 255}, "text_tail_bytes must be"),
         (TEXT | {"text_tail_bytes": 2**20 + 1}, "text_tail_bytes must be"),
@@ -61,7 +63,7 @@ def test_a_model_may_fill_in_what_it_does_not_use():
 
 
 def test_ordinary_counts_are_not_mistaken_for_an_explosion():
-    pattern = r"[0-9a-f]{64} [0-9a-f]{64} (\w{8}(-\w{4}){3}-\w{12}) [({]{2}.{0,100000}"
+    pattern = r"[0-9a-f]{64} [0-9a-f]{64} (\w{8}(-\w{4}){3}-\w{12}) [({]{2}.{0,100000} \(?#\d+"
     Wait(parse_arguments(BASE | TEXT | {"until_text_pattern": pattern}), 3600)
 
 

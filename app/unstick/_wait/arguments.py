@@ -42,7 +42,8 @@ class Arguments(Struct, frozen=True):
     until_text: Annotated[str, _text("Until the end of this file matches until_text_pattern.")] = ""
     until_text_pattern: Annotated[str, _text("With until_text: a regular expression.", 1000)] = ""
     text_pattern_flags: Annotated[
-        str, _text("With until_text: i ignores case, m makes ^ and $ match lines; also s, x.", 16)
+        str,
+        _text("With until_text: any of i (ignore case), m (multiline), s (dot matches all).", 16),
     ] = ""
     text_tail_bytes: Annotated[
         int, _number("With until_text: how much of the file's end to search.", 256, 1_048_576)

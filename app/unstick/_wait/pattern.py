@@ -7,9 +7,9 @@ from unstick._wait.arguments import ArgumentError
 _SEARCH_SECONDS = 1.0
 _MAX_UNROLLED = 50_000
 # g and u are JavaScript's, and change nothing here.
-_FLAGS = {"i": regex.I, "m": regex.M, "s": regex.S, "x": regex.X, "g": 0, "u": 0}
-_COUNT = regex.compile(r"\{([\s\d]+)[,}]")
-_TOKEN = regex.compile(rf"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^]\\])*+\]|{_COUNT.pattern}|.", regex.S)
+_FLAGS = {"i": regex.I, "m": regex.M, "s": regex.S, "g": 0, "u": 0}
+_TOKEN = regex.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^]\\])*+\]|\{([0-9]+)[,}]|.", regex.S)
+_COMMENT_OR_VERBOSE = regex.compile(r"\(\?(#|[a-zA-Z01]*x[-a-zA-Z01]*[:)])")
 
 
 class Pattern:
@@ -17,7 +17,7 @@ class Pattern:
         flags = 0
         for letter in "".join(letters.lower().split()):
             if letter not in _FLAGS:
-                raise ArgumentError(f"text_pattern_flags may hold i, m, s and x, not {letter!r}")
+                raise ArgumentError(f"text_pattern_flags may hold i, m and s, not {letter!r}")
             flags |= _FLAGS[letter]
         if _unrolled_size(source) > _MAX_UNROLLED:
             raise ArgumentError(
@@ -46,15 +46,17 @@ def _unrolled_size(source: str) -> int:
     groups, last = [0], 0  # the size of each open group, and of what a count would repeat
     for token in _TOKEN.finditer(source):
         if token[0] == "(":
+            if _COMMENT_OR_VERBOSE.match(source, token.start()):  # these could hide a count
+                raise ArgumentError("until_text_pattern may not use comments or verbose mode")
             groups.append(0)
             continue
         if token[0] == ")" and len(groups) > 1:
             last = groups.pop() + 1
         elif token[1]:
-            last *= int("".join(token[1].split()) or 1) or 1
+            last *= int(token[1]) or 1
         elif token[0] == "+":
             last *= 2
-        elif not token[0].isspace():
+        else:
             last = 1
         groups[-1] += last
     return sum(groups)
