@@ -16,9 +16,14 @@ from tests.live.bed.script import Tool
 from unstick._core.abilities import Ability
 from unstick._install.claude_code import ClaudeCodeInstaller
 from unstick._runtimes.claude_code.declaration import CLAUDE_CODE, lacks_with_plugin
+from unstick._runtimes.claude_code.source import ClaudeCodeSource
 from unstick._store.paths import Paths
 
 _KEY = "sk-ant-dummy-" + "0" * 20
+_PERMISSIONS = {
+    "allow": ["Bash", "mcp__plugin_unstick_unstick__wait"],
+    "ask": ["Bash(touch *)", "Bash(rm *)"],
+}
 DIALOG = "Do you want to"
 
 
@@ -31,28 +36,18 @@ class ClaudeCode(Agent):
 
     runtime = CLAUDE_CODE
     wire = Messages
-    can = frozenset(
-        {
-            Can.LATE_ATTACH,
-            Can.SUBAGENT,
-            Can.QUESTION,
-            Can.EDIT_DIFF,
-            Can.ANSWER_ELSEWHERE,
-            Can.ABORT,
-            Can.SHELL_TIMER,
-            Can.COST,
-        }
-    )
+    can = frozenset(Can) - {Can.RESTART, Can.AWAITED_SUBAGENT, Can.RETRY_COUNTDOWN}
     gains = frozenset(Ability) - lacks_with_plugin(timers=False).keys()
     timers = False
 
-    def __init__(self, root, *, plugin=True, wait_tool=False, **options):
+    def __init__(self, root, *, plugin=True, wait_tool=False, permissions=None, **options):
         super().__init__(root, **options)
         self.binary = installed("@anthropic-ai/claude-code-*/claude")
         self.config = self.home / ".claude"
         self.plugin = self.config / "skills" / "unstick"
         self.printing: dict[str, subprocess.Popen] = {}
         self._with_plugin, self._wait_tool = plugin, wait_tool
+        self._permissions = _PERMISSIONS if permissions is None else permissions
         self._socket = f"/tmp/tmux-{uuid.uuid4().hex[:12]}"
         self._own_environment = mock.patch.dict(os.environ, CLAUDE_CONFIG_DIR=str(self.config))
 
@@ -71,11 +66,7 @@ class ClaudeCode(Agent):
             "TERM": "xterm-256color",
         }
         self.config.mkdir(exist_ok=True)
-        permissions = {
-            "allow": ["Bash", "mcp__plugin_unstick_unstick__wait"],
-            "ask": ["Bash(touch *)", "Bash(rm *)"],
-        }
-        (self.config / "settings.json").write_text(json.dumps({"permissions": permissions}))
+        (self.config / "settings.json").write_text(json.dumps({"permissions": self._permissions}))
         if self._with_plugin:
             self.install()
 
@@ -112,17 +103,33 @@ class ClaudeCode(Agent):
         }
         return Tool("Agent", arguments | call.arguments)
 
+    def start(self, *script, **options):
+        # Claude Code asks again after an empty answer or a 400, so the fault has to last.
+        if script and isinstance(script[-1], moves.Empty | moves.HttpError):
+            script += script[-1:] * 10
+        return super().start(*script, **options)
+
     def open_session(self, prompt, directory, title, mode):
         self._trust(directory)
         session = str(uuid.uuid4())
         command = [self.binary, "--session-id", session, "--model", "claude-sonnet-4-5"]
-        command += ["--permission-mode", "manual", f"{title}\n{prompt}"]
+        command += [
+            "--permission-mode",
+            "plan" if mode == "plan" else "manual",
+            f"{title}\n{prompt}",
+        ]
         if mode == "print":
             self.printing[session] = self.spawn(*command, "-p", cwd=directory)
         else:
             size = ["-x", "140", "-y", "50"]
             self._tmux("new-session", "-d", "-s", session, *size, "-c", directory, *command)
         return session
+
+    def monitor_options(self):
+        return {"discover": True, "sources": [ClaudeCodeSource(Paths.under(self.unstick_home))]}
+
+    def mode_of(self, run):
+        return "plan" if "plan mode on" in self.screen(run) else "manual"
 
     def screen(self, run) -> str:
         return self._tmux("capture-pane", "-p", "-J", "-t", run.id)
@@ -142,7 +149,7 @@ class ClaudeCode(Agent):
 
     def is_asking(self, run):
         screen = self.screen(run)
-        return DIALOG in screen or "Enter to select" in screen
+        return DIALOG in screen or "enter to select" in screen
 
     def approve(self, run):
         wait_for(lambda: self.is_asking(run), what="the terminal's dialog")

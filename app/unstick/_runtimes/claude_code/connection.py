@@ -1,6 +1,7 @@
 """Contact with one Claude Code process: through its plugin, or else by its listing."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -34,6 +35,7 @@ from unstick._runtimes.interface import (
 from unstick._runtimes.processes import is_ours
 
 LOOK_EVERY = 1.0
+JUST_HEARD = 3.0
 
 
 def is_alive(process: psutil.Process) -> bool:
@@ -70,7 +72,9 @@ class ClaudeCodeConnection(Connection):
 
     async def read(self, scope: Scope) -> Reading:
         if self._line.report:
-            await self._line.order("read")
+            # Having just been heard from is proof of life, and its asks can be answered at once.
+            if not scope.first or time.monotonic() - self._line.heard_at > JUST_HEARD:
+                await self._line.order("read")
             sessions = {key: translate.account(loop) for key, loop in self._line.loops.items()}
             return Reading(sessions, asks=[a for key in sessions for a in self._asks.get(key, ())])
         if listed := self._tell_listing():

@@ -24,6 +24,7 @@ class Line:
         self.loops: dict[str, Loop] = {}
         self.unreadable = False  # the plugin speaks another protocol
         self.heard = asyncio.Event()
+        self.heard_at = 0.0  # on the monotonic clock
         self.on_report: Callable[[list[tuple[Loop | None, Loop]]], None] | None = None
         self._orders: dict[str, dict[str, Any]] = {}
         self._ordered = asyncio.Event()
@@ -43,7 +44,7 @@ class Line:
         if report.whole:
             self.loops = {}
         self.loops |= {loop.id: loop for loop in report.loops}
-        self.report = report
+        self.report, self.heard_at = report, time.monotonic()
         self.heard.set()
         if self.on_report:
             self.on_report(changes)

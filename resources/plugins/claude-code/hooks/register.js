@@ -136,7 +136,7 @@ export function register(on) {
     if (e.agentId) {
       loop.root ??= record.root;
     } else {
-      const title = loop.title || e.text.trim().slice(0, 200);
+      const title = loop.title || e.text.trim().split("\n", 1)[0].slice(0, 200);
       record.update(loop, { title, directory: await $.session.root() });
     }
     return next(e);

@@ -1,0 +1,49 @@
+import asyncio
+
+import pytest
+
+from unstick._runtimes.claude_code import line as module
+from unstick._runtimes.claude_code.line import Line
+from unstick._runtimes.interface import RefusedError, RuntimeFaultError
+
+
+def report(**changes):
+    facts = {"protocol": 1, "version": "2.1.358", "interactive": True, "timers": False}
+    return facts | {"whole": True, "loops": [{"id": "root"}], "results": []} | changes
+
+
+def test_a_restarted_unstick_asks_for_the_whole_state():
+    line = Line()
+    assert line.receive(report(whole=False))["resend"]
+    assert not line.loops
+
+
+@pytest.mark.parametrize("body", [None, [], report(protocol=2), report(loops=[{"id": 1}])])
+def test_a_report_that_cannot_be_read_releases_the_plugin(body):
+    line = Line()
+    line.receive(report())
+
+    assert line.receive(body) == {"watched": False}
+    assert line.unreadable
+    assert not line.loops
+
+
+async def test_the_plugins_refusal_is_passed_on():
+    line = Line()
+    ordering = asyncio.ensure_future(line.order("cancel", session="root"))
+    (order,) = await line.next_orders()
+
+    line.receive(report(results=[{"order": order["id"], "error": "no such task"}]))
+
+    with pytest.raises(RefusedError, match="no such task"):
+        await ordering
+
+
+async def test_an_order_that_timed_out_is_not_handed_over_later(monkeypatch):
+    monkeypatch.setattr(module, "ORDER_WITHIN", 0.01)
+    line = Line()
+
+    with pytest.raises(RuntimeFaultError, match="does not answer"):
+        await line.order("cancel", session="root")
+
+    assert await line.next_orders() == []

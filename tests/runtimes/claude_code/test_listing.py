@@ -1,0 +1,36 @@
+import json
+import os
+import time
+
+import pytest
+
+from unstick._runtimes.claude_code.declaration import TESTED_VERSION, version_notice
+from unstick._runtimes.claude_code.listing import listed_pids
+
+
+def entry(**changes):
+    return json.dumps({"pid": 1, "sessionId": "s", "startedAt": time.time() * 1000} | changes)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "listed"),
+    [
+        (os.getpid(), entry(), True),
+        (os.getpid(), entry(startedAt=1000), False),
+        (os.getpid(), entry()[:20], False),
+        (2**22 + 1, entry(), False),
+        ("9" * 30, entry(), False),
+        ("notes", entry(), False),
+    ],
+    ids=["alive", "pid reused", "half written", "killed", "no such pid", "stray file"],
+)
+def test_only_sound_entries_of_living_processes_count(tmp_path, name, content, listed):
+    (tmp_path / "sessions").mkdir()
+    (tmp_path / "sessions" / f"{name}.json").write_text(content)
+
+    assert listed_pids(tmp_path) == [os.getpid()] * listed
+
+
+def test_an_untested_version_is_named():
+    assert "3.0.1 is untested" in version_notice("3.0.1")
+    assert not version_notice(TESTED_VERSION)
