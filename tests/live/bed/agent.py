@@ -27,6 +27,7 @@ class Can(Enum):
 
     LATE_ATTACH = auto()  # trouble that began before Unstick started is seen
     SUBAGENT = auto()
+    AWAITED_SUBAGENT = auto()  # the parent is blocked until it returns
     NESTED_SUBAGENT = auto()
     RESUME_SUBAGENT = auto()
     QUESTION = auto()
@@ -34,6 +35,8 @@ class Can(Enum):
     ANSWER_ELSEWHERE = auto()  # has `approve`
     ABORT = auto()  # has `abort`
     RATE_LIMIT = auto()
+    RETRY_COUNTDOWN = auto()  # the runtime says when it will try its provider again
+    LATE_RETRY = auto()  # a retry that began before Unstick started is seen
     EMPTY_ANSWER = auto()
     SHELL_TIMER = auto()  # a shell call has a timer of the runtime's, set by `Shell.timeout`
     RESTART = auto()  # has `kill`, and comes back at the same URL with `launch`

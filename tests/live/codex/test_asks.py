@@ -1,6 +1,7 @@
 """Codex's requests, answered from Unstick."""
 
 import asyncio
+import sys
 
 import pytest
 
@@ -94,6 +95,34 @@ async def test_a_dismissed_question_tells_the_model_why(codex):
         await m.do(ReplyToAsk((await m.ask(session_id=run.id))["id"], "reject", "you decide"))
         await m.session(run.id, state="idle")
     assert run.script.heard("you decide")
+
+
+async def test_a_rule_approves_a_line_only_if_it_allows_every_command_in_it(codex):
+    rule = '[[asks.rules]]\npermission = "bash"\npattern = "touch *"\naction = "allow"'
+    run = codex.start(Shell("touch x && touch y"), Shell("touch z && rm x"))
+    async with watch(codex, rule) as m:
+        await m.entry(action="reply", actor="rule", outcome="done")
+        assert not (await m.ask(command="touch z && rm x"))["decision"]
+    assert [(run.directory / name).exists() for name in "xyz"] == [True, True, False]
+
+
+SERVER = """
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("notes")
+server.tool(name="add")(lambda text: f"added {text}")
+server.run()
+"""
+
+
+async def test_always_on_an_mcp_tool_lasts_for_the_session(tmp_path):
+    notes = {"command": sys.executable, "args": ["-c", SERVER]}
+    with Codex(tmp_path, config={"mcp_servers": {"notes": notes}}) as codex:
+        run = codex.start(*(Tool("add", {"text": text}, "mcp__notes") for text in ("one", "two")))
+        async with watch(codex) as m:
+            ask = await m.ask(permission="mcp__notes__add", always=["mcp__notes__add"])
+            await m.do(ReplyToAsk(ask["id"], "always"))
+            await m.session(run.id, outcome="finished")
+        assert run.script.heard("added two")
 
 
 @pytest.mark.parametrize("policy", ["allow", "deny"])

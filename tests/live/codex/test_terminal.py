@@ -6,11 +6,11 @@ import signal
 
 import pytest
 
-from tests.live.bed.codex import Codex
-from tests.live.bed.script import Hang, Say, Script, Shell, Stream
+from tests.live.bed.codex import Codex, CodexV1
+from tests.live.bed.script import Hang, Say, Script, Shell, Stream, Subagent
 from tests.support.monitor import monitor, watching
 from tests.support.waiting import eventually
-from unstick._core.requests import ReplyToAsk
+from unstick._core.requests import Cancel, ReplyToAsk
 from unstick._runtimes.codex.source import CodexSource
 from unstick._runtimes.processes import Scanner
 from unstick._store.paths import Paths
@@ -37,6 +37,16 @@ async def test_a_terminal_that_was_already_waiting_is_found_and_answered(tmp_pat
         terminal.wait_until_it_shows("all done here")
         assert DIALOG not in terminal.screen
         assert (codex.project / "approved").exists()
+
+
+@pytest.mark.parametrize("bed", [Codex, CodexV1])
+async def test_a_terminal_goes_on_after_its_hung_subagent_is_cancelled(tmp_path, bed):
+    with bed(tmp_path) as codex:
+        terminal = codex.terminal(Subagent(Hang(), title="stuck"), Say("going on without it"))
+        async with monitor(codex.unstick_home, '[limits]\nstall = "2s"', discover=True) as m:
+            await m.do(Cancel((await m.session(title="stuck", state="stalled"))["id"]))
+        terminal.wait_until_it_shows("going on without it")
+        assert terminal.script.heard("<task_error>")
 
 
 @pytest.mark.parametrize("fate", ["absent", "killed", "frozen"])
@@ -80,11 +90,12 @@ async def test_codex_outside_the_daemon_is_listed_with_advice(tmp_path):
         script = codex.model.learn(Script(Hang()))
         batch = codex.spawn(codex.binary, "exec", "--skip-git-repo-check", script.prompt)
         codex.terminal(Hang(), flags=["--no-daemon"])
+        codex.terminal(Hang(), flags=["-c", 'model="m"'])
         codex.terminal(Hang())
         async with monitor(codex.unstick_home, discover=True) as m:
-            await m.until(lambda s: len(s["unreachable"]) >= 2 and s["sessions"])
-            first, second = (await m.backend.snapshot())["unreachable"]
-        assert batch.pid in (first["pid"], second["pid"])
+            await m.until(lambda s: len(s["unreachable"]) >= 3 and s["sessions"])
+            first, second, third = (await m.backend.snapshot())["unreachable"]
+        assert batch.pid in (first["pid"], second["pid"], third["pid"])
         assert (first["label"], first["directory"]) == ("Codex", str(codex.project))
         assert "daemon" in first["advice"]
 

@@ -43,22 +43,23 @@ async def test_waits_are_shown_extended_and_ended_each_in_its_own_session(codex)
     assert two.script.heard("Ended by a person")
 
 
-async def test_a_tool_approval_is_an_ask_with_reject_and_once(codex):
+async def test_a_tool_approval_is_an_ask(tmp_path):
     def ask_first(agent):
         assert agent.spawn("unstick", "install", "codex").wait() == 0
         with agent.config_file.open("a") as config:
             config.write('default_tools_approval_mode = "prompt"\n')
 
-    with Codex(codex.root / "asking", prepare=ask_first) as asking:
-        run = asking.start(*(wait(seconds=1, reason=why) for why in ("first", "second")))
-        async with monitor(asking.unstick_home, servers=[asking.url]) as m:
+    with Codex(tmp_path, prepare=ask_first) as codex:
+        run = codex.start(*(wait(seconds=1, reason=why) for why in ("first", "second")))
+        async with monitor(codex.unstick_home, servers=[codex.url]) as m:
             for why, reply in (("first", "reject"), ("second", "once")):
                 await m.until(lambda s, w=why: any(w in ask["detail"] for ask in s["asks"]))
                 ask = await m.ask(session_id=run.id, permission="mcp__unstick__wait")
+                assert not run.script.heard("Met")
                 await m.do(ReplyToAsk(ask["id"], reply, "not now"))
             await m.session(run.id, outcome="finished")
         assert run.script.heard("not now")
-        assert run.script.heard("Timed out")
+        assert run.script.heard("Met")
 
 
 async def test_uninstall_takes_the_tool_away(codex):

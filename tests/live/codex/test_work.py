@@ -36,28 +36,31 @@ async def child_of(m, parent, **values):
     return await m.session(find(await m.backend.snapshot())[0]["id"], **values)
 
 
-@pytest.mark.parametrize("late", [False, True], ids=["watching", "attached late"])
-async def test_a_hung_subagent_is_stalled_and_its_parent_goes_on_once_it_is_cancelled(either, late):
+async def test_a_subagent_past_its_limit_is_cancelled_and_its_parent_resumes_it(either):
     child = Subagent(Hang(), title="explore api")
-    if late:
-        run = either.start(child)
-        await eventually(lambda: child.script.requests)
     async with watch(either, QUICK_STALL) as m:
-        if not late:
-            await m.until(lambda snapshot: snapshot["servers"][0]["health"] == "connected")
-            run = await asyncio.to_thread(either.start, child)
+        await m.server(health="connected")
+        run = await asyncio.to_thread(either.start, child)
         row = await child_of(m, run.id, state="stalled", title="explore api")
-        assert row["deadline"]["limit"] in ("subagent", "step")
         await m.session(run.id, state="waiting", reason='waiting for "explore api"')
 
         run.script.moves.append(Subagent(Say("found it"), resume=row["id"]))
-        await m.do(Cancel(row["id"], "it hung"))
+        m.paths.config.write_text('enforce = true\n[limits]\nsubagent = "8s"\ngrace = "1s"')
+        await m.entry(action="cancel", actor="deadline", session_id=row["id"], outcome="done")
         await m.session(run.id, state="idle", outcome="finished")
-        await m.session(row["id"], state="idle", outcome="finished")
-        assert not (await m.backend.snapshot())["servers"][0]["skipped_events"]
     assert child.script.hung_up.wait(30)
-    for text in ("<task_error>", "it hung", f"task_id: {row['id']}", "found it"):
+    for text in ("<task_error>", "limits.subagent", f"task_id: {row['id']}", "found it"):
         assert run.script.heard(text)
+
+
+async def test_an_idle_parent_hears_of_the_cancel_in_its_next_turn(either):
+    run = either.start(Subagent(Hang(), background=True))
+    async with watch(either) as m:
+        await m.session(run.id, outcome="finished")
+        await m.do(Cancel((await child_of(m, run.id, running=True))["id"], "forgotten"))
+        assert len(run.script.requests) == 2
+    later = either.follow_up(run)
+    await eventually(lambda: later.heard("forgotten"))
 
 
 async def test_cancelling_a_subagents_subagent_is_told_above(either):

@@ -36,6 +36,7 @@ class Daemon:
                 await socket.send_str(" " * (MAX_EVENT_BYTES + 1))
             elif "id" in message:
                 result = self.results.get(message["method"])
+                result = result() if callable(result) else result
                 error = {"code": -32600, "message": "unknown variant, expected one of a, b"}
                 answer = {"result": result} if result else {"error": error}
                 await socket.send_json({"id": message["id"], **answer})
@@ -97,6 +98,18 @@ async def test_a_turn_too_large_to_read_is_joined_without_its_history(daemon, tm
     daemon.too_large_in_full = True
     async with monitor(tmp_path, servers=[daemon.url]) as m:
         await m.session("t", state="working")
+
+
+async def test_a_turn_whose_end_is_not_yet_on_disk_is_not_called_interrupted(daemon, tmp_path):
+    unwritten = {"id": "u", "status": "interrupted"}
+    turns = iter([unwritten, unwritten, {"id": "u", "status": "completed", "durationMs": 5}])
+    daemon.results |= {
+        "thread/read": {"thread": THREAD | {"status": {"type": "idle"}}},
+        "thread/turns/list": lambda: {"data": [next(turns)]},
+        "thread/items/list": {"data": []},
+    }
+    async with monitor(tmp_path, servers=[daemon.url]) as m:
+        assert (await m.session("t", state="idle"))["outcome"] == "finished"
 
 
 async def test_a_missing_socket_is_named(tmp_path):

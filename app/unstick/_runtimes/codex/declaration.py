@@ -11,7 +11,7 @@ CODEX = Runtime(
         Ability.EXTEND_COMMAND: Lack("Codex puts no time limit on a command"),
         Ability.SUBAGENT_TIMEOUT: Lack("Codex's models cannot give a subagent a time limit"),
     },
-    resume_hint="give agent {id} a follow-up task (after resume_agent, if you have that tool)",
+    resume_hint="give agent {id} a follow-up task, after resume_agent if you have that tool",
 )
 
 

@@ -59,6 +59,11 @@ class Turn(Shape):
     started_at: int | None = None
     duration_ms: int | None = None
 
+    @property
+    def cut_short(self) -> bool:
+        """It does not run and has no end on disk: its daemon died, or it has only just ended."""
+        return self.status == "interrupted" and self.duration_ms is None
+
 
 class ChangeKind(Struct):
     type: str  # add, delete or update

@@ -15,7 +15,7 @@ from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.translator import Translator, Watched
 from unstick._runtimes.interface import Emit, RefusedError, RuntimeFaultError, Scope
 
-_JOIN_PAUSES = (0.05, 0.1, 0.25, 0.5, 1, 2)  # a new thread cannot be joined until it is on disk
+_DISK_PAUSES = (0.05, 0.1, 0.25, 0.5, 1, 1)  # between tries, while Codex writes a thread to disk
 
 
 class Threads:
@@ -34,6 +34,7 @@ class Threads:
         if watched and (watched.joined or watched.thread.ephemeral):
             return
         if name in self._translator.active and name not in self._joining:
+            self._told.pop(name, None)
             task = self._joining[name] = asyncio.create_task(self._keep_trying(name))
             task.add_done_callback(lambda _: self._joining.pop(name))
 
@@ -66,7 +67,8 @@ class Threads:
                 watched.joined = True
                 watched.requests.clear()  # Codex now sends again those that still stand
                 for turn in result.initial_turns_page.data:
-                    self._tell(self._translator.catch_up(watched, turn))
+                    if not turn.cut_short:
+                        self._tell(self._translator.catch_up(watched, turn))
 
         page = {"limit": 1, "itemsView": self._view}
         params = {"threadId": name, "excludeTurns": True, "initialTurnsPage": page}
@@ -99,7 +101,7 @@ class Threads:
         return Reading(sessions, unread, asks, unread, next(iter(problems.values()), ""))
 
     async def _keep_trying(self, name: str) -> None:
-        for pause in _JOIN_PAUSES:
+        for pause in _DISK_PAUSES:
             try:
                 # Every moment counts here: Codex does not repeat an early error to a latecomer.
                 watched = self._translator.threads.get(name) or await self.describe(name)
@@ -113,9 +115,9 @@ class Threads:
 
     async def _bring_up_to_date(self, watched: Watched) -> None:
         name = watched.thread.id
+        if watched.thread.status.active and not watched.joined:
+            await self.join(name)
         if watched.thread.status.active:
-            if not watched.joined:
-                await self.join(name)
             return
         if watched.running or self._told.get(name) != watched.thread.updated_at:
             await self._read_last_turn(watched)
@@ -126,10 +128,8 @@ class Threads:
 
     async def _read_last_turn(self, watched: Watched) -> None:
         name, updated = watched.thread.id, watched.thread.updated_at
-        where = {"threadId": name, "limit": 1}
         try:
-            params = {**where, "itemsView": "notLoaded"}
-            turns = (await self._rpc.call("thread/turns/list", params, Page[Turn])).data
+            turns = await self._last_turn(watched)
         except RefusedError:
             if watched.turn or watched.thread.preview:
                 raise
@@ -138,7 +138,7 @@ class Threads:
             known = watched.turn
             if known and known.id == turn.id and known.ended:
                 continue
-            params = {**where, "turnId": turn.id, "limit": 3, "sortDirection": "desc"}
+            params = {"threadId": name, "turnId": turn.id, "limit": 3, "sortDirection": "desc"}
             last = await self._rpc.call("thread/items/list", params, Page[protocol.ItemEntry])
             turn.items = [entry.item for entry in reversed(last.data)]
             if watched.thread.status.active or turn.status == "inProgress":
@@ -146,6 +146,16 @@ class Threads:
             if watched.turn is known and not (known and known.id == turn.id and known.ended):
                 self._tell(self._translator.catch_up(watched, turn))
         self._told[name] = updated
+
+    async def _last_turn(self, watched: Watched) -> list[Turn]:
+        """Codex 0.177 calls a thread idle a moment before the end of its turn is on disk."""
+        params = {"threadId": watched.thread.id, "limit": 1, "itemsView": "notLoaded"}
+        for pause in _DISK_PAUSES:
+            turns = (await self._rpc.call("thread/turns/list", params, Page[Turn])).data
+            if watched.thread.status.type == "notLoaded" or not any(t.cut_short for t in turns):
+                break
+            await asyncio.sleep(pause)
+        return turns
 
     def _known(self, name: str) -> Watched:
         if watched := self._translator.threads.get(name):

@@ -173,8 +173,7 @@ class TurnLog:
         elif turn.status == "completed":
             outcome = Outcome.FAILED if self._answered is False else Outcome.FINISHED
         else:
-            # A turn that died with its daemon reads `interrupted` too, but has no duration.
-            outcome = Outcome.INTERRUPTED if turn.duration_ms is None else Outcome.CANCELLED
+            outcome = Outcome.INTERRUPTED if turn.cut_short else Outcome.CANCELLED
         took = seconds(turn.duration_ms)
         at = self.started + took if self.started and took is not None else None
         self.ended = TurnEnded(self.session, outcome, error, at)
