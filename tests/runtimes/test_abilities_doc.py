@@ -51,4 +51,6 @@ def test_the_table_of_runtimes_has_their_names_and_pinned_versions(runtimes):
     rows = table("Runtime")
     pinned = json.loads((ROOT / "tests/live/agents/package.json").read_text())["dependencies"]
     assert [row["`runtime` in JSON"] for row in rows] == [runtime.name for runtime in runtimes]
-    assert {row["Tested version"] for row in rows} == set(pinned.values())
+    assert {row["Tested version"] for row in rows} == {
+        version for package, version in pinned.items() if "code" in package
+    }

@@ -4,7 +4,6 @@ import asyncio
 import re
 
 import psutil
-import pytest
 
 from tests.live.bed.codex import Codex
 from tests.live.bed.script import Hang, RateLimit, Say, Shell, Stream, Subagent, Tool
