@@ -1,6 +1,7 @@
 """Asks answered by rule and policy, on both real OpenCode dialects."""
 
 import asyncio
+import json
 import shlex
 
 import pytest
@@ -11,6 +12,7 @@ from tests.support.monitor import UNSTICK, monitor, watching
 from tests.support.waiting import eventually
 from unstick._core.config import Policy
 from unstick._core.requests import ReplyToAsk, SetPolicy
+from unstick._runtimes.opencode.permissions import config_block
 
 REPLY = r"POST .*/reply"
 RULES = """
@@ -40,6 +42,12 @@ async def test_under_deny_a_read_outside_is_rejected_and_the_turn_finishes(
     opencode, start, tmp_path
 ):
     (tmp_path / "secret.txt").write_text("the-secret-text")
+    # OpenCode 2.2 lets a subagent read outside without asking, unless it is told to ask.
+    dialect = "v" + opencode.runtime.name[-1]
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "opencode.json").write_text(
+        json.dumps(config_block(dialect, Policy.PROMPT))
+    )
     child = Subagent(Read(tmp_path / "secret.txt"))
     async with monitor(tmp_path / "u", '[asks]\npolicy = "deny"', [opencode.url]) as m:
         run = await start(child, Question())

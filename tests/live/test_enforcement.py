@@ -103,7 +103,7 @@ async def test_only_a_person_lifts_the_turn_limit(opencode, tmp_path):
         await m.session(lifted.id, running=True)
         await m.do(Extend(lifted.id, 120))
         run = await start(opencode, Shell("sleep 100", timeout=300))
-        row = await m.session(run.id, state="idle")
+        row = await m.session(run.id, outcome="cancelled")
         assert row["reason"] == "cancelled: turn ran longer than 6s (limits.turn)"
         assert (row["retry_at"], (await m.session(lifted.id))["running"]) == (None, True)
 

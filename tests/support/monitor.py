@@ -128,13 +128,13 @@ async def monitor(
 
 
 @asynccontextmanager
-async def watching(home, *flags, config="", env=None):
+async def watching(home, *flags, config="", env=None, program=UNSTICK):
     assert "--no-discover" in flags or os.environ.get("UNSTICK_TEST_ISOLATED"), (
         "discovery may only run under tests/isolate"
     )
     paths = _prepared(home, config)
     with (paths.state_dir / "watch.out").open("a") as output:
-        command = [*UNSTICK, "watch", *map(str, flags)]
+        command = [*program, "watch", *map(str, flags)]
         process = subprocess.Popen(
             command, env=environment(home, env), stdout=output, stderr=output
         )

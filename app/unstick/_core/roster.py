@@ -29,9 +29,11 @@ def describe(state: State, session: Session, seen: SessionSeen) -> None:
     for name in ("title", "agent", "model"):
         if (text := getattr(seen, name)) is not None:
             setattr(session, name, clip(text, MAX_LABEL))
-    for name in ("cost", "tokens", "background"):
-        if (value := getattr(seen, name)) is not None:
-            setattr(session, name, value)
+    # Totals only grow, and a reading may be older than the last event.
+    session.cost = max(session.cost, seen.cost or 0)
+    session.tokens = max(session.tokens, seen.tokens or 0)
+    if seen.background is not None:
+        session.background = seen.background
     state.changed.add(session.id)
 
 

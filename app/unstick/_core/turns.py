@@ -148,7 +148,7 @@ def _see_call(session: Session, turn: Turn, event: e.CallSeen, when: float) -> b
         session.returned.pop(event.call, None)
         call = turn.calls[event.call] = Call(event.call, when)
         turn.retry = None
-    elif event.at is not None:
+    elif event.at is not None and event.at >= turn.step_started - SAME_MOMENT:
         call.started = min(call.started, event.at)
     before = (call.kind, call.timer, call.child, call.background, call.wait is None)
     for name in ("kind", "timeout", "default_timeout", "child", "pid", "background"):
