@@ -1,0 +1,54 @@
+"""Measure Unstick beside its baselines: `tests/isolate python -m tests.benchmarks [NAME]...`."""
+
+import os
+import time
+import traceback
+
+import click
+
+from tests.benchmarks import footprint, responsiveness, starting, table, throughput
+from tests.benchmarks.lab import Lab
+from tests.live.bed.agent import require_isolation
+
+BENCHMARKS = {
+    "busy": footprint.busy,
+    "idle": footprint.idle,
+    "paint": starting.first_paint,
+    "events": throughput.events,
+    "ask": responsiveness.ask,
+    "pause": responsiveness.pause,
+    "scale": footprint.scale,
+    "attach": starting.attach,
+    "soak": throughput.soak,
+    "status": starting.status,
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+@click.option("--write", is_flag=True, help="Put the table in docs/performance.md.")
+def main(names, write):
+    """Run the named benchmarks, or all. Exits with 1 if one broke; a missed target is a result."""
+    if write and names:
+        raise click.UsageError("--write replaces the whole table, so it takes no names")
+    require_isolation()
+    load, rows, broken = os.getloadavg()[0], [], []
+    with Lab() as lab:
+        for name in names or BENCHMARKS:
+            began = time.monotonic()
+            try:
+                for row in BENCHMARKS[name](lab):
+                    rows.append(row)
+                    click.echo(row, err=True)
+            except Exception:
+                traceback.print_exc()
+                broken.append(name)
+            click.echo(f"{name} took {time.monotonic() - began:.0f} s", err=True)
+    click.echo(text := table.markdown(rows, load), nl=False)
+    if broken:
+        raise click.ClickException(f"could not measure: {', '.join(broken)}")
+    if write:
+        table.write(text)
+
+
+main()

@@ -1,0 +1,71 @@
+"""The table of results, and its place in the docs."""
+
+import operator
+import os
+import platform
+import re
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
+_BETWEEN_MARKERS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- /results -->)", re.DOTALL)
+_HOLDS = {"≤": operator.le, "≥": operator.ge}
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    unstick: str
+    baseline: str
+    result: float
+    sign: str
+    target: float
+    unit: str = "×"
+
+    @property
+    def met(self) -> bool:
+        return _HOLDS[self.sign](self.result, self.target)
+
+    def __str__(self):
+        digits = 0 if self.unit == " ms" else 2
+        result = f"{self.result:.{digits}f}{self.unit}"
+        target = f"{self.sign} {self.target:g}{self.unit}"
+        verdict = "met" if self.met else "**missed**"
+        return f"| {' | '.join((self.measure, self.unstick, self.baseline, result, target, verdict))} |"
+
+
+def ratio(measure, show, ours, theirs, baseline, target, sign="≤") -> Row:
+    return Row(measure, show(ours), f"{show(theirs)}, {baseline}", ours / theirs, sign, target)
+
+
+def megabytes(size):
+    return f"{size / 2**20:.1f} MB"
+
+
+def milliseconds(seconds):
+    return f"{seconds * 1000:,.0f} ms"
+
+
+def of_a_core(share):
+    return f"{share:.2%}"
+
+
+def markdown(rows: list[Row], load: float) -> str:
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = (
+        f"{os.cpu_count()} cores ({processor[1] if processor else platform.machine()}), "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GB, "
+        f"{platform.freedesktop_os_release()['PRETTY_NAME']}, Python {platform.python_version()}, "
+        f"PySide6 {version('PySide6-Essentials')}. Load average at the start: {load:.1f}."
+    )
+    head = ["| Measure | Unstick | Baseline | Result | Target | |", "|---|---|---|---|---|---|"]
+    return "\n".join(["", machine, "", *head, *map(str, rows), "", ""])
+
+
+def write(text: str):
+    page, found = _BETWEEN_MARKERS.subn(lambda _: text, PAGE.read_text())
+    assert found, f"{PAGE} has lost its markers"
+    PAGE.write_text(page)
