@@ -30,6 +30,6 @@ async def main(agent, root, seed):
 if __name__ == "__main__":
     dialect, seed = [*sys.argv[1:], "1"][:2]
     os.environ["OPENCODE_PASSWORD"] = PASSWORD
-    with tempfile.TemporaryDirectory() as folder:
-        with {"1": OpenCode1, "2": OpenCode2}[dialect](Path(folder, "agent")) as agent:
-            asyncio.run(main(agent, Path(folder), int(seed)))
+    bed = {"1": OpenCode1, "2": OpenCode2}[dialect]
+    with tempfile.TemporaryDirectory() as folder, bed(Path(folder, "agent")) as agent:
+        asyncio.run(main(agent, Path(folder), int(seed)))
