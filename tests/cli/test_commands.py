@@ -129,3 +129,9 @@ def test_an_agents_text_cannot_drive_the_terminal():
     for line in (lines.session_line(world.row("s")), *lines.ask_lines(ask)):
         assert line.isprintable()
     assert "ls⟨U+001B⟩]0;x⟨U+0007⟩⟨U+000D⟩⟨U+202E⟩" in lines.ask_lines(ask)[1]
+
+
+async def test_a_locale_that_lacks_a_character_is_no_crash(m):
+    await m.ask(permission="bash")
+    result = await m.cli("status", env={"PYTHONIOENCODING": "latin-1"})
+    assert (result.returncode, "\\u2502" in result.stdout) == (0, True)

@@ -1,5 +1,7 @@
 """The `unstick` command: alone it opens the window."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -65,4 +67,6 @@ def unstick(context: click.Context, /, hidden: bool, **flags: Any) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack an agent's characters
     unstick(prog_name="unstick")

@@ -119,7 +119,22 @@ def _table(value: Any) -> dict[str, Any]:
 def _text(value: Any, key: str) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError("expected text in quotes, and not empty")
+    # Pasted from a web page, it would make a deny rule that never matches.
+    if stray := next((c for c in value.strip() if not c.isascii() and _is_invisible(c)), None):
+        raise ValueError(
+            f"it holds the invisible character U+{ord(stray):04X}; retype it, or use ?"
+        )
     return value.strip()
+
+
+def _is_invisible(character: str) -> bool:
+    return character.isspace() or character in "\u200b\u2060\ufeff"
+
+
+def _rule(**fields: Any) -> Rule:
+    if fields["action"] is Policy.ALLOW and "pattern" not in fields:
+        raise ValueError('an allow rule needs a pattern; write pattern = "*" to allow everything')
+    return Rule(**fields)
 
 
 def _switch(value: Any, key: str) -> bool:
@@ -155,7 +170,7 @@ def _duration(value: Any, key: str) -> float:
 
 _DURATIONS = dict.fromkeys(("step", "subagent", "turn", "stall", "grace"), _duration)
 _RULE = _record(
-    Rule,
+    _rule,
     {"permission": _text, "pattern": _text, "action": _policy, "directory": _directory},
     "permission",
     "action",
