@@ -205,3 +205,11 @@ def test_a_clock_that_is_set_back_delays_no_diagnosis():
     world.at(5_000).trees()
     assert world.at(5_130).status("s")[0] == "stalled"
     assert world.deadlines("s") == {"step": 5_600}
+
+
+def test_a_pause_still_counts_after_the_clock_is_set_back():
+    world = (
+        World().at(10_000).start("s").ask("s", "a").at(10_010).send(e.AskClosed("a")).ask("s", "b")
+    )
+    world.at(5_000).trees()
+    assert world.at(6_000).send(e.AskClosed("b")).deadlines("s") == {"step": 6_600}

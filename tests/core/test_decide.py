@@ -157,3 +157,10 @@ def test_a_subagents_output_cannot_close_the_block_sent_to_its_parent():
         "without it",
     ):
         assert part in note
+
+
+def test_a_retry_that_is_a_day_late_is_dropped():
+    world = World(ON).start("s").at(600)
+    cancel(world, world.commands()[0])
+    assert world.at(86_400).commands() == []
+    assert world.status("s")[0] == "idle"

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from unstick._core.bounds import SAME_MOMENT
 from unstick._core.events import Outcome
-from unstick._core.memory import Memory, Stop
+from unstick._core.memory import Memory, Stop, Then
 from unstick._core.state import Session, State, Turn
 
 EFFECT_WITHIN = 60.0  # a turn that starts or ends later than this after a command is not its effect
+RETRY_WITHIN = 3600.0  # nobody expects a session to start by itself when Unstick opens next day
 
 
 def settle(state: State, tree: list[Session], now: float) -> None:
@@ -50,6 +51,9 @@ def _at_start(memory: Memory, turn: Turn) -> Memory:
 def _with_stop_checked(memory: Memory, turn: Turn, now: float) -> Memory:
     if memory.stop and not _took_effect(memory.stop, turn, now):
         memory = replace(memory, stop=None)
+    stop = memory.stop
+    if stop and stop.then is Then.RETRY and now - (turn.ended_at or now) > RETRY_WITHIN:
+        memory = replace(memory, stop=replace(stop, then=Then.REST))
     if turn.outcome and memory.turn_at is not None:
         memory = replace(memory, turn_at=None)
     return memory
@@ -70,14 +74,21 @@ def _took_effect(stop: Stop, turn: Turn, now: float) -> bool:
 
 def _pull_back_from_the_future(session: Session, turn: Turn, now: float) -> None:
     """After the clock is set back, count from now and not from a time that is yet to come."""
-    if max(turn.progress_at, turn.step_started, session.changed_at) <= now + SAME_MOMENT:
+    memory = session.memory
+    marks = (turn.progress_at, turn.step_started, session.changed_at, memory.paused_since or 0)
+    if max(marks) <= now + SAME_MOMENT:
         return
     for name in ("started", "step_started", "progress_at", "timed_return"):
         setattr(turn, name, min(getattr(turn, name), now))
-    session.changed_at, session.stopped_at = min(session.changed_at, now), 0.0
+    turn.ended_at = turn.ended_at and min(turn.ended_at, now)
+    session.changed_at = session.stopped_at = session.not_before = 0.0
     for call in turn.calls.values():
         call.started = min(call.started, now)
     for pending in session.asks.values():
         pending.at, pending.seen_at = min(pending.at, now), min(pending.seen_at, now)
-    if session.memory.prompted_at is not None:
-        session.memory = replace(session.memory, prompted_at=min(session.memory.prompted_at, now))
+    session.memory = replace(
+        memory,
+        prompted_at=memory.prompted_at and min(memory.prompted_at, now),
+        paused_since=memory.paused_since and min(memory.paused_since, now),
+        pauses=tuple(pause for pause in memory.pauses if pause[1] <= now),
+    )

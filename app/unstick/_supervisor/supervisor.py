@@ -201,6 +201,7 @@ class Supervisor:
 
     async def _expire(self) -> None:
         self._ledger.expire()
+        self._hub.state.overflow = ""  # a limit that is still exceeded says so again
 
     def _overview(self) -> Snapshot:
         hub = self._hub
