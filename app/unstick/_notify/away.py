@@ -83,9 +83,11 @@ def _post(url: str, message: tuple[str, str] | None) -> bool:
 
     logging.getLogger("apprise").disabled = True  # its warnings quote the URL
     sender = apprise.Apprise()
-    if not sender.add(url):
+    try:
+        known = bool(sender.add(url))
+        if not known or message is None:
+            return known
+        title, body = message
+        return bool(sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
+    except Exception:  # from any of a hundred plugins, and its text could quote the URL
         return False
-    if message is None:
-        return True
-    title, body = message
-    return bool(sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT))

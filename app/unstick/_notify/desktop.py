@@ -11,6 +11,7 @@ from typing import Any
 
 from unstick._notify.causes import Action
 from unstick._notify.plan import Notice
+from unstick._store.paths import resource
 
 TIMEOUT = 5.0
 
@@ -36,9 +37,12 @@ class Desktop:
 
         # It logs each failure with a traceback; here they become one line for the person.
         logging.getLogger("desktop_notifier").setLevel(logging.ERROR)
-        self._service: Any = get_backend_class()("Unstick", Icon(name="unstick"))
+        self._service: Any = get_backend_class()(
+            "Unstick", Icon(path=resource("icons", "unstick.svg"))
+        )
         self._markup = False
         self._shows_body = False
+        self._numbers: dict[str, int] = {}  # D-Bus's number for each notice not yet withdrawn
 
     async def open(self) -> None:
         from desktop_notifier import Capability
@@ -80,13 +84,21 @@ class Desktop:
         # A send that failed returns like any other.
         if not dispatched.is_set():
             raise DesktopError(_OFF + _NO_SERVICE)
+        # dunst 1.9 keeps a notification up after a press, but desktop-notifier 6.2 forgets it
+        # then, and could no longer take it down.
+        numbers = getattr(self._service, "_platform_to_interface_notification_identifier", {})
+        self._numbers.update((id, number) for number, id in numbers.items() if id == notice.id)
 
-    async def withdraw(self, *ids: str) -> None:
-        # With the service gone, its notifications are gone too.
-        with suppress(Exception):
+    async def withdraw(self, *ids: str, pressed: bool = False) -> None:
+        numbers = {id: self._numbers.pop(id, None) for id in ids}
+        with suppress(TimeoutError):
             async with asyncio.timeout(TIMEOUT):
-                for id in set(await self._service.get_current_notifications()).intersection(ids):
-                    await self._service.clear(id)
+                for id, number in numbers.items():
+                    with suppress(Exception):  # it, or the whole service, is gone already
+                        if id in await self._service.get_current_notifications():
+                            await self._service.clear(id)
+                        elif number is not None and pressed:
+                            await self._service.interface.call_close_notification(number)
 
     async def close(self) -> None:
         """Withdraws every notification, since nothing would hear its buttons."""

@@ -26,7 +26,7 @@ WINDOW_OPENS_WITHIN = 20.0
 async def run_notifier(
     backend: Backend, config: Callable[[], Config], report: Callable[[str], None]
 ) -> None:
-    """Runs until cancelled. `report` is given the standing problem when it changes ("" for none)."""
+    """Runs until cancelled. `report` hears of each change to the standing problem ("": none)."""
     board, reported = Board(since=time.time()), ""
     async with asyncio.TaskGroup() as tasks, aclosing(backend.subscribe()) as updates:
         away, at_desk = Away(tasks), _AtDesk(backend, tasks)
@@ -101,6 +101,8 @@ class _AtDesk:
             self._tasks.create_task(self._carry_out(notice, action))
 
     async def _carry_out(self, notice: Notice, action: Action) -> None:
+        if self._desktop:
+            await self._desktop.withdraw(notice.id, pressed=True)
         results = await asyncio.gather(*map(self._submit, action.requests))
         failed = next((result for result in results if not result.done), None)
         if failed and self._desktop:

@@ -3,18 +3,22 @@
 import codecs
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+import tomllib
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from tomlkit import TOMLDocument
-from tomlkit.items import Array
 
 from unstick._core.config import Config, Rule, ServerEntry
 from unstick._store.config_file import ConfigError, parse_config, read_text
+from unstick._store.toml_edits import EntryEdit, get, rewrite_list, unchanged
 from unstick._store.values import normalize_url
+
+RULES = ("asks", "rules")
+SERVERS = ("servers",)
 
 
 def edit_config(path: Path, change: Callable[[TOMLDocument], None]) -> Config:
@@ -36,53 +40,55 @@ def set_enforce(path: Path, on: bool) -> Config:
     return edit_config(path, lambda document: document.update(enforce=on))
 
 
+def rules_in(text: str) -> list[dict[str, Any]]:
+    """The rules of a valid config, as its text spells them."""
+    return list(get(tomllib.loads(text), RULES) or ())
+
+
 def add_rules(path: Path, rules: Iterable[Rule]) -> Config:
     """Append rules. They come last, so they win over earlier ones."""
-
-    def change(document: TOMLDocument) -> None:
-        asks = document.setdefault("asks", tomlkit.table(is_super_table=True))
-        for rule in rules:
-            fields = {"permission": rule.permission, "pattern": rule.pattern}
-            _append(
-                asks, "rules", fields | {"action": rule.action.value, "directory": rule.directory}
-            )
-
-    return edit_config(path, change)
+    added: list[EntryEdit] = [
+        (
+            None,
+            {
+                "permission": rule.permission,
+                "pattern": rule.pattern,
+                "action": rule.action.value,
+                "directory": rule.directory or None,
+            },
+        )
+        for rule in rules
+    ]
+    return edit_config(path, lambda doc: rewrite_list(doc, RULES, unchanged(doc, RULES) + added))
 
 
 def add_server(path: Path, server: ServerEntry) -> Config:
     """Add a server, or update the entry that has its URL."""
+    fields = {key: value for key, value in asdict(server).items() if value}
 
     def change(document: TOMLDocument) -> None:
-        if known := _entries_for(document, server.url):
-            known[0].update({key: value for key, value in asdict(server).items() if value})
+        edits = unchanged(document, SERVERS)
+        if known := _places_of(document, server.url):
+            edits[known[0]] = (known[0], fields)
         else:
-            _append(document, "servers", asdict(server))
+            edits.append((None, fields))
+        rewrite_list(document, SERVERS, edits)
 
     return edit_config(path, change)
 
 
 def remove_server(path: Path, url: str) -> Config:
-    def change(document: Any) -> None:
-        for entry in _entries_for(document, url):
-            document["servers"].remove(entry)
+    def change(document: TOMLDocument) -> None:
+        gone = _places_of(document, url)
+        kept = [edit for edit in unchanged(document, SERVERS) if edit[0] not in gone]
+        rewrite_list(document, SERVERS, kept)
 
     return edit_config(path, change)
 
 
-def _entries_for(document: TOMLDocument, url: str) -> list[Any]:
-    return [each for each in document.get("servers", []) if normalize_url(each["url"]) == url]
-
-
-def _append(table: Any, key: str, fields: Mapping[str, object]) -> None:
-    if key not in table:
-        table[key] = (
-            tomlkit.array() if isinstance(table, tomlkit.items.InlineTable) else tomlkit.aot()
-        )
-    entries = table[key]
-    entry = tomlkit.inline_table() if isinstance(entries, Array) else tomlkit.table()
-    entry.update({name: value for name, value in fields.items() if value})
-    entries.append(entry)
+def _places_of(document: TOMLDocument, url: str) -> list[int]:
+    servers = enumerate(get(document, SERVERS) or ())
+    return [place for place, each in servers if normalize_url(each["url"]) == url]
 
 
 def _replace(path: Path, text: str) -> None:

@@ -20,6 +20,7 @@ from unstick._runtimes.interface import Emit
 Script = Callable[["Agent"], Coroutine[Any, Any, None]]
 
 _DOLLARS_PER_TOKEN = 6e-6
+_RESUME = "The user wants it tried again"  # as the note to the parent's model says it
 
 
 class SimulatedFailureError(Exception):
@@ -65,7 +66,7 @@ class Agent:
     # What the connection asks of it.
 
     def start(self, script: Script, at: float) -> asyncio.Task[None]:
-        self._clock, self.outcome = at, None
+        self._clock, self.outcome, self._note = at, None, ""
         self._latest.clear()
         self._stage.emit(self._seen)
         self._tell(events.TurnStarted(self.id, at))
@@ -164,6 +165,8 @@ class Agent:
                 self._stage.emit(
                     events.ProcessesSampled(self.id, call, self._processes(command, started))
                 )
+            else:
+                self._tell(events.Progressed(self.id, at=self._now()))
             await self._pass(0.5)
         cut_short = self._clock < started + seconds
         ending = f"stopped: {self._stop}" if self._stop is not None else "timed out"
@@ -185,11 +188,14 @@ class Agent:
             await self._pass(0.5)
         self._end_call(call, "the wait ended")
 
-    async def subagents(self, *tasks: tuple[str, Script]) -> None:
-        """Run subagents side by side, and go on once all have returned."""
-        seen, started = self._seen, self._now()
+    async def subagents(self, *tasks: tuple[str, Script], resumed: Script) -> None:
+        """Run subagents side by side, and go on once all have returned.
 
-        async def run(title: str, script: Script) -> bool:
+        One that the person retries plays `resumed`.
+        """
+        seen = self._seen
+
+        async def run(title: str, script: Script, started: float) -> bool:
             child = self._stage.cast(title, seen.directory or "", seen.model or "", self.id)
             call = self._begin_call("task", CallKind.SUBAGENT, title, child.id)
             turn = child.turn or child.start(script, started)
@@ -199,9 +205,11 @@ class Agent:
                 turn.cancel()
             self._clock = max(self._clock, child._clock)
             self._end_call(call, child._note or "done")
+            if _RESUME in child._note:
+                return await run(title, resumed, self._now())
             return child.outcome is Outcome.CANCELLED
 
-        if any(await asyncio.gather(*(run(*task) for task in tasks))):
+        if any(await asyncio.gather(*(run(*task, self._now()) for task in tasks))):
             await self.think(3)
             await self.say("A subagent was cancelled. I will go on with what it had found.")
 
@@ -290,7 +298,7 @@ class Agent:
         if turn.cancelled():
             self._clock, self.outcome = time.time(), Outcome.CANCELLED
         else:
-            self._note, self.outcome = "", Outcome.FAILED if error else Outcome.FINISHED
+            self.outcome = Outcome.FAILED if error else Outcome.FINISHED
         self.turn = None
         self._calls.clear()
         self._tell(events.TurnEnded(self.id, self.outcome, str(error or ""), self._now()))

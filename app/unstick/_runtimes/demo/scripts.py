@@ -94,7 +94,9 @@ async def refactor(agent: Agent) -> None:
     plan = "Checkout mixes pricing with payment. I will split the work between two subagents."
     await _look_around(agent, plan, "src/checkout.py")
     await agent.think(8)
-    await agent.subagents(("Explore the payment API", _explore), ("Migrate the database", _migrate))
+    await agent.subagents(
+        ("Explore the payment API", _explore), ("Migrate the database", _migrate), resumed=carry_on
+    )
     await _wrap_up(agent, "Checkout now prices an order before it charges for it.")
 
 
@@ -192,6 +194,7 @@ async def delegating(agent: Agent) -> None:
     await agent.subagents(
         ("Check the handlers", steady("src/routes.py", "src/forms.py", "src/views.py")),
         ("Check the queries", steady("src/db.py", "src/search.py", "src/reports.py")),
+        resumed=carry_on,
     )
     await _wrap_up(agent, "The review found two unescaped inputs. Both are fixed.")
 

@@ -18,6 +18,7 @@ from unstick._ui.table import Column, Line, Table
 
 MAX_HISTORY = 200
 
+_ROOMY = 1050  # narrower than this, the header leaves out the model
 _NO_SESSION = "Select a session to see its timeline, output, processes and history."
 _NO_PROCESSES = "No command of this session is running on this machine."
 _PROCESS_COLUMNS = (
@@ -118,7 +119,7 @@ class DetailPane(QWidget):
             return
         self._say("")
         self._title.setText(one_line(detail["session"]["title"]))
-        self._usage.setText(_usage(detail))
+        self._usage.setText(_usage(detail, roomy=self.width() >= _ROOMY))
         page = self._pages.currentWidget()
         if page is self.timeline:
             self.timeline.show_detail(detail)
@@ -144,17 +145,19 @@ class DetailPane(QWidget):
         self._content.setVisible(not message)
 
 
-def _usage(detail: Detail) -> str:
+def _usage(detail: Detail, *, roomy: bool) -> str:
     session = detail["session"]
-    parts = [one_line(session["model"], 60)]
-    if tokens := session["tokens"]:
-        parts.append(f"{tokens:,} tokens")
-    if session["cost"]:
-        parts.append(_dollars(session["cost"]))
-    theirs, their_tokens = session["cost"] - detail["own_cost"], tokens - detail["own_tokens"]
-    if their_tokens > 0:
-        parts[-1] += f" ({_dollars(theirs) if theirs > 0 else f'{their_tokens:,}'} by subagents)"
-    return " · ".join(filter(None, parts))
+    tokens, cost = session["tokens"], session["cost"]
+    parts = [
+        one_line(session["model"], 60) if roomy or not tokens else "",
+        f"{tokens:,} tokens" if tokens else "",
+        _dollars(cost) if cost else "",
+    ]
+    usage = " · ".join(filter(None, parts))
+    if tokens <= detail["own_tokens"]:
+        return usage
+    own = _dollars(detail["own_cost"]) if cost else f"{detail['own_tokens']:,}"
+    return f"{usage} with subagents" + (f" ({own} its own)" if roomy else "")
 
 
 def _dollars(cost: float) -> str:

@@ -22,7 +22,7 @@ from unstick._ui import theme
 from unstick._ui.detail.layout import Scale, rows
 
 _MARGIN = 12
-_TALLEST_ROW = 28
+_TALLEST_ROW = 34
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _KINDS = {
     "model": "Model",
@@ -71,8 +71,9 @@ class Timeline(QWidget):
         if chosen := self._chosen_span():
             return describe(chosen, self._now())
         session = self._detail["session"]
-        parts = (session["state"].capitalize(), one_line(session["reason"]))
-        return ": ".join(filter(None, parts))
+        state, reason = session["state"], one_line(session["reason"])
+        words = reason if reason.startswith(state) else f"{state}: {reason}"
+        return words[0].upper() + words[1:]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         spans = self._detail["spans"] if self._detail else []
@@ -150,6 +151,7 @@ class Timeline(QWidget):
         top, room = line + 10, self.height() - 2 * line - 16
         lanes = rows(detail["spans"], int(room // (line + 1)))
         height = min(_TALLEST_ROW, room / len(lanes))
+        top += min(8.0, (room - height * len(lanes)) / 2)
         area = QRectF(left, top, scale.width, height * len(lanes))
 
         self._paint_axis(painter, scale, area, detail["session"]["running"])

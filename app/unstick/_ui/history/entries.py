@@ -7,8 +7,8 @@ from unstick._core.rows import Entry
 from unstick._core.text import one_line, visible
 from unstick._ui.table import Column, Line
 
-_WHEN, _WHAT = Column("When", 15), Column("What", 15)
-_REST = (Column("By", 12), Column("Outcome", 16), Column("Detail", 0))
+_WHEN, _WHAT = Column("When", 14), Column("What", 12)
+_REST = (Column("By", 10), Column("Outcome", 9), Column("Detail", 0))
 _REPLIES = {
     "once": "Allowed once",
     "always": "Allowed always",
@@ -18,7 +18,7 @@ _REPLIES = {
 
 
 def columns(*, with_session: bool) -> tuple[Column, ...]:
-    return (_WHEN, _WHAT, *([Column("Session", 20)] if with_session else []), *_REST)
+    return (_WHEN, _WHAT, *([Column("Session", 17)] if with_session else []), *_REST)
 
 
 def lines(entries: Sequence[Entry], *, with_session: bool) -> list[Line]:

@@ -20,10 +20,9 @@ from unstick._core.config import Config
 from unstick._core.requests import ReloadConfig
 from unstick._install.autostart import autostart_enabled, set_autostart
 from unstick._install.interface import InstallError
-from unstick._store.config_edit import edit_config
-from unstick._store.config_file import ConfigError, load_config
+from unstick._store.config_edit import edit_config, rules_in
+from unstick._store.config_file import ConfigError, parse_config, read_text
 from unstick._ui.plain import ElidedLabel, label
-from unstick._ui.settings.edits import rules_in
 from unstick._ui.settings.fields import FieldError
 from unstick._ui.settings.pages import limits_page, notifications_page, rules_page
 from unstick._ui.settings.servers_page import ServersPage
@@ -52,9 +51,9 @@ class SettingsDialog(QDialog):
 
         unreadable = ""
         try:
-            config = load_config(config_path)
-            text = config_path.read_text(encoding="utf-8-sig") if config_path.exists() else ""
-        except (ConfigError, OSError) as error:
+            text = read_text(config_path)
+            config = parse_config(text, config_path)
+        except ConfigError as error:
             config, text, unreadable = Config(), "", f"Mend the config file first. {error}"
 
         self._started_at_login = autostart_enabled()
@@ -127,7 +126,7 @@ class SettingsDialog(QDialog):
             self.tabs.setCurrentWidget(next(p for p in pages if p and p.isAncestorOf(error.widget)))
             error.widget.setFocus()
             return
-        except (ConfigError, InstallError, OSError) as error:
+        except (ConfigError, InstallError) as error:
             self._complain(f"Not saved. {error}")
             return
         self._fields = []  # written: a second Save only asks for the reload again

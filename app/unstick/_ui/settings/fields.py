@@ -16,7 +16,7 @@ from tomlkit import TOMLDocument
 
 from unstick._core.text import span
 from unstick._store.config_file import parse_duration
-from unstick._ui.settings.edits import Key, put
+from unstick._store.toml_edits import Key, put
 
 
 class FieldError(Exception):
@@ -108,6 +108,7 @@ class Choice(Field):
             button.setChecked(each == value)
             self._group.addButton(button, number)
             row.addWidget(button)
+        row.addStretch()
 
     def changed(self) -> bool:
         return self._values[self._group.checkedId()] != self._was

@@ -65,7 +65,6 @@ class Grid(QWidget):
         for column, text in enumerate(headers):
             header.resizeSection(column, digit * (max(len(text), 5) + (6 if ordered else 1)))
         header.setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)
-        self.setFocusProxy(self.cells)
         for place, row in enumerate(rows):
             self._insert(place, row)
         self.original = self.rows()
@@ -77,7 +76,6 @@ class Grid(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(6)
         layout.addLayout(top)
-        layout.addWidget(self.cells)
 
         def button(caption: str, name: str, act: Callable[[], None]) -> QPushButton:
             made = QPushButton(caption, autoDefault=False)
@@ -93,6 +91,8 @@ class Grid(QWidget):
                 button("Up", f"Move the {noun} up", lambda: self._move(-1)),
                 button("Down", f"Move the {noun} down", lambda: self._move(1)),
             ]
+        layout.addWidget(self.cells)  # last, so that Tab reaches it after the buttons above it
+        self.setFocusProxy(self.cells)
         self.cells.currentCellChanged.connect(self._enable_buttons)
         self._enable_buttons()
 

@@ -16,7 +16,7 @@ async def offer_install(target: str, paths: Paths, parent: QWidget) -> bool:
     installer = all_installers(paths)[target]
     try:
         changes = await asyncio.to_thread(installer.install, dry_run=True)
-        offer = Prompt(parent, f"Install for {installer.label}?", "Install", dismiss="Not now")
+        offer = Prompt(parent, f"Install: {installer.label}", "Install", dismiss="Not now")
         offer.say(installer.purpose)
         offer.add(_listing("What it will change", changes), 1)
         offer.say(f"To undo it, run: unstick uninstall {target}", "muted")
@@ -24,13 +24,12 @@ async def offer_install(target: str, paths: Paths, parent: QWidget) -> bool:
             return False
         changes = await asyncio.to_thread(installer.install)
     except InstallError as error:
-        failure = Prompt(parent, f"Could not install for {installer.label}", dismiss="Close")
+        failure = Prompt(parent, f"Not installed: {installer.label}", dismiss="Close")
         failure.say(str(error), "error")
         await failure.confirmed()
         return False
-    done = Prompt(parent, f"Installed for {installer.label}", dismiss="Close")
+    done = Prompt(parent, f"Installed: {installer.label}", dismiss="Close")
     done.add(_listing("What was changed", changes), 1)
-    done.say("An agent that is already running picks it up when it is next started.", "muted")
     await done.confirmed()
     return True
 

@@ -1,11 +1,8 @@
 """Add a server, remove one, and ask for a password. Each says whether it was carried out."""
 
-import ipaddress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
-from tomlkit import TOMLDocument
 
 from unstick._core.backend import Backend, BackendError
 from unstick._core.config import ServerEntry
@@ -13,6 +10,7 @@ from unstick._core.requests import ReloadConfig, Request, SetPassword
 from unstick._core.text import one_line
 from unstick._store import config_edit
 from unstick._store.config_file import ConfigError, load_config, normalize_url
+from unstick._store.values import exposes_password
 from unstick._ui.plain import label
 from unstick._ui.prompt import Prompt
 
@@ -57,7 +55,7 @@ async def add_server(backend: Backend, config_path: Path, parent: QWidget) -> bo
     address.setFocus()
 
     def reconsider() -> None:
-        consent.ask_if(bool(password.text()) and _exposes_password(address.text()))
+        consent.ask_if(bool(password.text()) and _is_exposed(address.text()))
 
     def save() -> None:
         url = normalize_url(address.text())
@@ -67,7 +65,7 @@ async def add_server(backend: Backend, config_path: Path, parent: QWidget) -> bo
                 raise ValueError(f"{url} is in the config file already.")
             entry = ServerEntry(url, username.text().strip() or None, consent.needed)
             config_edit.add_server(config_path, entry)
-        except (ConfigError, OSError) as error:
+        except ConfigError as error:
             raise ValueError(str(error)) from error
 
     address.textChanged.connect(reconsider)
@@ -90,7 +88,7 @@ async def ask_password(backend: Backend, url: str, config_path: Path, parent: QW
         entry = _entry(config_path, url)
     except ConfigError:
         entry = None  # the warning is then shown, and saving the consent names the mistake
-    consent.ask_if(_exposes_password(url) and not (entry and entry.allow_plain_http))
+    consent.ask_if(exposes_password(url) and not (entry and entry.allow_plain_http))
 
     def save() -> None:
         if not password.text():
@@ -98,8 +96,8 @@ async def ask_password(backend: Backend, url: str, config_path: Path, parent: QW
         consent.require()
         if consent.needed:
             try:
-                _record_consent(config_path, url)
-            except (ConfigError, OSError) as error:
+                config_edit.add_server(config_path, ServerEntry(url, allow_plain_http=True))
+            except ConfigError as error:
                 raise ValueError(str(error)) from error
 
     prompt.check = save
@@ -117,7 +115,7 @@ async def remove_server(backend: Backend, url: str, config_path: Path, parent: Q
     def save() -> None:
         try:
             config_edit.remove_server(config_path, url)
-        except (ConfigError, OSError) as error:
+        except ConfigError as error:
             raise ValueError(str(error)) from error
 
     prompt.check = save
@@ -131,33 +129,15 @@ def _secret(edit: QLineEdit) -> QLineEdit:
     return edit
 
 
-def _exposes_password(address: str) -> bool:
+def _is_exposed(typed: str) -> bool:
     try:
-        url = urlsplit(normalize_url(address))
+        return exposes_password(normalize_url(typed))
     except ValueError:
         return False
-    if url.scheme not in ("http", "ws") or url.hostname == "localhost":
-        return False
-    try:
-        return not ipaddress.ip_address(url.hostname or "").is_loopback
-    except ValueError:
-        return True
 
 
 def _entry(config_path: Path, url: str) -> ServerEntry | None:
     return next((each for each in load_config(config_path).servers if each.url == url), None)
-
-
-def _record_consent(config_path: Path, url: str) -> None:
-    def consent(document: TOMLDocument) -> None:
-        for server in document.get("servers", ()):
-            if normalize_url(server["url"]) == url:
-                server["allow_plain_http"] = True
-
-    if _entry(config_path, url):
-        config_edit.edit_config(config_path, consent)
-    else:
-        config_edit.add_server(config_path, ServerEntry(url, allow_plain_http=True))
 
 
 async def _submit(backend: Backend, parent: QWidget, heading: str, *requests: Request) -> bool:

@@ -39,12 +39,6 @@ class ServersPage(Page):
         top.setSpacing(4)
         top.addWidget(label("Servers", "title"), 1)
         self.column.addLayout(top)
-        self.column.addWidget(self.table, 1)
-        self.column.addWidget(self._problem)
-        self.note(
-            "Agents on this machine are found by themselves. Add a server that runs elsewhere, "
-            "over HTTPS or an SSH tunnel. Changes on this page take effect at once."
-        )
 
         def button(caption: str, act: Callable[[str], Awaitable[object]]) -> QPushButton:
             made = QPushButton(caption, autoDefault=False)
@@ -57,6 +51,12 @@ class ServersPage(Page):
             "Password…", lambda url: ask_password(backend, url, config_path, self)
         )
         self._remove = button("Remove…", lambda url: remove_server(backend, url, config_path, self))
+        self.column.addWidget(self.table, 1)
+        self.column.addWidget(self._problem)
+        self.note(
+            "Agents on this machine are found by themselves. Add a server that runs elsewhere, "
+            "over HTTPS or an SSH tunnel. Changes on this page take effect at once."
+        )
         self._follow_selection()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -89,7 +89,7 @@ class ServersPage(Page):
     def _follow_selection(self) -> None:
         server = self._selected()
         self._add.setEnabled(not self._demo)
-        self._password.setEnabled(server is not None and server["url"].startswith(("http", "ws")))
+        self._password.setEnabled(server is not None and server["url"].startswith("http"))
         self._remove.setEnabled(server is not None and server["origin"] == "config")
         self._problem.setText(visible(server["problem"]) if server else "")
         self._problem.setVisible(bool(self._problem.text()))

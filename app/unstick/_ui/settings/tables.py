@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewIt
 from tomlkit import TOMLDocument
 
 from unstick._core.config import Policy
-from unstick._ui.settings.edits import RuleEdit, get, put, rewrite_rules, rules_in
+from unstick._store.config_edit import RULES, rules_in
+from unstick._store.toml_edits import EntryEdit, get, put, rewrite_list
 from unstick._ui.settings.fields import Field, FieldError, duration_text, duration_value
 from unstick._ui.settings.grid import Grid
 from unstick._ui.table import Index
@@ -117,7 +118,7 @@ class Rules(_GridField):
         if rules_in(document.as_string()) != self._loaded:
             message = "The rules in the file have changed. Open the settings again to see them."
             raise FieldError(message, self.widget)
-        edits: list[RuleEdit] = []
+        edits: list[EntryEdit] = []
         for number, (place, cells) in enumerate(self.widget.rows(), 1):
             was = ("",) * len(cells) if place is None else self.widget.original[place][1]
             changes = {
@@ -129,5 +130,7 @@ class Rules(_GridField):
             if not all(cells[:2]):
                 message = f"Rule {number} needs a permission and a pattern (* matches anything)."
                 raise FieldError(message, self.widget)
+            if changes.get("action") == Policy.ALLOW:  # an allow must spell out even `*`
+                changes["pattern"] = cells[1]
             edits.append((place, changes))
-        rewrite_rules(document, edits)
+        rewrite_list(document, RULES, edits)

@@ -1,0 +1,47 @@
+"""A backend that answers from what a test put in it, for views and dialogs."""
+
+import asyncio
+
+from tests.support import rows
+from unstick._core.requests import Result
+
+
+class CannedBackend:
+    def __init__(self, **snapshot):
+        self.state = rows.snapshot(**snapshot)
+        self.details = {}
+        self.entries = []
+        self.submitted = []
+        self.result = Result(True, "done")
+        self.error = None  # raised by every read
+        self.open = asyncio.Event()  # clear it to hold `detail` back
+        self.open.set()
+        self.detail_reads = 0
+
+    def _answer(self, value):
+        if self.error:
+            raise self.error
+        return value
+
+    async def snapshot(self):
+        return self._answer(self.state)
+
+    async def detail(self, session):
+        self.detail_reads += 1
+        await self.open.wait()
+        return self._answer(self.details.get(session))
+
+    async def history(self, *, search="", session="", since=0, limit=1000):
+        found = [e for e in self.entries if search in str(e) and session in ("", e["session_id"])]
+        return self._answer(found[-limit:])
+
+    async def submit(self, request, actor):
+        self.submitted.append(request)
+        return self.result
+
+
+def cells(table):
+    """A table view's text, row by row."""
+    model = table.model()
+    columns = range(model.columnCount())
+    return [[model.index(row, c).data() for c in columns] for row in range(model.rowCount())]
