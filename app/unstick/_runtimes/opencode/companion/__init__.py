@@ -1,0 +1,4 @@
+"""Unstick's side of the companion plugin in resources/plugins/opencode/.
+
+`sockets` finds the plugins, `client` talks to one, and `link` adds what it can do to a connection.
+"""
