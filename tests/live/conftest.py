@@ -47,3 +47,7 @@ def opencode2(shared_opencode2, bed_password):
 def opencode(request):
     """Each dialect in turn."""
     return request.getfixturevalue(request.param)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*needs): what a conformance test needs of its bed")

@@ -71,11 +71,23 @@ class OpenCode(Agent):
         assert response.is_success, f"{method} {route}: {response.status_code} {response.text}"
         return response.json() if response.content else None
 
-    def follow_up(self, run: Run, *moves) -> Script:
+    def open_session(self, prompt, directory, title, mode):
+        session = self.create_session(directory, title, mode)
+        self.send_prompt(session, directory, prompt, mode)
+        return session
+
+    def follow_up(self, run: Run, *moves, **more) -> Script:
         """Prompt the session again, as a person would."""
         script = self.model.learn(Script(*moves))
-        self.send_prompt(run.id, run.directory, script.prompt)
+        self.send_prompt(run.id, run.directory, script.prompt, **more)
         return script
+
+    def approve(self, run):
+        self._reply(run, "once")
+
+    def reject(self, run):
+        """Without a message, as OpenCode's own terminal does."""
+        self._reply(run, "reject")
 
     def is_asking(self, run):
         return any(self.asks(session, run.directory) for session in self.family(run.id))
@@ -88,6 +100,10 @@ class OpenCode(Agent):
         options = [{"label": label, "description": f"Use {label}"} for label in move.options]
         question = {"question": move.text, "header": "Choice", "options": options}
         return Tool("question", {"questions": [question | {"multiple": move.multiple}]})
+
+
+def _within(directory):
+    return {"directory": str(directory).replace("%", "%25")}  # 1.19 decodes it twice
 
 
 def _milliseconds(shell):
@@ -140,33 +156,29 @@ class OpenCode1(OpenCode):
         arguments |= {"background": True} if call.background else {}
         return Tool("task", arguments | {"subagent_type": "general"} | call.arguments)
 
-    def open_session(self, prompt, directory, title, mode):
-        session = self.api("POST", "/session", {"title": title}, directory=str(directory))["id"]
-        self.send_prompt(session, directory, prompt, **({"agent": mode} if mode else {}))
-        return session
+    def create_session(self, directory, title, mode) -> str:
+        return self.api("POST", "/session", {"title": title}, **_within(directory))["id"]
 
-    def send_prompt(self, session, directory, text, **more):
-        body = {"parts": [{"type": "text", "text": text}], **more}
-        self.api("POST", f"/session/{session}/prompt_async", body, directory=str(directory))
+    def send_prompt(self, session, directory, text, mode=None, **more):
+        body = {"parts": [{"type": "text", "text": text}], **({"agent": mode} if mode else {})}
+        self.api("POST", f"/session/{session}/prompt_async", body | more, **_within(directory))
 
     def abort(self, run):
-        self.api("POST", f"/session/{run.id}/abort", directory=str(run.directory))
+        self.api("POST", f"/session/{run.id}/abort", **_within(run.directory))
 
     def asks(self, session: str, directory: Path) -> list[dict]:
-        lists = (self.api("GET", r, directory=str(directory)) for r in ("/permission", "/question"))
+        lists = (self.api("GET", r, **_within(directory)) for r in ("/permission", "/question"))
         return [ask for found in lists for ask in found if ask["sessionID"] == session]
 
-    def approve(self, run):
+    def _reply(self, run, reply):
         ask = wait_for(lambda: self.asks(run.id, run.directory))[0]["id"]
-        self.api(
-            "POST", f"/permission/{ask}/reply", {"reply": "once"}, directory=str(run.directory)
-        )
+        self.api("POST", f"/permission/{ask}/reply", {"reply": reply}, **_within(run.directory))
 
     def children(self, session: str) -> list[str]:
         return [child["id"] for child in self.api("GET", f"/session/{session}/children")]
 
     def is_busy(self, run: Run) -> bool:
-        return run.id in self.api("GET", "/session/status", directory=str(run.directory))
+        return run.id in self.api("GET", "/session/status", **_within(run.directory))
 
     def mode_of(self, run):
         return self.api("GET", f"/session/{run.id}/message")[-1]["info"]["agent"]
@@ -233,13 +245,13 @@ class OpenCode2(OpenCode):
         arguments |= {"background": True} if call.background else {}
         return Tool("subagent", arguments | {"agent": "general"} | call.arguments)
 
-    def open_session(self, prompt, directory, title, mode):
+    def create_session(self, directory, title, mode) -> str:
         body = {"location": {"directory": str(directory)}, "title": title}
-        session = self.api("POST", "/api/session", body | ({"agent": mode} if mode else {}))
-        self.send_prompt(session["data"]["id"], directory, prompt)
-        return session["data"]["id"]
+        return self.api("POST", "/api/session", body | ({"agent": mode} if mode else {}))["data"][
+            "id"
+        ]
 
-    def send_prompt(self, session, directory, text):
+    def send_prompt(self, session, directory, text, mode=None):
         self.api("POST", f"/api/session/{session}/prompt", {"text": text})
 
     def abort(self, run):
@@ -249,9 +261,9 @@ class OpenCode2(OpenCode):
         lists = (self.api("GET", f"/api/session/{session}/{r}") for r in ("permission", "form"))
         return [ask for found in lists for ask in found["data"]]
 
-    def approve(self, run):
+    def _reply(self, run, reply):
         ask = wait_for(lambda: self.asks(run.id, run.directory))[0]["id"]
-        self.api("POST", f"/api/session/{run.id}/permission/{ask}/reply", {"decision": "once"})
+        self.api("POST", f"/api/session/{run.id}/permission/{ask}/reply", {"decision": reply})
 
     def children(self, session: str) -> list[str]:
         return [child["id"] for child in self.api("GET", "/api/session", parentID=session)["data"]]

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from tests.live.bed.loopback import Handler, LoopbackServer
 
-_HOP_BY_HOP = {"connection", "keep-alive", "transfer-encoding", "host"}
+_HOP_BY_HOP = {"connection", "keep-alive", "transfer-encoding", "host", "content-length"}
 
 
 class Fault(Enum):
@@ -31,7 +31,8 @@ class _Rule:
 class Relay(LoopbackServer):
     """Name `relay.url` as the server. `requests` lists what came, as "METHOD /path?query".
 
-    Set `rewrite_event` to a function from one event's bytes to those to send instead.
+    Set `rewrite_event` to a function from one event's bytes to those to send instead, and
+    `rewrite_answer` to one from an answer's headers and body to new ones.
     """
 
     def __init__(self, upstream: str):
@@ -39,7 +40,7 @@ class Relay(LoopbackServer):
         self.upstream = upstream
         self.requests: list[str] = []
         self.heartbeats_only = False
-        self.rewrite_event = None
+        self.rewrite_event = self.rewrite_answer = None
         self._rules: list[_Rule] = []
         self._streams: set[socket.socket] = set()
 
@@ -50,7 +51,7 @@ class Relay(LoopbackServer):
     def heal(self):
         self._rules = []
         self.heartbeats_only = False
-        self.rewrite_event = None
+        self.rewrite_event = self.rewrite_answer = None
 
     def cut_streams(self):
         for stream in list(self._streams):
@@ -92,11 +93,15 @@ class Relay(LoopbackServer):
                 if not answer:
                     return
                 headers = _end_to_end(response.headers)
-                request.begin(response.status, headers.pop("content-type", "text/plain"), headers)
-                if response.headers.get_content_type() == "text/event-stream":
+                kind = headers.pop("content-type", "text/plain")
+                if kind.startswith("text/event-stream"):
+                    request.begin(response.status, kind, headers)
                     self._pass_events(stream, response, request)
-                else:
-                    request.wfile.write(response.read())
+                    return
+                content = response.read()
+                if self.rewrite_answer:
+                    headers, content = self.rewrite_answer(headers, content)
+                request.answer(response.status, kind, content, headers)
 
     def _pass_events(self, stream, response, request):
         self._streams.add(stream)

@@ -1,0 +1,71 @@
+"""Unstick tells a lost connection from a quiet agent, and by default harms nothing."""
+
+import asyncio
+
+import pytest
+
+from tests.live.bed.agent import Can
+from tests.live.bed.script import Hang, Shell, Stream, Subagent
+from tests.live.conformance.stage import CONFIG, requested
+from unstick._core.abilities import Ability
+from unstick._core.requests import ReloadConfig
+
+needs = pytest.mark.needs
+
+
+@needs(Ability.SEE_PROGRESS)
+async def test_an_overdue_session_is_left_running(stage):
+    run = await stage.start(hang := Hang())
+    m = await stage.watch()
+    m.paths.config.write_text(CONFIG + 'step = "1s"\n')
+    await m.do(ReloadConfig())
+
+    def overdue(row):
+        return row["id"] == run.id and row["deadline"] and row["deadline"]["remaining_s"] < -3
+
+    await m.until(lambda snapshot: any(map(overdue, snapshot["sessions"])))
+    assert not run.script.hung_up.is_set()
+    hang.release.set()
+    await m.session(run.id, outcome="finished")
+
+
+@needs(Can.SUBAGENT)
+async def test_readings_agree_with_the_stream_while_work_goes_on(stage):
+    m = await stage.watch()
+    hung = Subagent(Shell("echo one"), Hang())
+    busy = await stage.start(*(Shell(f"sleep 0.5; echo {n}") for n in range(40)), Stream())
+    await stage.start(Shell("echo two"), hung)
+    await requested(hung.script, 2)
+    server = (await m.session(busy.id, running=True))["server"]
+    await m.server(id=server, health="connected")
+
+    checks = set()
+    while len(checks) < 3:
+        row = await m.server(id=server)
+        assert (row["health"], row["skipped_events"]) == ("connected", 0), row
+        checks.add(row["checked_at"])
+        await asyncio.sleep(0.1)
+
+
+@needs(Can.RESTART, Can.SUBAGENT)
+async def test_a_killed_server_is_unknown_and_then_the_truth_with_no_ghosts(stage):
+    hung = Subagent(Hang())
+    parent, asking = await stage.start(hung), await stage.start_asking(Shell("touch ghost"))
+    await requested(hung.script)
+    m = await stage.watch()
+    child = await m.session(parent_id=parent.id, running=True)
+    await m.ask(session_id=asking.id)
+    sessions = (parent.id, child["id"], asking.id)
+
+    await stage.call(stage.agent.kill)
+    for session in sessions:
+        await m.session(session, state="unknown")
+    await m.server(id=child["server"], health="lost")
+    await stage.call(stage.agent.launch)
+
+    for session in sessions:
+        await m.session(session, state="idle", outcome="interrupted")
+    await m.until(lambda s: not s["asks"] and not any(row["running"] for row in s["sessions"]))
+    fresh = await stage.start(Stream())
+    await m.session(fresh.id, state="working")
+    await m.server(id=child["server"], health="connected")
