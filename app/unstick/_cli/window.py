@@ -66,7 +66,7 @@ def _run(
         raise NotDoneError(problem)
     from unstick._ui.app import run_window
 
-    raise click.exceptions.Exit(run_window(open_backend, paths, hidden=hidden))
+    run_window(open_backend, paths, hidden=hidden)
 
 
 def _raise_the_open_window(options: Options) -> None:

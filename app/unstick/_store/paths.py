@@ -38,6 +38,10 @@ class Paths:
         return self.state_dir / "unstick.log"
 
     @property
+    def window_layout(self) -> Path:
+        return self.state_dir / "window.ini"
+
+    @property
     def run_dir(self) -> Path:
         """Sockets and locks. Not in XDG_RUNTIME_DIR, which agents often start without."""
         return self.state_dir / "run"

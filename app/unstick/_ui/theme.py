@@ -83,19 +83,6 @@ DARK = Theme(
     asking="#bd98ff",
 )
 
-# Colour is never the only signal. These are for text; `marks.paint_mark` draws the same shapes.
-GLYPHS: dict[StateName, str] = {
-    "asking": "?",
-    "stalled": "!",
-    "looping": "↻",
-    "retrying": "◔",
-    "working": "▶",
-    "waiting": "…",
-    "failed": "✕",
-    "idle": "✓",
-    "unknown": "◌",
-}
-
 
 def current() -> Theme:
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT

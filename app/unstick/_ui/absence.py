@@ -1,0 +1,39 @@
+"""Tell a person who comes back what was done without them."""
+
+import time
+from collections.abc import Callable
+
+from PySide6.QtGui import QCursor
+
+from unstick._core.backend import BackendError
+from unstick._ui.desk import Desk
+from unstick._ui.history.away import away_summary
+from unstick._ui.notices import Notice
+
+AWAY_AFTER = 600.0
+
+
+class Absence:
+    def __init__(self, desk: Desk, last_seen: float, show_history: Callable[[], None]) -> None:
+        self._desk, self._show_history = desk, show_history
+        self.last_seen = last_seen or time.time()
+        self._signs: object = None
+
+    def look_for_person(self, now: float) -> None:
+        """A window left in front overnight is active, so it takes a change to show a person."""
+        window = self._desk.window
+        signs = window.isActiveWindow(), QCursor.pos(), window.focusWidget()
+        before, self._signs = self._signs, signs
+        if signs == before or not window.isActiveWindow():
+            return
+        since, self.last_seen = self.last_seen, now
+        if now - since >= AWAY_AFTER:
+            self._desk.tasks.start(self._tell(since))
+
+    async def _tell(self, since: float) -> None:
+        try:
+            text = await away_summary(self._desk.link, since)
+        except BackendError as error:
+            text = f"What happened while you were away could not be read: {error}"
+        if text:
+            self._desk.notices.post(Notice("away", text, None, "History", self._show_history))

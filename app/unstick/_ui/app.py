@@ -1,0 +1,89 @@
+"""Start Qt and its event loop, show the window, and end cleanly."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import qasync
+from PySide6.QtWidgets import QApplication
+
+from unstick import __version__
+from unstick._store.paths import Paths
+from unstick._ui import theme
+from unstick._ui.link import Link, OpenBackend
+from unstick._ui.notices import Notice, Notices
+from unstick._ui.window import Window
+
+log = logging.getLogger(__name__)
+
+PAINTED_WITHIN = 1.0  # a window that opens minimised or on another desktop is never painted
+
+
+def run_window(open_backend: OpenBackend, paths: Paths, *, hidden: bool = False) -> None:
+    app = QApplication(["unstick"])
+    app.setApplicationVersion(__version__)
+    app.setDesktopFileName("unstick")
+    app.setQuitOnLastWindowClosed(False)
+    theme.follow_system(app)
+    sys.excepthook = lambda kind, error, _: log.error(
+        "%s: %s", kind.__name__, error, exc_info=error
+    )
+
+    async def main() -> None:
+        try:
+            async with opened_window(open_backend, paths, hidden=hidden) as window:
+                window.quit_requested.connect(task.cancel)
+                await asyncio.Event().wait()
+        finally:
+            loop.stop()
+
+    with qasync.QEventLoop(app) as loop:
+        asyncio.set_event_loop(loop)
+        task = loop.create_task(main())
+        for each in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(each, loop.stop)
+        loop.run_forever()
+        # The desktop can stop the loop too, at logout. The clean-up still needs it.
+        if not task.done() and not task.cancelling():
+            task.cancel()
+        while not task.done():
+            loop.run_forever()
+        if not task.cancelled():
+            task.result()
+
+
+@asynccontextmanager
+async def opened_window(
+    open_backend: OpenBackend, paths: Paths, *, hidden: bool = False
+) -> AsyncIterator[Window]:
+    link = Link(open_backend)
+    window = Window(link, paths)
+    errors = _ErrorsAsNotices(window.desk.notices)
+    logging.getLogger(__package__).addHandler(errors)
+    try:
+        if not (hidden and window.tray.isSystemTrayAvailable()):
+            window.show()
+            with suppress(TimeoutError):  # loading the supervisor would hold up the first paint
+                await asyncio.wait_for(window.painted.wait(), PAINTED_WITHIN)
+        window.desk.tasks.start(link.follow(window.updated, window.broken))
+        yield window
+    finally:
+        window.remember_layout()
+        await window.desk.tasks.close()
+        logging.getLogger(__package__).removeHandler(errors)
+        window.tray.hide()
+        window.hide()
+        window.deleteLater()
+
+
+class _ErrorsAsNotices(logging.Handler):
+    def __init__(self, notices: Notices) -> None:
+        super().__init__(logging.ERROR)
+        self._notices = notices
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = f"An error in the window was logged: {record.getMessage()}"
+        self._notices.post(Notice("internal error", text, "error"))

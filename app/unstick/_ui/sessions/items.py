@@ -1,0 +1,33 @@
+"""The tree's two kinds of item. Qt holds them, so that laying out thousands calls no Python."""
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QTreeWidgetItem
+
+from unstick._core.rows import SessionRow
+from unstick._ui.sessions.look import Clock, Look
+from unstick._ui.sessions.outline import Directory, Key
+
+
+class Item(QTreeWidgetItem):
+    def __init__(self, key: Key, above: "Item | None", height: int) -> None:
+        super().__init__()
+        self.key = key
+        self.above = above
+        self.depth: int = above.depth + 1 if above else 0
+        self.setSizeHint(0, QSize(0, height))
+
+
+class DirectoryItem(Item):
+    def __init__(self, key: Directory, height: int) -> None:
+        super().__init__(key, None, height)
+        self.path = key.path
+        self.runtimes = ""  # the labels of the servers behind its sessions
+        self.trouble = ""
+
+
+class SessionItem(Item):
+    def __init__(self, row: SessionRow, above: Item, height: int) -> None:
+        super().__init__(row["id"], above, height)
+        self.row = row  # the last one seen: an item may outlast its session while it is pointed at
+        self.look: Look | None = None  # made when it first comes into view
+        self.clock: Clock | None = None

@@ -1,0 +1,61 @@
+"""Which sessions the tree holds, and under what."""
+
+from dataclasses import dataclass
+
+from unstick._core.rows import SessionRow
+from unstick._ui.picture import Picture, folded, matches, tally
+
+
+@dataclass(frozen=True, slots=True)
+class Directory:
+    path: str
+
+
+Key = str | Directory  # a session's id, or the heading of a group
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    parents: dict[Key, Key | None]  # each key comes after its parent
+    finished: int  # how many sessions fold away
+
+
+def outline(
+    picture: Picture,
+    now: float,
+    *,
+    words: list[str],
+    show_finished: bool = False,
+    keep: str | None = None,
+) -> Outline:
+    """The sessions worth showing, with their ancestors. A filter looks at finished ones too."""
+    parents: dict[Key, Key | None] = {}
+    over = []
+    for row in picture.sessions.values():
+        if is_over := folded(row, now):
+            over.append(row["id"])
+        if words:
+            texts = row["title"], row["directory"], row["reason"], row["agent"], row["model"]
+            wanted = matches(words, *texts, row["id"], row["state"], tally(row, now) or "")
+        else:
+            wanted = show_finished or not is_over or row["id"] == keep
+        if wanted:
+            _place(picture, row, parents)
+    finished = len(over) if show_finished else sum(each not in parents for each in over)
+    return Outline(parents, finished)
+
+
+def _place(picture: Picture, row: SessionRow, parents: dict[Key, Key | None]) -> None:
+    unplaced = []
+    above: Key
+    for each in picture.lineage(row):
+        if each["id"] in parents:
+            above = each["id"]
+            break
+        unplaced.append(each)
+    else:
+        above = Directory(unplaced[-1]["directory"])
+        parents.setdefault(above, None)
+    for each in reversed(unplaced):
+        parents[each["id"]] = above
+        above = each["id"]

@@ -1,0 +1,106 @@
+"""The session tree with its heading: what runs out next, and the fold of finished sessions."""
+
+import time
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSizePolicy, QStackedLayout, QVBoxLayout, QWidget
+
+from unstick._core.rows import SessionRow
+from unstick._ui import actions, plain, wording
+from unstick._ui.picture import Picture
+from unstick._ui.sessions.outline import Key, outline
+from unstick._ui.sessions.tree import SessionTree
+from unstick._ui.strip import Strip, flat_button
+
+
+class SessionsPane(QWidget):
+    selection_changed = Signal()
+
+    def __init__(self, picture: Picture) -> None:
+        super().__init__()
+        self._picture = picture
+        self._words: list[str] = []
+        self._now = time.time()
+        self._shown: dict[Key, Key | None] = {}
+        self.show_finished = False
+        self.tree = SessionTree(picture)
+        self.tree.itemSelectionChanged.connect(self.selection_changed)
+        self._next = plain.ElidedLabel(role="muted", elide=Qt.TextElideMode.ElideMiddle)
+        self._next.setAccessibleName(actions.SOONEST.label)
+        # Its text changes each second, which must not lay the window out again.
+        self._next.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._fold = flat_button()
+        self._fold.setToolTip(actions.FINISHED.hint)
+        self._fold.clicked.connect(self.toggle_finished)
+        self._fold.hide()
+        self._nothing = plain.label(role="muted", wrap=True)
+        self._nothing.setObjectName("blank")
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+
+        strip = Strip("Sessions")
+        strip.row.addSpacing(10)
+        strip.row.addWidget(self._next, 1)
+        strip.row.addWidget(self._fold)
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.tree)
+        self._pages.addWidget(self._nothing)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(strip)
+        column.addLayout(self._pages)
+        self.setMinimumWidth(340)
+
+    def set_filter(self, words: list[str]) -> None:
+        self._words = words
+        self.sync(self._now)
+
+    def toggle_finished(self) -> None:
+        self.show_finished = not self.show_finished
+        self.sync(self._now)
+
+    def sync(self, now: float, keep: str | None = None) -> None:
+        self._now = now
+        shown = outline(
+            self._picture,
+            now,
+            words=self._words,
+            show_finished=self.show_finished,
+            keep=keep or self.tree.selected(),
+        )
+        self._shown = shown.parents
+        self.tree.show_outline(shown.parents, now)
+        self._pages.setCurrentWidget(self.tree if shown.parents else self._nothing)
+        self._nothing.setText(
+            "No session matches the filter."
+            if self._words
+            else "Nothing is running.\nA session appears here when an agent starts work."
+        )
+        verb = "Hide" if self.show_finished else "Show"
+        self._fold.setText(f"{verb} {shown.finished:,} finished")
+        self._fold.setVisible(shown.finished > 0 and not self._words)
+        text = ""
+        if (row := self.soonest()) and (deadline := row["deadline"]):
+            left = ("~" if deadline["estimated"] else "") + wording.countdown(deadline["at"] - now)
+            text = f"Next to run out: {wording.title(row, 60)} in {left}"
+        self._next.setText(text)
+
+    def soonest(self) -> SessionRow | None:
+        if not self._picture.live(self._now):
+            return None
+        ahead = [
+            (deadline["at"], row["id"])
+            for row in self._picture.sessions.values()
+            if (deadline := row["deadline"])
+            and deadline["at"] > self._now
+            and not (deadline["paused"] or deadline["limit"] == "wait" or row["state"] == "unknown")
+        ]
+        return self._picture.sessions[min(ahead)[1]] if ahead else None
+
+    def shows(self, session: str) -> bool:
+        return session in self._shown
+
+    def reveal(self, session: str) -> None:
+        self.sync(self._now, keep=session)
+        self.tree.select(session)
+        self.tree.setFocus()

@@ -1,0 +1,275 @@
+"""The tree view: keeps its items in step with the outline, and turns clicks into actions."""
+
+import bisect
+import time
+from collections.abc import Iterator
+
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent
+from PySide6.QtWidgets import QToolTip, QTreeWidget
+
+from unstick._core.text import one_line
+from unstick._ui import actions, plain, wording
+from unstick._ui.actions import Action
+from unstick._ui.picture import TROUBLE, Picture, Tally, tally
+from unstick._ui.pointer import Pointer
+from unstick._ui.sessions.delegate import RowDelegate
+from unstick._ui.sessions.items import DirectoryItem, Item, SessionItem
+from unstick._ui.sessions.look import Look, clock_of, explanation, look_of
+from unstick._ui.sessions.outline import Directory, Key
+
+SLICE = 0.015  # seconds of adding and removing items before the event loop gets a turn
+
+
+class SessionTree(QTreeWidget):
+    invoked = Signal(object, str, QPoint)  # an Action, a session's id, and where a menu would go
+
+    def __init__(self, picture: Picture) -> None:
+        super().__init__()
+        self._picture = picture
+        self._items: dict[Key, Item] = {}
+        self._wanted: dict[Key, Key | None] = {}
+        self._now = time.time()
+        self._pressed: tuple[SessionItem, Action] | None = None
+        self._pointer = Pointer(self.viewport())
+        self._delegate = RowDelegate(self, self._dress)
+        self._resume = QTimer(self, singleShot=True, interval=1)
+        self._resume.timeout.connect(self._arrange)
+        self.setObjectName("sessions")
+        self.setAccessibleName("Sessions")
+        self.setHeaderHidden(True)
+        self.setIndentation(0)  # the delegate indents, up to a limit
+        self.setMouseTracking(True)
+        self.setItemDelegate(self._delegate)
+        self.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().setSingleStep(self._delegate.session_height // 2)
+        self.verticalScrollBar().valueChanged.connect(self._redress)
+        self.itemExpanded.connect(self._redress_soon)
+        self.itemCollapsed.connect(self._redress_soon)
+
+    def show_outline(self, wanted: dict[Key, Key | None], now: float) -> None:
+        self._wanted, self._now = wanted, now
+        self._arrange()
+
+    def item(self, session: str) -> SessionItem | None:
+        found = self._items.get(session)
+        return found if isinstance(found, SessionItem) else None
+
+    def selected(self) -> str | None:
+        chosen = self.selectedItems()
+        return chosen[0].row["id"] if chosen and isinstance(chosen[0], SessionItem) else None
+
+    def select(self, session: str) -> None:
+        """Go to a session of the outline, even if its item was still waiting for its turn."""
+        chain: list[Key] = []
+        key: Key | None = session
+        while key in self._wanted:
+            chain.append(key)
+            key = self._wanted[key]
+        for key in reversed(chain):
+            item = self._items.get(key) or self._add(key)
+            if item and key != session:
+                item.setExpanded(True)
+        if item := self.item(session):
+            self.setCurrentItem(item)
+            self.scrollToItem(item)
+
+    def button_centre(self, session: str, action: Action) -> QPoint | None:
+        """Where in the viewport a session's button is, if its row has that one."""
+        item = self.item(session)
+        box = item and self._delegate.buttons(item, self.visualItemRect(item)).get(action)
+        return box.center() if box else None
+
+    def _arrange(self) -> None:
+        """Add and remove items, except where that would move the row under the pointer."""
+        aimed_at = None if (y := self._pointer.aim()) is None else self.itemAt(1, y)
+        fixed = self._position(aimed_at) if isinstance(aimed_at, Item) else ()
+        stop_at = time.monotonic() + SLICE
+        for _ in self._changes(fixed):
+            if time.monotonic() > stop_at:
+                self._resume.start()
+                break
+        self._redress()
+
+    def _changes(self, fixed: tuple[int, ...]) -> Iterator[None]:
+        """Make one change at a time, at positions after `fixed`."""
+        for key, item in reversed(list(self._items.items())):
+            above = item.above.key if item.above else None
+            if key in self._wanted and self._wanted[key] == above:
+                continue
+            if not fixed or self._position(item) > fixed:
+                self._remove(item)
+                yield
+        for key in self._wanted:
+            if key not in self._items and self._add(key, fixed):
+                yield
+
+    def _add(self, key: Key, fixed: tuple[int, ...] = ()) -> Item | None:
+        item: Item
+        if isinstance(key, Directory):
+            groups = range(self.topLevelItemCount())
+            name = wording.project(key.path)
+            at = bisect.bisect(groups, name.casefold(), key=self._group_name)
+            if (at,) <= fixed:
+                return None
+            item = DirectoryItem(key, self._delegate.directory_height)
+            item.setText(0, name)
+            self.insertTopLevelItem(at, item)
+        else:
+            above = self._items.get(self._wanted[key] or "")
+            row = self._picture.sessions.get(key)
+            if not (above and row):
+                return None
+            if fixed and (*self._position(above), above.childCount()) <= fixed:
+                return None
+            item = SessionItem(row, above, self._delegate.session_height)
+            item.setText(0, wording.title(row))
+            above.addChild(item)
+        # With a layout pending, Qt only notes an expansion; otherwise it lays out for each one.
+        self.scheduleDelayedItemsLayout()
+        item.setExpanded(True)
+        self._items[key] = item
+        return item
+
+    def _group_name(self, at: int) -> str:
+        group = self.topLevelItem(at)
+        return group.text(0).casefold() if group else ""
+
+    def _remove(self, item: Item) -> None:
+        below = [item]
+        for each in below:
+            below += _children(each)
+            del self._items[each.key]
+        if any(each is self.currentItem() for each in below):
+            # Or Qt would select a neighbour, and the next key press would act on that.
+            self.selectionModel().clear()
+        self.scheduleDelayedItemsLayout()
+        (item.above or self.invisibleRootItem()).removeChild(item)
+
+    def _position(self, item: Item) -> tuple[int, ...]:
+        path = []
+        while item.above:
+            path.append(item.above.indexOfChild(item))
+            item = item.above
+        return (self.indexOfTopLevelItem(item), *reversed(path))
+
+    def _redress_soon(self) -> None:
+        self._resume.start()
+
+    def _redress(self) -> None:
+        """Repaint what has changed among the rows in view."""
+        item = self.itemAt(1, 0)
+        while item and (row := self.visualItemRect(item)).top() < self.viewport().height():
+            if isinstance(item, DirectoryItem) and self._dress_directory(item):
+                self.viewport().update(row)
+            elif isinstance(item, SessionItem):
+                look, clock = item.look, item.clock
+                item.look = None
+                fresh = self._dress(item)
+                item.setData(0, Qt.ItemDataRole.AccessibleTextRole, fresh.spoken)
+                same_shape = clock and item.clock and len(clock.text) == len(item.clock.text)
+                if fresh != look or (item.clock != clock and not same_shape):
+                    self.viewport().update(row)
+                elif item.clock != clock:
+                    self.viewport().update(self._delegate.clock_area(row))
+            item = self.itemBelow(item)
+
+    def _dress(self, item: SessionItem) -> Look:
+        if item.look is None:
+            row = self._picture.sessions.get(item.row["id"])
+            item.row = row or item.row
+            live = row is not None and self._picture.live(self._now)
+            item.look = look_of(item.row, self._now, live=live)
+            item.clock = clock_of(item.row, self._now, live=live)
+        return item.look
+
+    def _dress_directory(self, item: DirectoryItem) -> bool:
+        rows = [r for r in self._picture.sessions.values() if r["directory"] == item.path]
+        servers = {row["server"] for row in rows}
+        labels = {each["label"] for each in self._picture.servers if each["id"] in servers}
+        kinds = [] if item.isExpanded() else [tally(row, self._now) for row in rows]
+        urgent: tuple[Tally, ...] = ("asking", *TROUBLE)
+        counts = {kind: kinds.count(kind) for kind in urgent if kind in kinds}
+        before = item.runtimes, item.trouble
+        item.runtimes = one_line(", ".join(sorted(labels)), 60)
+        item.trouble = wording.summary(counts) if counts else ""
+        return before != (item.runtimes, item.trouble)
+
+    def _button_at(self, point: QPoint) -> tuple[SessionItem, Action] | None:
+        item = self.itemAt(point)
+        if isinstance(item, SessionItem):
+            for action, box in self._delegate.buttons(item, self.visualItemRect(item)).items():
+                if box.contains(point):
+                    return item, action
+        return None
+
+    def _point_at(self, point: QPoint | None) -> None:
+        for each in (self._delegate.pointer, point):
+            if each is not None and (item := self.itemAt(each)):
+                self.viewport().update(self.visualItemRect(item))
+        self._delegate.pointer = point
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._point_at(event.position().toPoint())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self._press(event):
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if not self._press(event):
+            super().mouseDoubleClickEvent(event)
+
+    def _press(self, event: QMouseEvent) -> bool:
+        """Take a press that is on a button or a chevron."""
+        point = event.position().toPoint()
+        item = self.itemAt(point)
+        if event.button() != Qt.MouseButton.LeftButton or not isinstance(item, Item):
+            return False
+        self._pressed = self._button_at(point)
+        on_chevron = self._delegate.chevron(item, self.visualItemRect(item)).contains(point)
+        if item.childCount() and (on_chevron or isinstance(item, DirectoryItem)):
+            item.setExpanded(not item.isExpanded())
+            return True
+        return self._pressed is not None
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        pressed, self._pressed = self._pressed, None
+        if pressed is None:
+            super().mouseReleaseEvent(event)
+        elif (released := self._button_at(event.position().toPoint())) and (
+            released[0] is pressed[0] and released[1] is pressed[1]
+        ):
+            self.invoked.emit(pressed[1], pressed[0].row["id"], event.globalPosition().toPoint())
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if session := self.selected():
+            self.invoked.emit(actions.SESSION_MENU, session, event.globalPos())
+
+    def keyboardSearch(self, search: str) -> None:
+        """Letters are shortcuts here, so a stray one must not move the selection."""
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self._point_at(None)
+            self._resume.start()
+        elif event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
+            QToolTip.showText(event.globalPos(), plain.tooltip(self.tip_at(event.pos())), self)
+            return True
+        return super().viewportEvent(event)
+
+    def tip_at(self, point: QPoint) -> str:
+        if found := self._button_at(point):
+            row, action = found[0].row, found[1]
+            off = row["off"].get(action.control) if action.control else None
+            return f"Not available: {off['reason']}" if off else action.hint
+        item = self.itemAt(point)
+        if isinstance(item, SessionItem):
+            return explanation(item.row)
+        return item.path if isinstance(item, DirectoryItem) else ""
+
+
+def _children(item: Item) -> list[Item]:
+    children = map(item.child, range(item.childCount()))
+    return [child for child in children if isinstance(child, Item)]

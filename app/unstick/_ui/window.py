@@ -1,0 +1,204 @@
+"""The window: holds the parts, and keeps them in step with the backend's updates."""
+
+import asyncio
+import os
+import time
+from functools import cached_property
+
+from PySide6.QtCore import QSettings, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
+
+from unstick._core.rows import Update
+from unstick._store.paths import Paths
+from unstick._ui import actions, general
+from unstick._ui.absence import Absence
+from unstick._ui.actions import Action
+from unstick._ui.conditions import conditions
+from unstick._ui.desk import Desk
+from unstick._ui.footer import Footer
+from unstick._ui.header import Header
+from unstick._ui.history.view import HistoryView
+from unstick._ui.link import Link
+from unstick._ui.notices import Notices
+from unstick._ui.picture import Picture, needing_a_person
+from unstick._ui.prompt import Prompt
+from unstick._ui.tasks import Tasks
+from unstick._ui.tray import Tray
+from unstick._ui.welcome import Welcome, app_icon
+from unstick._ui.workspace import Workspace
+
+SOONEST_MS = 250  # between redraws while updates pour in; a new ask does not wait for one
+LATEST_MS = 1250  # updates come each second, so this passes only if the supervisor has stopped
+
+
+class Window(QWidget):
+    quit_requested = Signal()
+
+    def __init__(self, link: Link, paths: Paths) -> None:
+        super().__init__()
+        self.picture = Picture()
+        self.desk = Desk(self, self.picture, link, Notices(), Tasks(self), paths)
+        self.painted = asyncio.Event()
+        self._layout = QSettings(str(paths.window_layout), QSettings.Format.IniFormat)
+        last_seen = float(str(self._layout.value("last_seen", 0.0, float)))
+        self._absence = Absence(self.desk, last_seen, self._show_history)
+        self._synced_at = 0.0
+        self._timer = QTimer(self, singleShot=True, interval=LATEST_MS)
+        self._timer.timeout.connect(self.sync)
+        self.tray = Tray(self, self.perform, self.go_to)
+
+        self.header = Header()
+        self.workspace = Workspace(self.desk, self._layout)
+        self._footer = Footer(self.desk.notices.passing)
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.workspace)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.header)
+        column.addLayout(self._pages, 1)
+        column.addWidget(self.desk.notices)
+        column.addWidget(self._footer)
+        self.header.invoked.connect(self.perform)
+        self.header.filter.textChanged.connect(self.workspace.set_filter)
+        self.header.filter.returnPressed.connect(self.workspace.setFocus)
+        self._footer.invoked.connect(self.perform)
+        actions.bind_keys(self, (*actions.MOVING, *actions.GENERAL), self.perform)
+
+        self.setWindowTitle("Unstick")
+        self.setWindowIcon(app_icon())
+        self.resize(1100, 720)
+        if self._layout.contains("geometry"):
+            self.restoreGeometry(self._layout.value("geometry"))
+        self.workspace.setFocus()
+
+    @cached_property
+    def history(self) -> HistoryView:
+        self._pages.addWidget(view := HistoryView(self.desk.link))
+        return view
+
+    @cached_property
+    def _welcome(self) -> Welcome:
+        self._pages.addWidget(welcome := Welcome())
+        welcome.invoked.connect(self.perform)
+        return welcome
+
+    @property
+    def _in_history(self) -> bool:
+        return isinstance(self._pages.currentWidget(), HistoryView)
+
+    def updated(self, update: Update, first: bool) -> None:
+        self.picture.apply(update, first=first)
+        if (update["asks"] or update["removed_asks"]) and self.isVisible():
+            self.workspace.inbox.sync(time.time())
+        if update["entries"] and self._in_history:
+            self.history.refresh()
+        if "show" in update:
+            self.go_to(update["show"])
+        waited = round((time.monotonic() - self._synced_at) * 1000)
+        self._timer.start(max(0, SOONEST_MS - waited))
+
+    def broken(self, why: str) -> None:
+        self.picture.broken = why
+        self.sync()
+
+    def sync(self) -> None:
+        self._synced_at, now = time.monotonic(), time.time()
+        self._timer.start(LATEST_MS)
+        picture, counts = self.picture, self.picture.counts(now)
+        self.tray.sync(picture, counts, now)
+        if not self.isVisible():
+            if not self.tray.isSystemTrayAvailable():  # the tray that it was hidden in has gone
+                self.show()
+            return
+        needing = needing_a_person(counts) if picture.live(now) else 0
+        name = "Unstick demo" if picture.demo else "Unstick"
+        self.setWindowTitle(f"({needing}) {name}" if needing else name)
+        if not self._in_history:
+            self._show_agents()
+        self.header.sync(picture, counts, now)
+        self.workspace.sync(now)
+        self._footer.sync(picture, now)
+        self.desk.notices.set_standing(conditions(self.desk, now))
+        if picture.live(now):
+            self._absence.look_for_person(now)
+
+    def go_to(self, target: str) -> None:
+        """Come forward, on a session or an ask if one is named."""
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+        if target:
+            self.header.filter.clear()
+            self._show_agents()
+            self.workspace.go_to(target)
+
+    def perform(self, action: Action) -> None:
+        match action:
+            case actions.SHOW_WINDOW:
+                self.go_to("")
+            case actions.CLOSE:
+                self.close()
+            case actions.QUIT:
+                self.quit_requested.emit()
+            case actions.MAIN_MENU:
+                corner = self.header.mapToGlobal(self.header.menu.geometry().bottomRight())
+                general.show_main_menu(self.desk, self.perform, corner)
+            case actions.HISTORY | actions.BACK if self._in_history:
+                self._show_agents()
+                self.workspace.setFocus()
+            case actions.HISTORY:
+                self._show_history()
+            case actions.FILTER:
+                field = self.history.search if self._in_history else self.header.filter
+                field.setFocus()
+                field.selectAll()
+            case actions.BACK if self.header.filter.text():
+                self.header.filter.clear()
+                self.workspace.setFocus()
+            case _ if action in actions.MOVING:
+                self._show_agents()
+                self.workspace.perform(action)
+            case _:
+                self.desk.tasks.start(general.carry_out(self.desk, action))
+
+    def _show_agents(self) -> None:
+        picture = self.picture
+        nobody = picture.supervisor and not (picture.servers or picture.sessions)
+        self._pages.setCurrentWidget(self._welcome if nobody else self.workspace)
+
+    def _show_history(self) -> None:
+        self._pages.setCurrentWidget(self.history)
+        self.history.setFocus()
+
+    def remember_layout(self) -> None:
+        self._layout.setValue("geometry", self.saveGeometry())
+        self._layout.setValue("last_seen", self._absence.last_seen)
+        self.workspace.remember_layout()
+        self._layout.sync()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._timer.start(0 if self.picture.supervisor else LATEST_MS)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.painted.set()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.remember_layout()
+        if self.picture.demo or not self.tray.isSystemTrayAvailable():
+            event.ignore()
+            self.desk.tasks.start(self._quit_unless_relied_on())
+
+    async def _quit_unless_relied_on(self) -> None:
+        supervisor = self.picture.supervisor
+        if supervisor and supervisor["pid"] == os.getpid() and not supervisor["demo"]:
+            automatic = supervisor["enforce"] or supervisor["policy"] != "prompt"
+            if automatic and any(row["running"] for row in self.picture.sessions.values()):
+                prompt = Prompt(self, "Quit Unstick?", "Quit", dangerous=True, dismiss="Stay")
+                prompt.say("There is no tray to go on in, so no deadline or policy will apply.")
+                prompt.say("To supervise without a window, run: unstick watch", "muted")
+                if not await prompt.confirmed():
+                    return
+        self.quit_requested.emit()
