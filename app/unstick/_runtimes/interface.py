@@ -17,6 +17,7 @@ from unstick._core.events import Event, Process, Reading
 Emit = Callable[[Event], None]
 
 MAX_EVENT_BYTES = 32 * 2**20  # a larger event or answer is refused, not held in memory
+TOO_LARGE = f"sent a message of more than {MAX_EVENT_BYTES // 2**20} MiB"
 
 
 class RuntimeFaultError(Exception):

@@ -45,6 +45,12 @@ def is_ours(process: psutil.Process) -> bool:
     return process.uids().real == os.getuid() and process.status() != psutil.STATUS_ZOMBIE
 
 
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and is_ours(process)
+    return False
+
+
 def descends_from(pid: int, ancestors: Collection[int]) -> bool:
     """Whether `pid` is one of `ancestors` or runs below one."""
     with suppress(psutil.Error):
@@ -82,15 +88,9 @@ async def end_command(known: Process, server_pid: int, patience: float = 2.0) ->
         _send(family, signal.SIGTERM)
         with suppress(TimeoutError):
             async with asyncio.timeout(patience):
-                while any(_alive(process) for process in family):
+                while any(map(is_alive, family)):
                     await asyncio.sleep(0.05)
         _send(family, signal.SIGKILL)
-
-
-def _alive(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return process.is_running() and is_ours(process)
-    return False
 
 
 def _send(family: list[psutil.Process], number: signal.Signals) -> None:

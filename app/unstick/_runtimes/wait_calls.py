@@ -8,6 +8,7 @@ from unstick._core.events import CallKind, CallSeen
 
 # Runtimes join an MCP server's name and its tool's name in several ways.
 _NAME = re.compile(r"(mcp__)?(plugin_unstick_)?unstick(_|__|\.|/)wait")
+_LONGEST = 1e9  # a model may write any number
 
 
 def mark_wait(call: CallSeen) -> CallSeen:
@@ -16,5 +17,5 @@ def mark_wait(call: CallSeen) -> CallSeen:
         return call
     arguments: Mapping[str, object] = call.arguments or {}
     seconds, reason = arguments.get("seconds"), str(arguments.get("reason", ""))
-    cap = float(seconds) if isinstance(seconds, int | float) and seconds > 0 else None
+    cap = float(seconds) if isinstance(seconds, int | float) and 0 < seconds < _LONGEST else None
     return replace(call, kind=CallKind.WAIT, timeout=cap, summary=reason)

@@ -26,6 +26,7 @@ class Can(Enum):
     """What a bed can bring about and Unstick can then see. Tests are selected by these."""
 
     LATE_ATTACH = auto()  # trouble that began before Unstick started is seen
+    LATE_SUBAGENT_ASK = auto()  # a subagent's ask from before Unstick started can be answered
     SUBAGENT = auto()
     AWAITED_SUBAGENT = auto()  # the parent is blocked until it returns
     NESTED_SUBAGENT = auto()

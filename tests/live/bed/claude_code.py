@@ -36,7 +36,12 @@ class ClaudeCode(Agent):
 
     runtime = CLAUDE_CODE
     wire = Messages
-    can = frozenset(Can) - {Can.RESTART, Can.AWAITED_SUBAGENT, Can.RETRY_COUNTDOWN}
+    can = frozenset(Can) - {
+        Can.RESTART,
+        Can.AWAITED_SUBAGENT,
+        Can.RETRY_COUNTDOWN,
+        Can.LATE_SUBAGENT_ASK,
+    }
     gains = frozenset(Ability) - lacks_with_plugin(timers=False).keys()
     timers = False
 

@@ -34,6 +34,7 @@ class Codex(Agent):
     can = frozenset(
         {
             Can.LATE_ATTACH,
+            Can.LATE_SUBAGENT_ASK,
             Can.SUBAGENT,
             Can.AWAITED_SUBAGENT,
             Can.NESTED_SUBAGENT,

@@ -83,11 +83,11 @@ class OpenCode(Agent):
         return script
 
     def approve(self, run):
-        self._reply(run, "once")
+        self.reply(run, "once")
 
     def reject(self, run):
         """Without a message, as OpenCode's own terminal does."""
-        self._reply(run, "reject")
+        self.reply(run, "reject")
 
     def is_asking(self, run):
         return any(self.asks(session, run.directory) for session in self.family(run.id))
@@ -170,9 +170,10 @@ class OpenCode1(OpenCode):
         lists = (self.api("GET", r, **_within(directory)) for r in ("/permission", "/question"))
         return [ask for found in lists for ask in found if ask["sessionID"] == session]
 
-    def _reply(self, run, reply):
+    def reply(self, run, reply, **more):
         ask = wait_for(lambda: self.asks(run.id, run.directory))[0]["id"]
-        self.api("POST", f"/permission/{ask}/reply", {"reply": reply}, **_within(run.directory))
+        body = {"reply": reply, **more}
+        self.api("POST", f"/permission/{ask}/reply", body, **_within(run.directory))
 
     def children(self, session: str) -> list[str]:
         return [child["id"] for child in self.api("GET", f"/session/{session}/children")]
@@ -247,9 +248,8 @@ class OpenCode2(OpenCode):
 
     def create_session(self, directory, title, mode) -> str:
         body = {"location": {"directory": str(directory)}, "title": title}
-        return self.api("POST", "/api/session", body | ({"agent": mode} if mode else {}))["data"][
-            "id"
-        ]
+        body |= {"agent": mode} if mode else {}
+        return self.api("POST", "/api/session", body)["data"]["id"]
 
     def send_prompt(self, session, directory, text, mode=None):
         self.api("POST", f"/api/session/{session}/prompt", {"text": text})
@@ -261,9 +261,10 @@ class OpenCode2(OpenCode):
         lists = (self.api("GET", f"/api/session/{session}/{r}") for r in ("permission", "form"))
         return [ask for found in lists for ask in found["data"]]
 
-    def _reply(self, run, reply):
+    def reply(self, run, reply, **more):
         ask = wait_for(lambda: self.asks(run.id, run.directory))[0]["id"]
-        self.api("POST", f"/api/session/{run.id}/permission/{ask}/reply", {"decision": reply})
+        body = {"decision": reply, **more}
+        self.api("POST", f"/api/session/{run.id}/permission/{ask}/reply", body)
 
     def children(self, session: str) -> list[str]:
         return [child["id"] for child in self.api("GET", "/api/session", parentID=session)["data"]]

@@ -10,6 +10,7 @@ import threading
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from xml.sax.saxutils import escape
 
 
 @dataclass
@@ -141,8 +142,9 @@ class Script:
         return "\n".join(strings_in(request.get("messages") or request.get("input")))
 
     def heard(self, text: str) -> bool:
-        """Whether the latest request holds `text`, plainly or inside a JSON tool result."""
-        return text in self.received or json.dumps(text)[1:-1] in self.received
+        """Whether the latest request holds `text`, plainly or quoted inside JSON or XML."""
+        received = self.received
+        return any(form in received for form in (text, json.dumps(text)[1:-1], escape(text)))
 
 
 def strings_in(value) -> list[str]:

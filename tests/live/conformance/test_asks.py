@@ -18,9 +18,14 @@ def none_from(run):
 
 @needs(Can.NESTED_SUBAGENT, Ability.REPLY)
 async def test_a_grandchilds_ask_from_another_directory_shows_its_ancestry(stage):
+    if Can.LATE_SUBAGENT_ASK in stage.agent.can:
+        start = stage.start_asking
+    else:
+        start = stage.start
+        await stage.watch()
     directory = stage.agent.root / "mon café à emporter"
     inner = Subagent(Shell("touch allowed"), title="inner")
-    root = await stage.start_asking(Subagent(inner, title="outer"), directory=directory)
+    root = await start(Subagent(inner, title="outer"), directory=directory)
     m = await stage.watch()
 
     ask = await m.ask(command="touch allowed")

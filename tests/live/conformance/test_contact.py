@@ -9,6 +9,7 @@ from tests.live.bed.script import Hang, Shell, Stream, Subagent
 from tests.live.conformance.stage import CONFIG, requested
 from unstick._core.abilities import Ability
 from unstick._core.requests import ReloadConfig
+from unstick._supervisor import link
 
 needs = pytest.mark.needs
 
@@ -30,7 +31,8 @@ async def test_an_overdue_session_is_left_running(stage):
 
 
 @needs(Can.SUBAGENT)
-async def test_readings_agree_with_the_stream_while_work_goes_on(stage):
+async def test_readings_agree_with_the_stream_while_work_goes_on(stage, monkeypatch):
+    monkeypatch.setattr(link, "RECONCILE_EVERY", 1.0)
     m = await stage.watch()
     hung = Subagent(Shell("echo one"), Hang())
     busy = await stage.start(*(Shell(f"sleep 0.5; echo {n}") for n in range(40)), Stream())
@@ -40,7 +42,7 @@ async def test_readings_agree_with_the_stream_while_work_goes_on(stage):
     await m.server(id=server, health="connected")
 
     checks = set()
-    while len(checks) < 3:
+    while len(checks) < 4:
         row = await m.server(id=server)
         assert (row["health"], row["skipped_events"]) == ("connected", 0), row
         checks.add(row["checked_at"])

@@ -69,12 +69,14 @@ async def test_cancel_stops_only_that_subagent_and_tells_its_parent_why(stage):
 @needs(Can.RESUME_SUBAGENT, Ability.CANCEL_SUBAGENT)
 async def test_a_cancelled_subagent_is_resumed_by_its_id(stage):
     hung, again = Subagent(Hang()), Subagent(stream := Stream(), Say())
-    parent = await stage.start(hung, again)
+    # A parent that does not wait for its subagent comes to its next move at once.
+    parent = await stage.start(hung, gate := Hang(then=again))
     await requested(hung.script)
     m = await stage.watch()
     again.resume = (await m.session(parent_id=parent.id, state="stalled"))["id"]
 
     await m.do(Cancel(again.resume))
+    gate.release.set()
 
     await m.session(again.resume, state="working", parent_id=parent.id)
     await told(again.script, hung.script.prompt)

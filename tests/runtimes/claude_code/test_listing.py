@@ -16,13 +16,24 @@ def entry(**changes):
     ("name", "content", "listed"),
     [
         (os.getpid(), entry(), True),
+        (os.getpid(), entry(name="cut \ud83d"), True),
+        (os.getpid(), entry(status=[]), False),
         (os.getpid(), entry(startedAt=1000), False),
         (os.getpid(), entry()[:20], False),
         (2**22 + 1, entry(), False),
         ("9" * 30, entry(), False),
         ("notes", entry(), False),
     ],
-    ids=["alive", "pid reused", "half written", "killed", "no such pid", "stray file"],
+    ids=[
+        "alive",
+        "half an emoji",
+        "other shape",
+        "pid reused",
+        "half written",
+        "killed",
+        "no such pid",
+        "stray file",
+    ],
 )
 def test_only_sound_entries_of_living_processes_count(tmp_path, name, content, listed):
     (tmp_path / "sessions").mkdir()

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 import psutil
 
@@ -32,16 +31,10 @@ from unstick._runtimes.interface import (
     Scope,
     SessionRef,
 )
-from unstick._runtimes.processes import is_ours
+from unstick._runtimes.processes import is_alive
 
 LOOK_EVERY = 1.0
 JUST_HEARD = 3.0
-
-
-def is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return process.is_running() and is_ours(process)
-    return False
 
 
 class ClaudeCodeConnection(Connection):

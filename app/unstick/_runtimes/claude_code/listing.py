@@ -1,5 +1,6 @@
 """Claude Code's own list of its running sessions: the files behind `claude agents --json`."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,10 +60,11 @@ def listed_pids(config: Path) -> list[int]:
 
 def read_listed(config: Path, pid: int) -> Listed | None:
     """None unless the file is sound and its process still runs: a killed one leaves it behind."""
-    with suppress(OSError, OverflowError, msgspec.DecodeError, psutil.Error):
+    with suppress(OSError, OverflowError, ValueError, RecursionError, psutil.Error):
         process = psutil.Process(pid)
         with (config / "sessions" / f"{pid}.json").open("rb") as file:
-            listed = msgspec.json.decode(file.read(_LARGEST), type=Listed)
+            # msgspec's own decoder refuses a lone surrogate, which a name that was cut may hold.
+            listed = msgspec.convert(json.loads(file.read(_LARGEST)), Listed)
         if is_ours(process) and process.create_time() <= listed.started_at / 1000 + _CLOCK_SLACK:
             return listed
     return None

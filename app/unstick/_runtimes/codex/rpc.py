@@ -9,7 +9,7 @@ import aiohttp
 import msgspec
 
 from unstick._runtimes.codex.protocol import Failure, Json, RequestId
-from unstick._runtimes.interface import MAX_EVENT_BYTES, RefusedError, RuntimeFaultError
+from unstick._runtimes.interface import MAX_EVENT_BYTES, TOO_LARGE, RefusedError, RuntimeFaultError
 from unstick._runtimes.processes import peer_pid
 
 T = TypeVar("T")
@@ -82,8 +82,7 @@ class Rpc:
             async for frame in self._socket:
                 if frame.type is aiohttp.WSMsgType.ERROR:
                     if getattr(frame.data, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
-                        limit = MAX_EVENT_BYTES // 2**20
-                        raise OversizedError(f"Codex sent a message of over {limit} MB")
+                        raise OversizedError(f"Codex {TOO_LARGE}")
                     raise RuntimeFaultError(f"lost Codex's daemon: {frame.data}")
                 try:
                     message = self._decoder.decode(frame.data)

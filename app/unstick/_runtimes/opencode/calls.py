@@ -1,7 +1,5 @@
 """A tool call as the core wants it, from the name and arguments that either dialect gives."""
 
-from math import isfinite
-
 from unstick._core.events import CallKind, CallSeen, Timer
 from unstick._runtimes.opencode.wire import Json, text
 from unstick._runtimes.wait_calls import mark_wait
@@ -17,6 +15,7 @@ _KINDS = {
     "subagent": CallKind.SUBAGENT,
 }
 _TIMEOUT_UNITS = {"bash": 0.001, "shell": 0.001, "webfetch": 1.0}
+_LONGEST_TIMEOUT = 1e12  # a model may write any number
 _SUMMARY_KEYS = ("command", "filePath", "pattern", "path", "url", "query", "description", "name")
 
 
@@ -47,6 +46,6 @@ def shell_timer(call: CallSeen, spawned: float) -> Timer:
 
 def _timeout(tool: str, value: object) -> float | None:
     unit = _TIMEOUT_UNITS.get(tool)
-    if unit and isinstance(value, int | float) and isfinite(value) and value >= 0:
+    if unit and isinstance(value, int | float) and 0 <= value < _LONGEST_TIMEOUT:
         return value * unit
     return None

@@ -17,6 +17,7 @@ from httpx_sse import aconnect_sse
 from unstick._core.text import one_line
 from unstick._runtimes.interface import (
     MAX_EVENT_BYTES,
+    TOO_LARGE,
     Endpoint,
     RefusedError,
     RuntimeFaultError,
@@ -101,8 +102,7 @@ class Client:
         try:
             return Answer(response.json() if response.content else None, response.headers)
         except MALFORMED:
-            kind = "a web page" if "html" in response.headers.get("content-type", "") else "no JSON"
-            raise NotJsonError(f"{what} answered with {kind}") from None
+            raise _unexpected(response, what, "JSON") from None
 
     async def follow(
         self, route: str, opened: Callable[[], None], take: Callable[[str], None]
@@ -114,6 +114,8 @@ class Client:
                 if not source.response.is_success:
                     await source.response.aread()
                     self._check(source.response, f"GET {route}")
+                if "text/event-stream" not in source.response.headers.get("content-type", ""):
+                    raise _unexpected(source.response, f"GET {route}", "event stream")
                 async with aclosing(source.aiter_sse()) as events:
                     # The server's greeting is the proof that it has subscribed us.
                     if greeting := await anext(events, None):
@@ -152,6 +154,11 @@ class Client:
         raise RuntimeFaultError(message)
 
 
+def _unexpected(response: httpx.Response, what: str, wanted: str) -> NotJsonError:
+    is_page = "html" in response.headers.get("content-type", "")
+    return NotJsonError(f"{what} answered with {'a web page' if is_page else f'no {wanted}'}")
+
+
 class _Capped(httpx.AsyncByteStream):
     """Fails once too many bytes have passed since `count` was last set to zero."""
 
@@ -163,8 +170,7 @@ class _Capped(httpx.AsyncByteStream):
         async for chunk in self._stream:
             self.count += len(chunk)
             if self.count > MAX_EVENT_BYTES:
-                limit = MAX_EVENT_BYTES // 2**20
-                raise RuntimeFaultError(f"the server sent a message of more than {limit} MB")
+                raise RuntimeFaultError(f"the server {TOO_LARGE}")
             yield chunk
 
     async def aclose(self) -> None:

@@ -92,6 +92,6 @@ def _end(session: str, step: Json, clock: ServerClock) -> e.TurnEnded:
     if "completed" not in info["time"]:
         return e.TurnEnded(session, e.Outcome.INTERRUPTED, at=clock.at(info["time"]["created"]))
     answered = any(part["type"] == "text" and part["text"].strip() for part in step["parts"])
-    return records.turn_ended(
-        session, info, answered=answered, at=clock.at(info["time"]["completed"])
-    )
+    rejects = {reject for part in step["parts"] for reject in records.rejects_of(part)}
+    at = clock.at(info["time"]["completed"])
+    return records.turn_ended(session, info, rejects, answered=answered, at=at)

@@ -1,14 +1,20 @@
 """Translate OpenCode 1's event stream."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from unstick._core import events as e
 from unstick._core.asks import Reply
 from unstick._runtimes.opencode.calls import LONG_OUTPUT, shell_timer
 from unstick._runtimes.opencode.clock import ServerClock
 from unstick._runtimes.opencode.v1 import records
-from unstick._runtimes.opencode.wire import BySession, Json, maybe_text, text
+from unstick._runtimes.opencode.wire import (
+    BySession,
+    Json,
+    identifier,
+    maybe_text,
+    text,
+)
 
 # Known, and of no use here. Anything else is counted as skipped.
 _IGNORED = (
@@ -29,6 +35,7 @@ class _Track:
     step: Json | None = None  # its latest assistant message
     answered: bool = True  # unless a step was seen to begin, and has had no text since
     thinking: str = ""  # the reasoning part being written: its deltas look like any others
+    rejects: set[records.Reject] = field(default_factory=set)  # of the latest step's calls
 
 
 class V1Stream:
@@ -43,7 +50,7 @@ class V1Stream:
             data = payload["properties"]
             track = self._tracks.get(session := data["sessionID"])
             if track is None or track.running is None:
-                return [*self._start(text(session), event), *self.translate(event, now)]
+                return [*self._start(identifier(session), event), *self.translate(event, now)]
             thinking = data["partID"] == track.thinking
             return (e.Progressed(session, text(data["delta"]), thinking),)
         if kind.startswith(_IGNORED):
@@ -57,12 +64,12 @@ class V1Stream:
             case "message.updated":
                 return self._message(data["info"])
             case "session.status":
-                return self._status(text(data["sessionID"]), data["status"], event)
+                return self._status(identifier(data["sessionID"]), data["status"], event)
             case "session.created" | "session.updated":
                 return [records.session_seen(data["info"])]
             case "session.deleted":
                 self._tracks.pop(data["info"]["id"], None)
-                return [e.SessionRemoved(text(data["info"]["id"]))]
+                return [e.SessionRemoved(identifier(data["info"]["id"]))]
             case "session.error":
                 # It comes before the idle status; the message gets its error only afterwards.
                 if (
@@ -75,10 +82,10 @@ class V1Stream:
                 ask = records.ask_of(data, self._clock, now)
                 return [*self._start(ask.session, event), e.AskRaised(ask)]
             case "permission.replied":
-                return [e.AskClosed(text(data["requestID"]), Reply(data["reply"]))]
+                return [e.AskClosed(identifier(data["requestID"]), Reply(data["reply"]))]
             case "question.replied" | "question.rejected":
                 reply = Reply.ANSWER if kind == "question.replied" else Reply.REJECT
-                return [e.AskClosed(text(data["requestID"]), reply)]
+                return [e.AskClosed(identifier(data["requestID"]), reply)]
         return [e.EventSkipped(kind)]
 
     def _track(self, session: str) -> _Track:
@@ -105,15 +112,15 @@ class V1Stream:
             return [*self._start(session, event), retry]
         if status["type"] != "idle":
             return [e.EventSkipped("session.status")]
-        step, answered = track.step, track.answered
         self._tracks[session] = _Track(False, track.prompted, track.step_created)
-        if step is not None:
-            return [records.turn_ended(session, step, answered=answered, at=None)]
+        if (step := track.step) is not None or track.rejects:
+            rejects, answered = track.rejects, track.answered
+            return [records.turn_ended(session, step or {}, rejects, answered=answered, at=None)]
         # An abort of a session that is idle, or runs in another server, is reported as idle too.
         return [] if track.running is False else [e.TurnEnded(session)]
 
     def _message(self, info: Json) -> Sequence[e.Event]:
-        session, created = text(info["sessionID"]), info["time"]["created"]
+        session, created = identifier(info["sessionID"]), info["time"]["created"]
         track = self._track(session)
         if created < track.step_created:  # old messages are sent again when they are summarised
             return ()
@@ -127,7 +134,7 @@ class V1Stream:
         track.step_created, track.step = created, info
         if not is_new or "completed" in info["time"] or info.get("finish"):
             return records.compacted(info, self._clock)
-        track.answered = False
+        track.answered, track.rejects = False, set()
         model = f"{info['providerID']}/{info['modelID']}"
         return [
             e.SessionSeen(session, model=model),
@@ -135,7 +142,7 @@ class V1Stream:
         ]
 
     def _part(self, part: Json, at: float | None) -> Sequence[e.Event]:
-        session = text(part["sessionID"])
+        session = identifier(part["sessionID"])
         if part["type"] == "tool":
             return self._tool(session, part, at)
         if part["type"] == "reasoning":
@@ -151,10 +158,11 @@ class V1Stream:
         if status == "pending":
             return [e.Progressed(session)]
         if status != "running":
+            self._track(session).rejects |= records.rejects_of(part)
             metadata = part["state"].get("metadata") or {}
             ended: list[e.Event] = [records.call_ended(part, self._clock)]
             if part["tool"] == "task" and metadata.get("background"):
-                ended.append(e.SessionSeen(text(metadata["sessionId"]), background=True))
+                ended.append(e.SessionSeen(identifier(metadata["sessionId"]), background=True))
             return ended
         call = records.call_running(part, self._clock)
         if call.child:

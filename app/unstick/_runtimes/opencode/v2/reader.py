@@ -52,9 +52,8 @@ class V2Reader(Reader):
     ) -> tuple[list[Json], str | None]:
         query: Query = {"limit": limit, "cursor": cursor} if cursor else {"limit": limit}
         page = await self._client.get(session_route(session.id, "message"), query)
-        return page["data"][::-1], page["cursor"].get("next") if len(
-            page["data"]
-        ) == limit else None
+        is_full = len(page["data"]) == limit
+        return page["data"][::-1], page["cursor"].get("next") if is_full else None
 
     def _holds_turn_start(self, session: Listed, messages: Sequence[Json]) -> bool:
         return bool(messages[0]["time"]["created"] < session.info["time"].get("busy", 0))

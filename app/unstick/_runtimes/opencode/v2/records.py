@@ -8,14 +8,24 @@ from unstick._core.asks import Ask
 from unstick._runtimes.opencode import calls
 from unstick._runtimes.opencode.clock import ServerClock
 from unstick._runtimes.opencode.v2 import forms
-from unstick._runtimes.opencode.wire import Json, cost_of, maybe_text, model_of, text, tokens_of
+from unstick._runtimes.opencode.wire import (
+    Json,
+    amount,
+    cost_of,
+    identifier,
+    maybe_identifier,
+    maybe_text,
+    model_of,
+    text,
+    tokens_of,
+)
 
 
 def session_seen(session: str, info: Json) -> e.SessionSeen:
     """From a whole session, or from an event that holds some of its fields."""
     return e.SessionSeen(
-        text(session),
-        parent=maybe_text(info.get("parentID")),
+        identifier(session),
+        parent=maybe_identifier(info.get("parentID")),
         directory=maybe_text(info.get("location", {}).get("directory")),
         title=maybe_text(info.get("title")),
         agent=maybe_text(info.get("agent")),
@@ -39,14 +49,18 @@ def result_of(outcome: Json) -> str:
 
 def retry_scheduled(session: str, retry: Json, clock: ServerClock) -> e.RetryScheduled:
     error = text(retry["error"]["message"])
-    return e.RetryScheduled(session, int(retry["attempt"]), clock.at(retry["at"]), error)
+    return e.RetryScheduled(session, int(amount(retry["attempt"])), clock.at(retry["at"]), error)
 
 
 def ask_of(
     request: Json, running: Mapping[str, e.CallSeen], clock: ServerClock, now: float
 ) -> Ask | None:
     """A permission request or a form. None for a form that no person could fill in from here."""
-    ask = Ask(text(request["id"]), text(request["sessionID"]), at=clock.made_at(request["id"], now))
+    ask = Ask(
+        identifier(request["id"]),
+        identifier(request["sessionID"]),
+        at=clock.made_at(request["id"], now),
+    )
     metadata = request.get("metadata") or {}
     if "fields" in request:
         questions = forms.questions(request)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from unstick._core import events as e
 from unstick._runtimes.opencode.clock import ServerClock
 from unstick._runtimes.opencode.v2 import records
-from unstick._runtimes.opencode.wire import Json, text
+from unstick._runtimes.opencode.wire import Json, identifier, text
 
 _INPUTS = ("user", "synthetic")
 
@@ -13,7 +13,7 @@ _INPUTS = ("user", "synthetic")
 def story(
     info: Json, messages: Sequence[Json], clock: ServerClock, *, running: bool
 ) -> list[e.SessionEvent]:
-    session, busy = info["id"], info["time"].get("busy")
+    session, busy = identifier(info["id"]), info["time"].get("busy")
     if busy is None or (running and info["time"].get("idle", 0) > busy):  # just begun, or never
         return [e.TurnStarted(session)] if running else []
     turn = [message for message in messages if message["time"]["created"] >= busy]

@@ -14,7 +14,13 @@ from unstick._core.bounds import MAX_CALLS
 from unstick._runtimes.opencode.calls import shell_timer
 from unstick._runtimes.opencode.clock import ServerClock
 from unstick._runtimes.opencode.v2 import records
-from unstick._runtimes.opencode.wire import BySession, Json, maybe_text, text
+from unstick._runtimes.opencode.wire import (
+    BySession,
+    Json,
+    identifier,
+    maybe_identifier,
+    text,
+)
 
 # Whether each kind of delta is thinking.
 _DELTAS = {
@@ -73,7 +79,7 @@ class V2Stream:
             progressed = e.Progressed(session, text(data.get("delta", "")), thinking)
             if session in self._tracks:
                 return (progressed,)
-            self._track(text(session))
+            self._track(identifier(session))
             return (e.TurnStarted(session), progressed)
         if kind in _DESCRIPTIONS:
             return [records.session_seen(data["sessionID"], data)]
@@ -81,7 +87,7 @@ class V2Stream:
         if kind.startswith("session.") and "sessionID" in data:
             at = self._clock.at(event["created"])
             events = self._of_session(
-                kind.removeprefix("session."), text(data["sessionID"]), data, at
+                kind.removeprefix("session."), identifier(data["sessionID"]), data, at
             )
         elif kind.startswith(("permission.", "form.")):
             events = self._of_ask(kind, data, now)
@@ -159,7 +165,7 @@ class V2Stream:
                     and left.get("status") == "running"
                     and "sessionID" in left
                 ):
-                    ended.append(e.SessionSeen(text(left["sessionID"]), background=True))
+                    ended.append(e.SessionSeen(identifier(left["sessionID"]), background=True))
                 return ended
         return None
 
@@ -173,12 +179,12 @@ class V2Stream:
             case "permission.replied":
                 reply = Reply(data["reply"])
                 self._tracks.get(data["sessionID"], _Track()).rejected = reply is Reply.REJECT
-                return [e.AskClosed(text(data["requestID"]), reply)]
+                return [e.AskClosed(identifier(data["requestID"]), reply)]
             case "form.replied":
-                return [e.AskClosed(text(data["id"]), Reply.ANSWER)]
+                return [e.AskClosed(identifier(data["id"]), Reply.ANSWER)]
             case "form.cancelled":
                 self._tracks.get(data["sessionID"], _Track()).rejected = True
-                return [e.AskClosed(text(data["id"]), Reply.REJECT)]
+                return [e.AskClosed(identifier(data["id"]), Reply.REJECT)]
         return None
 
 
@@ -189,7 +195,7 @@ def _progress(session: str, call_id: str, track: _Track, metadata: Json) -> list
     if (
         call
         and call.kind is e.CallKind.SUBAGENT
-        and (child := maybe_text(metadata.get("sessionID")))
+        and (child := maybe_identifier(metadata.get("sessionID")))
     ):
         return [
             e.CallSeen(session, call_id, child=child),

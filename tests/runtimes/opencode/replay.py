@@ -1,0 +1,50 @@
+"""What the real servers sent, as `record.py` saved it, put through the pure translators."""
+
+import json
+import re
+
+from tests.runtimes.opencode.record import FOLDER
+from tests.support.world import World
+from unstick._runtimes.opencode.clock import ServerClock
+from unstick._runtimes.opencode.v1 import story as v1_story
+from unstick._runtimes.opencode.v1.stream import V1Stream
+from unstick._runtimes.opencode.v2 import story as v2_story
+from unstick._runtimes.opencode.v2.stream import V2Stream
+
+STREAMS = {"v1": V1Stream, "v2": V2Stream}
+
+
+def _latest_time(text):
+    return max(map(int, re.findall(r": ?(\d{13})\b", text)), default=0) / 1000
+
+
+class Recording:
+    def __init__(self, dialect, scene):
+        text = (FOLDER / f"{dialect}-{scene}.jsonl").read_text()
+        self.dialect = dialect
+        self.stored, *self.events = map(json.loads, text.splitlines())
+        self.root = self.stored["info"]["id"]
+        self.now = _latest_time(text)
+
+    def translator(self):
+        return STREAMS[self.dialect](ServerClock())
+
+    def streamed(self):
+        translate = self.translator().translate
+        return [told for event in self.events for told in translate(event, self.now)]
+
+    def world(self, start=0):
+        """The core of a listener who joins at that event and hears each one as it happens."""
+        world, translate = World(), self.translator().translate
+        for index, event in enumerate(self.events):
+            world.at(max(world.now, _latest_time(json.dumps(event))))
+            if index >= start:
+                world.send(*translate(event, world.now))
+        return world
+
+    def read(self):
+        """What a reading tells of the root session once it is idle."""
+        info, messages = self.stored["info"], self.stored["messages"]
+        if self.dialect == "v1":
+            return v1_story.story(self.root, messages, None, ServerClock())
+        return v2_story.story(info, messages, ServerClock(), running=False)

@@ -1,0 +1,174 @@
+"""What no real server can be made to send, from a stand-in, through the real supervisor."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+import pytest
+from aiohttp import web
+
+from tests.runtimes.opencode.replay import STREAMS, Recording
+from tests.support.monitor import monitor
+from tests.support.waiting import eventually
+from unstick._core.bounds import MAX_COMMAND, MAX_LABEL, MAX_OUTPUT
+from unstick._runtimes.interface import MAX_EVENT_BYTES
+from unstick._supervisor import link
+
+PAGE = b"<!doctype html><title>Sign in</title>"
+ANSWERS = {
+    "v1": {"/global/health": {"healthy": True, "version": "1.19.5"}, "/experimental/session": []},
+    "v2": {
+        "/api/info": {"pid": 1, "version": "2.2.5"},
+        "/api/session": {"data": []},
+        "/api/session/active": {"data": {}},
+    },
+}
+STREAM = {"v1": "/global/event", "v2": "/api/event"}
+SESSIONS = {"v1": "/experimental/session", "v2": "/api/session"}
+
+
+class StandIn:
+    """A server with no sessions. Like the real ones, it has a web page at every other route."""
+
+    def __init__(self, dialect):
+        self.dialect = dialect
+        self.answers = dict(ANSWERS[dialect])
+        self.streams = []
+        self.url = None
+        self.open = asyncio.Event()  # requests wait for it
+        self.open.set()
+
+    async def serve(self, request):
+        await self.open.wait()
+        answer = self.answers.get(request.path, PAGE)
+        if request.path == STREAM[self.dialect] and request.path not in self.answers:
+            stream = web.StreamResponse(headers={"content-type": "text/event-stream"})
+            await stream.prepare(request)
+            self.streams.append(stream)
+            await self.send(self.event("server.connected"))
+            await asyncio.Future()
+        if isinstance(answer, bytes):
+            return web.Response(body=answer, content_type="text/html")
+        return web.json_response(answer)
+
+    def event(self, kind):
+        return json.dumps({"payload": {"type": kind}} if self.dialect == "v1" else {"type": kind})
+
+    async def send(self, *events):
+        for event in events:
+            data = event if isinstance(event, bytes) else event.encode()
+            await self.streams[-1].write(b"data: %s\n\n" % data)
+
+    async def play(self, scene, until=None, **replaced):
+        """Send a recording up to an event of that type, with some of its JSON text replaced."""
+        recording = Recording(self.dialect, scene)
+        for event in map(json.dumps, recording.events):
+            for old, new in replaced.items():
+                event = event.replace(old, new)
+            await self.send(event)
+            if f'"type": "{until}"' in event:
+                break
+        return recording.root
+
+
+@pytest.fixture(params=STREAMS)
+async def server(request):
+    stand_in = StandIn(request.param)
+    runner = web.ServerRunner(web.Server(stand_in.serve, handler_cancellation=True))
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    stand_in.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+    yield stand_in
+    await runner.cleanup()
+
+
+@pytest.fixture
+async def m(server, tmp_path, monkeypatch):
+    """A supervisor that is connected. It reads only once, as the stand-in stores nothing."""
+    monkeypatch.setattr(link, "RECONCILE_EVERY", 3600)
+    async with monitor(tmp_path, servers=[server.url]) as m:
+        await m.server(health="connected")
+        yield m
+
+
+async def problem(m, words):
+    await m.until(lambda snapshot: words in snapshot["servers"][0]["problem"])
+
+
+async def test_events_of_10_mb_are_taken_and_cut(server, m):
+    huge = "x" * 10_000_000
+    session = await server.play("aborted", "session.created", scripted=huge)
+    assert len((await m.session(session))["title"]) == MAX_LABEL
+
+    # Together they pass the limit, which is for each alone.
+    await server.play("aborted", "permission.asked", never=huge)
+
+    ask = await m.ask(session_id=session)
+    assert (len(ask["command"]), ask["truncated"]) == (MAX_COMMAND, True)
+    assert len(server.streams) == 1
+
+
+async def test_only_the_tail_of_a_huge_answer_is_kept(server, m):
+    session = await server.play("work", done="x" * 10_000_000 + " the end")
+
+    await m.session(session, outcome="finished")
+    output = (await m.backend.detail(session))["output"]
+    assert len(output) <= MAX_OUTPUT
+    assert output.endswith("xxx the end")
+
+
+async def test_an_event_past_the_limit_is_named_and_the_stream_opened_again(server, m):
+    server.open.clear()  # or the cause would be shown only for the moment until it reconnects
+    with suppress(ConnectionError):
+        await server.send(b"x" * (MAX_EVENT_BYTES + 1))
+
+    await problem(m, "more than 32 MiB")
+    server.open.set()
+    await eventually(lambda: len(server.streams) == 2)
+    await m.server(health="connected")
+
+
+async def test_an_answer_past_the_limit_is_named_and_read_again(server, tmp_path):
+    server.answers[SESSIONS[server.dialect]] = b" " * (MAX_EVENT_BYTES + 1)
+    async with monitor(tmp_path, servers=[server.url]) as m:
+        await problem(m, "more than 32 MiB")
+        server.answers = ANSWERS[server.dialect]
+        await m.server(health="connected", problem="")
+
+
+async def test_a_line_separator_does_not_split_an_event_and_half_an_emoji_is_replaced(server, m):
+    session = await server.play("aborted", "permission.asked", never="a\u2028b\x85c\\ud83d")
+
+    ask = await m.ask(session_id=session)
+
+    assert ask["command"] == "touch a\u2028b\x85c\ufffd"
+    await m.server(skipped_events=0)
+
+
+async def test_unknown_and_unreadable_events_are_counted_and_the_stream_goes_on(server, m):
+    strange = [server.event("a.new.kind"), PAGE, b"\xff\xfe", "[" * 99_999, "null", "[]", "{}"]
+    await server.send(*strange, server.event("server.heartbeat"))
+    await server.streams[-1].write(b": heartbeat\n\n")
+
+    await m.session(await server.play("work"), outcome="finished")
+
+    await m.server(health="connected", skipped_events=len(strange), timeout=0)
+    assert len(server.streams) == 1
+
+
+@pytest.mark.parametrize(
+    ("routes", "answer", "words"),
+    [
+        (SESSIONS, PAGE, "answered with a web page"),
+        (STREAM, PAGE, "answered with a web page"),
+        (STREAM, {}, "answered with no event stream"),
+        (SESSIONS, {"data": 7}, "in an unknown form"),
+        (SESSIONS, None, "in an unknown form"),
+    ],
+    ids=["page for list", "page for stream", "json for stream", "other shape", "null"],
+)
+async def test_an_answer_of_another_kind_is_named(server, routes, answer, words, tmp_path):
+    server.answers[routes[server.dialect]] = answer
+    async with monitor(tmp_path, servers=[server.url]) as m:
+        await problem(m, words)
+        await m.server(health="lost")
