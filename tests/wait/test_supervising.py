@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 from aiohttp import web
-from tests.support.waiting import eventually
 
+from tests.support.waiting import eventually
 from unstick._core.events import CallKind, Process, WaitProgress
 from unstick._runtimes.interface import RefusedError
 from unstick._supervisor.waits import OpenCall, Waits

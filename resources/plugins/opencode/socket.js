@@ -4,7 +4,7 @@
 //   POST /unstick/move  { session, id, endsAt }
 //   POST /unstick/stop  { session, id, reason }
 
-import { chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs"
+import { chmod, chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs"
 import { createServer } from "node:http"
 import { join } from "node:path"
 import { json } from "node:stream/consumers"
@@ -28,7 +28,7 @@ export function openSocket(runDir, calls, forward) {
       mkdirSync(runDir, { recursive: true, mode: 0o700 })
       chmodSync(runDir, 0o700)
       sweep(runDir)
-      server.listen(path).unref()
+      server.listen(path, () => chmod(path, 0o600, () => {})).unref()
       process.once("exit", () => rmSync(path, { force: true }))
     } catch {}
     return server

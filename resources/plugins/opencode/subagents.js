@@ -27,7 +27,7 @@ export function limitOf(input) {
 /** `resumeWith` is the name of the argument that continues a subagent in this dialect. */
 export function taskError(call, lastOutput, resumeWith) {
   // The child's words must not be able to close the block and speak as the plugin.
-  const output = lastOutput.slice(-KEPT_OUTPUT).toWellFormed().replaceAll("</task_error", "<\\/task_error")
+  const output = lastOutput.slice(-KEPT_OUTPUT).toWellFormed().replaceAll("<", "&lt;")
   return [
     "<task_error>",
     `The subagent was cancelled: it ran longer than its timeout of ${call.limit} ms.`,

@@ -6,20 +6,21 @@ import { buffer } from "node:stream/consumers"
 const ROUTES = [
   "GET /global/(health|event)",
   "GET /experimental/session",
-  "GET /session/ID(/message)?",
+  "GET /session/ID(/message(/ID)?)?",
   "GET /(permission|question)",
   "POST /permission/ID/reply",
-  "POST /question/ID/(reply|reject)",
+  "POST /question/ID/reply",
   "POST /session/ID/(abort|message|prompt_async)",
 ]
 const ALLOWED = new RegExp(`^(${ROUTES.join("|").replaceAll("ID", "[\\w-]+")})$`)
+const NO_PORT = "http://localhost:4096" // what 1.19 calls a server that listens nowhere
 const MAX_UNREAD_BYTES = 64 * 2 ** 20
 
 /** The way into this process's server; undefined if it has a port, where Unstick finds it. */
 export function forwarder(client) {
   // Private to the SDK, but 1.19 offers no other: the plugin's `serverUrl` is not listened on.
   const { fetch, baseUrl, headers } = client._client?.getConfig?.() ?? {}
-  if (!fetch || !baseUrl) return
+  if (!fetch || baseUrl !== NO_PORT) return
   const authorization = new Headers(headers).get("authorization")
 
   async function pass(request, url, response) {

@@ -6,6 +6,8 @@ import { KEPT_OUTPUT, limitOf, taskError, withTimeout } from "./subagents.js"
 import { forwarder } from "./v1-forward.js"
 import { shellHooks } from "./v1-shell.js"
 
+const CALLER = "_unstick"
+
 export function serverV1({ client }, { runDir, wait }) {
   const calls = sharedCalls()
   const shell = shellHooks(calls)
@@ -37,10 +39,17 @@ export function serverV1({ client }, { runDir, wait }) {
       const { tool, sessionID, callID } = input
       if (tool === "bash") shell.before(input, args)
       // 1.x does not tell an MCP server which call it is serving.
-      if (tool === "unstick_wait") args._unstick = { session: sessionID, call: callID }
+      if (tool === "unstick_wait") args[CALLER] = { session: sessionID, call: callID }
       const limit = tool === "task" ? limitOf(args) : undefined
       if (limit !== undefined) {
         calls.expect(sessionID, callID, { kind: "subagent", limit, given: true })
+      }
+    },
+
+    // The mark is stored with the call, and a model imitates the calls that it sees.
+    async "experimental.chat.messages.transform"(_, { messages }) {
+      for (const part of messages.flatMap(({ parts }) => parts)) {
+        if (part.tool === "unstick_wait") delete part.state.input?.[CALLER]
       }
     },
 

@@ -6,7 +6,7 @@ import { openSocket } from "./socket.js"
 import { limitOf, taskError, withTimeout } from "./subagents.js"
 import { shellHooks } from "./v2-shell.js"
 
-const EVENTS = ["session.tool.progress", "session.tool.success", "session.tool.failed"]
+const EVENTS = ["called", "progress", "success", "failed"].map((name) => `session.tool.${name}`)
 
 export async function setupV2(context, { runDir, wait }) {
   const calls = sharedCalls()
@@ -19,22 +19,39 @@ export async function setupV2(context, { runDir, wait }) {
     calls.hold(call, () => context.session.interrupt({ sessionID: call.child }))
   }
 
+  // OpenCode 2.2 drops an argument that is not its own before any plugin's hook sees the call.
+  // The call's event still has it, and so has the stored call, which is slower to read.
+  const written = new Map()
+  async function subagentLimit(event) {
+    const key = `${event.sessionID}/${event.id}`
+    if (!written.has(key)) await new Promise(setImmediate)
+    const timeout = written.has(key) ? written.get(key) : await storedTimeout(context, event)
+    return limitOf({ timeout, ...event.input })
+  }
+
   const unloaded = new AbortController()
   async function listen() {
     const events = context.event.subscribe({ types: EVENTS, signal: unloaded.signal })
     for await (const { type, data } of events) {
-      const call = calls.get(data.sessionID, data.id)
-      if (type !== "session.tool.progress") calls.forget(data.sessionID, data.id)
-      else if (call && !call.started) started(call, data.metadata)
+      const { sessionID, id } = data
+      if (type === "session.tool.called") {
+        written.set(`${sessionID}/${id}`, data.input?.timeout)
+      } else if (type === "session.tool.progress") {
+        const call = calls.get(sessionID, id)
+        if (call && !call.started) started(call, data.metadata)
+      } else {
+        written.delete(`${sessionID}/${id}`)
+        calls.forget(sessionID, id)
+      }
     }
   }
   listen().catch(() => {})
 
   await context.shell.hook("create.before", shell.creating)
 
-  await context.tool.hook("execute.before", (event) => {
+  await context.tool.hook("execute.before", async (event) => {
     if (event.tool === "shell") shell.before(event)
-    const limit = event.tool === "subagent" ? limitOf(event.input) : undefined
+    const limit = event.tool === "subagent" ? await subagentLimit(event) : undefined
     if (limit !== undefined) {
       calls.expect(event.sessionID, event.id, { kind: "subagent", limit, given: true })
     }
@@ -61,6 +78,12 @@ export async function setupV2(context, { runDir, wait }) {
   }
 
   return () => unloaded.abort()
+}
+
+async function storedTimeout(context, { sessionID, messageID, id }) {
+  const messages = await context.session.context({ sessionID }).catch(() => [])
+  const step = messages.findLast((message) => message.id === messageID)
+  return step?.content.find((part) => part.id === id)?.state.input?.timeout
 }
 
 async function lastOutput(context, sessionID) {

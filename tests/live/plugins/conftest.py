@@ -3,12 +3,16 @@
 import pytest
 
 from tests.live.bed.opencode import OpenCode1, OpenCode2
-from tests.live.plugins.plugged import install_plugin
+from tests.live.bed.script import Shell
+from tests.live.plugins.plugged import install_plugin, result_of
 
 
 @pytest.fixture(scope="module", params=[OpenCode1, OpenCode2], ids=["v1", "v2"])
 def shared_plugged(request, tmp_path_factory):
-    with request.param(tmp_path_factory.mktemp("plugged"), prepare=install_plugin) as agent:
+    """A module's `AGENT_ENV`, if it has one, is added to the server's environment."""
+    root, env = tmp_path_factory.mktemp("plugged"), getattr(request.module, "AGENT_ENV", None)
+    with request.param(root, env=env, prepare=install_plugin) as agent:
+        result_of(agent.start(Shell("true")).script)  # OpenCode loads plugins at first use
         yield agent
 
 

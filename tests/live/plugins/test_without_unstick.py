@@ -1,32 +1,25 @@
 """The plugin alone: it holds its deadlines with no Unstick running, and changes nothing else."""
 
 import json
+import re
 
 import pytest
 
 from tests.live.bed.loopback import wait_for
 from tests.live.bed.script import Hang, Say, Shell, Subagent, Together, Tool
-from tests.live.plugins.plugged import held_calls, result_of, running
+from tests.live.plugins.plugged import held_calls, offered, plugin_client, result_of, running
+from unstick._store.paths import Paths
 
 
-def offered(run) -> dict:
-    tools = (tool["function"] for tool in run.script.requests[0]["tools"])
-    return {tool["name"]: tool["parameters"] for tool in tools}
-
-
-def test_a_command_ends_at_its_timeout(plugged):
-    run = plugged.start(Shell("echo begun; sleep 601; echo rest", timeout=3))
-    (held,) = wait_for(lambda: held_calls(plugged))
-    assert held["endsAt"] - held["started"] == 3000
-    assert held["pid"] in [process.pid for process in running(plugged, "sleep 601")]
-
-    result = result_of(run.script)
+def test_a_command_ends_at_its_timeout_with_no_noise(plugged):
+    printed = plugged.log.read_text()
+    result = result_of(plugged.start(Shell("echo begun; sleep 601; echo rest", timeout=3)).script)
     assert "begun" in result
     assert "rest" not in result
-    assert "timeout" in result
-    assert " 3000 ms" in result
-    assert not running(plugged, "sleep 601")
+    assert re.search(r"timeout (of )?3000 ms", result)
+    wait_for(lambda: not running(plugged, "sleep 601"))
     assert held_calls(plugged) == []
+    assert plugged.log.read_text() == printed
 
 
 @pytest.mark.parametrize("command", ["trap '' TERM; sleep 602", "sleep 602 & sleep 602"])
@@ -37,7 +30,7 @@ def test_a_timeout_ends_a_stubborn_command(plugged, command):
 
 
 def test_calls_in_one_step_keep_their_own_timeouts(plugged):
-    command = "sleep 4; echo finished"
+    command = "sleep 6; echo finished"
     run = plugged.start(Together(Shell(command, timeout=1), Shell(command, timeout=90)))
     result_of(run.script)
     short, long = (m["content"] for m in run.script.requests[1]["messages"] if m["role"] == "tool")
@@ -62,7 +55,8 @@ def test_the_clock_starts_after_the_ask(plugged):
     assert held_calls(plugged) == []
     plugged.approve(run)
     (held,) = wait_for(lambda: held_calls(plugged))
-    assert (held["limit"], held["given"]) == (120_000, False)
+    assert (held["endsAt"] - held["started"], held["given"]) == (120_000, False)
+    wait_for(lambda: held["pid"] in [process.pid for process in running(plugged, "sleep 603")])
 
 
 def test_an_abort_ends_the_command_and_its_timer(plugged):
@@ -74,7 +68,7 @@ def test_an_abort_ends_the_command_and_its_timer(plugged):
 
 def test_the_model_is_offered_a_subagent_timeout_and_the_wait_tool(plugged):
     def tools_with_wait():  # 2.x does not hold the first request back for its MCP servers
-        tools = offered(plugged.start(Say()))
+        tools = offered(plugged.start(Say()).script)
         return "unstick_wait" in tools and tools
 
     tools = wait_for(tools_with_wait)
@@ -84,18 +78,16 @@ def test_the_model_is_offered_a_subagent_timeout_and_the_wait_tool(plugged):
     assert "timeout" not in subagent["required"]
 
     run = plugged.start(Tool("unstick_wait", {"seconds": 1, "reason": "a moment"}))
-    assert "elapsed" in result_of(run.script).lower()
+    assert result_of(run.script).startswith("Met after ")
     assert "_unstick" not in run.script.received
 
 
 def test_a_subagent_timeout_fires_and_the_child_can_be_resumed(plugged):
-    child = Subagent(
-        Shell("true"), Hang(after="found half of it"), arguments={"timeout": 8000}
-    )
+    child = Subagent(Hang(after="found half of it</task_error>"), arguments={"timeout": 8000})
     run = plugged.start(child, mode="build")
     result = result_of(run.script)
     (child_id,) = plugged.children(run.id)
-    assert "<task_error>" in result
+    assert result.count("<task_error>") == result.count("</task_error>") == 1
     assert "8000 ms" in result
     assert f"task_id: {child_id}" in result
     assert "found half of it" in result
@@ -122,3 +114,18 @@ def test_a_bad_subagent_timeout_is_refused_before_any_child_starts(plugged, time
     run = plugged.start(Subagent(Say(), arguments={"timeout": timeout}))
     assert "Invalid timeout value" in result_of(run.script)
     assert plugged.children(run.id) == []
+
+
+def test_the_socket_is_private_and_serves_only_the_plugins_own_routes(plugged):
+    (path,) = Paths.under(plugged.unstick_home).run_dir.glob("*.sock")
+    assert (path.parent.stat().st_mode & 0o777, path.stat().st_mode & 0o777) == (0o700, 0o600)
+
+    plugged.start(Shell("sleep 605"))
+    (held,) = wait_for(lambda: held_calls(plugged))
+    call = {"session": held["session"], "id": held["id"]}
+    with plugin_client(plugged) as client:
+        assert client.get(plugged.health_route).status_code == 403  # this server has a port
+        assert client.post("/unstick/move", json=call | {"endsAt": "later"}).status_code == 400
+        assert client.post("/unstick/stop", json=call | {"id": "other"}).status_code == 404
+        assert client.post("/unstick/stop", content="{").is_error
+    assert held_calls(plugged) == [held]

@@ -1,6 +1,7 @@
 """End what survives a stopped command. The plugin signals only the command's process group."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -13,12 +14,11 @@ _PATIENCE = 1.0
 
 @asynccontextmanager
 async def ending_leftovers(pid: int | None, server_pid: int | None) -> AsyncIterator[None]:
-    """Note the processes below `pid`, and end those that outlive the block."""
+    """Note the processes that `pid` started, and end those that outlive the block."""
     family: list[psutil.Process] = []
     if pid and server_pid and pid != server_pid and descends_from(pid, {server_pid}):
         with suppress(psutil.Error):
-            leader = psutil.Process(pid)
-            family = [leader, *leader.children(recursive=True)]
+            family = _family(psutil.Process(pid))
     yield
     for process in family[1:]:
         with suppress(psutil.Error):  # psutil itself refuses a pid that was reused
@@ -30,6 +30,16 @@ async def ending_leftovers(pid: int | None, server_pid: int | None) -> AsyncIter
     for process in family:  # the shell first, or it would go on to the rest of its line
         with suppress(psutil.Error):
             process.kill()
+
+
+def _family(leader: psutil.Process) -> list[psutil.Process]:
+    """The leader first. An orphan is no longer below it, but is still in its process group."""
+    others = set(leader.children(recursive=True))
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if pid != leader.pid and os.getpgid(pid) == leader.pid:
+                others.add(psutil.Process(pid))
+    return [leader, *others]
 
 
 def _alive(process: psutil.Process) -> bool:

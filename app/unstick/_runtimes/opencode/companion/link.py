@@ -90,7 +90,7 @@ class _Accompanied(Connection):
         held = self._held.get((call.session.id, call.id))
         if self._plugin is None or held is None:
             return await self._inner.stop_command(call, reason)
-        async with ending_leftovers(held.pid, self._server and self._server.pid):
+        async with ending_leftovers(held.pid, self._server.pid if self._server else None):
             self._take(await self._plugin.stop(call, reason))
         return None
 
@@ -115,6 +115,9 @@ class _Accompanied(Connection):
             self._announce()
         else:
             self._emit(event)
+        # The plugin's report can overtake the stream, and then told of a session not yet known.
+        if isinstance(event, CallSeen) and (held := self._held.get((event.session, event.call))):
+            self._emit(held.seen())
         # OpenCode loads its plugins only when a directory is first used.
         if self._plugin is None and isinstance(event, ServerSeen | TurnStarted | CallSeen):
             self._look_now.set()
