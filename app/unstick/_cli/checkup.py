@@ -6,7 +6,7 @@ import platform
 import shlex
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Literal
@@ -47,6 +47,7 @@ async def examine(paths: Paths, options: Options) -> list[Finding]:
     found, notifications = await asyncio.gather(
         _look(paths, config, options, snapshot), _notifications(config)
     )
+    installs = list(_installs(paths))
     return [
         Finding("ok", "version", f"Unstick {__version__} on {system}"),
         about_config,
@@ -57,9 +58,9 @@ async def examine(paths: Paths, options: Options) -> list[Finding]:
             for problem in found.problems
             if problem not in (notifications.text, about_config.text)
         ),
-        *_agents(found),
+        *_agents(found, {each.topic for each in installs if each.level == "ok"}),
         _passwords(),
-        *_installs(paths),
+        *installs,
         _display(),
         notifications,
         *_away(config),
@@ -127,8 +128,8 @@ async def _look(paths: Paths, config: Config, options: Options, seen: Snapshot |
     return Survey([*seen["servers"], *more.servers], seen["unreachable"], problems)
 
 
-def _agents(found: Survey) -> Iterator[Finding]:
-    yield from map(_server, found.servers)
+def _agents(found: Survey, installed: Collection[str]) -> Iterator[Finding]:
+    yield from (_server(server, installed) for server in found.servers)
     for agent in found.unreachable:
         text = f"{agent['label']} (process {agent['pid']}, {agent['directory']}) cannot be reached"
         yield Finding("warning", "agent", text, agent["advice"])
@@ -137,7 +138,7 @@ def _agents(found: Survey) -> Iterator[Finding]:
         yield Finding("note", "agent", text)
 
 
-def _server(server: ServerRow) -> Finding:
+def _server(server: ServerRow, installed: Collection[str]) -> Finding:
     name = f"{server['label'] or 'the server'} at {server['url']}"
     if server["version"]:
         name += f", version {server['version']}"
@@ -157,6 +158,8 @@ def _server(server: ServerRow) -> Finding:
     if problem:
         return Finding("warning", "agent", f"{name}: {problem}")
     more = f"; `unstick install {server['install']}` adds controls" if server["install"] else ""
+    if server["install"] in installed:
+        more = "; if its plugin's controls are missing once it has run a session, restart it"
     return Finding("ok", "agent", f"{name}: connected{more}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import click
 
 from unstick._cli.exits import BadInputError, NotDoneError
+from unstick._install.claude_code import ClaudeCodeInstaller
 from unstick._install.interface import Installer, InstallError
 from unstick._install.registry import all_installers
 from unstick._store.paths import Paths
@@ -13,12 +14,22 @@ from unstick._store.paths import Paths
 @click.command()
 @click.argument("target", required=False)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
-def install(target: str | None, dry_run: bool) -> None:
+@click.option(
+    "--extendable-timers/--no-extendable-timers",
+    "timers",
+    default=None,
+    help="For claude-code: let the plugin keep Bash timers. An update keeps the last choice.",
+)
+def install(target: str | None, dry_run: bool, timers: bool | None) -> None:
     """Install a plugin or the desktop entry.
 
     TARGET is opencode, claude-code, codex or desktop. It is safe to repeat, which also updates.
     """
     installer = _installer(target)
+    if timers is not None:
+        if not isinstance(installer, ClaudeCodeInstaller):
+            raise BadInputError("--extendable-timers is a choice only for claude-code")
+        installer = ClaudeCodeInstaller(Paths.from_environment(), timers=timers)
     if not _changes(lambda: installer.install(dry_run=dry_run)):
         click.echo(f"{installer.label}: already installed and up to date.")
     elif dry_run:

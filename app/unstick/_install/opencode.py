@@ -17,7 +17,7 @@ from unstick._store.paths import Paths, resource
 
 _HEADER = "// Written by `unstick install opencode`; `unstick uninstall opencode` removes it.\n"
 _WAIT_LIMIT = 4 * 3600
-_RESTART = "Restart any running OpenCode 1.x for this to take effect; 2.x notices by itself."
+_RESTART = "Restart OpenCode for this to take effect (for 2.x: `opencode service restart`)."
 
 
 class OpenCodeInstaller(Installer):
@@ -149,7 +149,9 @@ def _config_folder() -> Path:
     """OpenCode follows the XDG convention on macOS too."""
     if folder := os.environ.get("OPENCODE_CONFIG_DIR"):
         return Path(folder).absolute()
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
+    return (
+        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
+    )
 
 
 def _replace(path: Path, content: bytes) -> None:
