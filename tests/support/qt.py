@@ -14,6 +14,8 @@ import inspect
 
 import pytest
 
+HANGS_AFTER = 220  # pytest-timeout's signal cannot interrupt Qt's loop
+
 
 @pytest.fixture
 def qt_loop(qapp):
@@ -31,7 +33,7 @@ def qt_loop(qapp):
         if left := asyncio.all_tasks(loop):
             for task in left:
                 task.cancel()
-            loop.run_until_complete(asyncio.gather(*left, return_exceptions=True))
+            loop.run_until_complete(asyncio.wait(left, timeout=10))
         qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     asyncio.set_event_loop(None)
 
@@ -41,7 +43,13 @@ def on_qt_loop(test):
 
     @functools.wraps(test)
     def run(qt_loop, **fixtures):
-        qt_loop.run_until_complete(test(**fixtures))
+        task = qt_loop.create_task(test(**fixtures))
+        qt_loop.run_until_complete(asyncio.wait([task], timeout=HANGS_AFTER))
+        if not task.done():
+            for each in asyncio.all_tasks(qt_loop):
+                each.print_stack()
+            pytest.fail(f"still running after {HANGS_AFTER} s")
+        task.result()
 
     own = inspect.signature(test)
     loop = inspect.Parameter("qt_loop", inspect.Parameter.POSITIONAL_OR_KEYWORD)

@@ -33,7 +33,7 @@ class Prompt(QDialog):
         self.check: Callable[[], object] = lambda: None
         self._problem = plain.label(role="error", wrap=True)
         self._problem.hide()
-        buttons = QDialogButtonBox()
+        buttons = QDialogButtonBox(self)  # or the dialog never learns of its default button
         buttons.addButton(dismiss, QDialogButtonBox.ButtonRole.RejectRole)
         if verb:
             go = buttons.addButton(plain.caption(verb), QDialogButtonBox.ButtonRole.AcceptRole)

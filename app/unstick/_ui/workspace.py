@@ -130,6 +130,8 @@ class Workspace(QSplitter):
         if opening:
             height = min(self._detail_height, self.height() * 2 // 5)
             self.setSizes([self.height() - height, height])
+            if not self.sessions.tree.underMouse():
+                self.sessions.tree.scrollTo(self.sessions.tree.currentIndex())
 
     def _note_detail_height(self) -> None:
         if self.detail and self.detail.isVisible():

@@ -237,3 +237,13 @@ async def test_turning_a_rule_into_an_allow_spells_out_its_pattern(qtbot, path):
     named(dialog, "Rules").item(0, 2).setText("allow")
     await saved(dialog)
     assert load_config(path).asks.rules[0] == Rule("bash", Policy.ALLOW, "*")
+
+
+@on_qt_loop
+async def test_enter_in_a_field_saves(qtbot, path):
+    dialog = await opened(qtbot, path)
+    field = next(f for f in dialog.findChildren(QLineEdit) if f.text() == "2m")
+    field.setText("7m")
+    QTest.keyClick(field, Qt.Key.Key_Return)
+    await until(lambda: not dialog.isVisible())
+    assert load_config(path).limits.stall == 420

@@ -80,7 +80,6 @@ class Card(QFrame):
             box.overflow_changed.connect(lambda: self.show_row(self.row, time.time()))
             column.addWidget(box)
         if self.form:
-            self.form.submitted.connect(lambda: self._press(actions.ANSWER))
             column.addWidget(self.form)
         column.addLayout(self._button_row())
         column.addWidget(self._status)  # last, so that it moves none of the buttons

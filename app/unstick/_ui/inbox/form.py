@@ -1,6 +1,6 @@
 """The fields in which an agent's questions are answered."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -26,8 +26,6 @@ def fits_a_form(questions: list[QuestionRow]) -> bool:
 
 
 class Form(QWidget):
-    submitted = Signal()
-
     def __init__(self, questions: list[QuestionRow]) -> None:
         super().__init__()
         self._questions = [_Question(question) for question in questions]
@@ -35,7 +33,6 @@ class Form(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(10)
         for question in self._questions:
-            question.typed.returnPressed.connect(self.submitted)
             column.addWidget(question)
 
     def answers(self) -> tuple[tuple[str, ...], ...]:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from unstick._core.rows import AskRow
-from unstick._ui import plain, wording
+from unstick._ui import actions, plain, wording
 from unstick._ui.inbox.card import Card, content
 from unstick._ui.picture import Picture, matches, needs_an_answer
 from unstick._ui.pointer import Pointer
@@ -62,7 +62,9 @@ class Inbox(QWidget):
         whole.addWidget(self._area)
         self.setAccessibleName("Inbox")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.setMinimumWidth(330)
+        replies = (actions.ALLOW, actions.ALWAYS, actions.REJECT, actions.ASK_MENU)
+        captions = "".join(action.button for action in replies)
+        self.setMinimumWidth(round(self.fontMetrics().horizontalAdvance(captions) * 1.1) + 165)
         if isinstance(app := QApplication.instance(), QApplication):
             app.focusChanged.connect(self._focus_changed)
 
@@ -103,7 +105,7 @@ class Inbox(QWidget):
 
     def _foot_text(self, pending: int) -> str:
         if not pending:
-            return "Nothing needs you."
+            return "No ask is waiting."
         if more := sum(row["id"] not in self._cards for row in self._wanted):
             return f"{more:,} more"
         hidden = pending - len(self._wanted)

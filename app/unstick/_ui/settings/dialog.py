@@ -73,7 +73,7 @@ class SettingsDialog(QDialog):
         self._problem = label(role="error", wrap=True, selectable=True)
         self._problem.setContentsMargins(18, 0, 18, 0)
         self._where = ElidedLabel(str(config_path), "muted", Qt.TextElideMode.ElideMiddle)
-        buttons = QDialogButtonBox()
+        buttons = QDialogButtonBox(self)
         buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
         self._save = buttons.addButton("Save", QDialogButtonBox.ButtonRole.AcceptRole)
         styled(self._save, "primary").setDefault(True)

@@ -1,0 +1,160 @@
+"""The session tree: what a row says, and what its controls send."""
+
+import time
+
+import pytest
+
+from tests.support.qt import button, on_qt_loop, texts, until
+from tests.support.rows import deadline_row, session_row
+from tests.support.window import fed_window
+from unstick._core.config import Policy
+from unstick._core.requests import Cancel, EndWait, Extend, RetrySession, SetPolicy, StopCommand
+from unstick._ui import actions
+from unstick._ui.sessions.look import clock_of
+
+
+def stalled(id="ses_1", **changes):
+    return session_row(id, state="stalled", deadline=deadline_row(), **changes)
+
+
+@pytest.mark.parametrize(
+    ("deadline", "text", "tone"),
+    [
+        ({"at": 161}, "2:41", "calm"),
+        ({"at": 30}, "0:30", "soon"),
+        ({"at": -50}, "overdue 0:50", "over"),
+        ({"at": 90, "paused": True}, "paused", "still"),
+        ({"at": 90, "owner": "runtime", "estimated": True}, "~1:30 fixed", "calm"),
+        ({"at": -2, "limit": "wait"}, "0:00", "calm"),
+    ],
+)
+def test_the_countdown(deadline, text, tone):
+    clock = clock_of(session_row(deadline=deadline_row(**deadline)), 0, live=True)
+    assert (clock.text, clock.tone) == (text, tone)
+
+
+@on_qt_loop
+async def test_a_subagent_sits_under_its_parent_and_its_countdown_ticks(tmp_path):
+    parent = session_row("parent", state="waiting", worst_below="stalled")
+    async with fed_window(tmp_path, sessions=[stalled(parent_id="parent"), parent]) as person:
+        child = await person.row("ses_1", "stalled")
+        assert child.above.look.badge == "stalled"
+        before = child.clock.text
+        await until(lambda: child.clock.text != before)
+
+
+@pytest.mark.parametrize(
+    ("keys", "typed", "wanted"),
+    [
+        ("1", None, Extend("ses_1", 60)),
+        ("E", None, Extend("ses_1", 300)),
+        ("3", None, Extend("ses_1", 1800)),
+        ("0", None, Extend("ses_1", None)),
+        ("W", None, EndWait("ses_1")),
+        ("Shift+E", "1h30m", Extend("ses_1", 5400)),
+        ("C", "too slow", Cancel("ses_1", "too slow")),
+        ("S", "", StopCommand("ses_1", "")),
+        ("T", "try again", RetrySession("ses_1", "try again")),
+    ],
+)
+@on_qt_loop
+async def test_keys(tmp_path, keys, typed, wanted):
+    async with fed_window(tmp_path, sessions=[stalled(off={})]) as person:
+        person.press("N", keys)
+        if typed is not None:
+            await person.dialog()
+            person.type(typed)
+            person.press("Return")
+        assert await until(lambda: person.backend.submitted) == [wanted]
+
+
+@on_qt_loop
+async def test_the_rows_buttons_and_menus(tmp_path):
+    async with fed_window(tmp_path, sessions=[stalled()]) as person:
+        item = await person.row("ses_1", "stalled")
+        await person.click_in_row(item, actions.EXTEND_5M)
+        await person.click_in_row(item, actions.EXTEND_MENU)
+        await person.pick("No limit")
+        await person.click_in_row(item, actions.CANCEL)
+        await person.confirm("Leave it")
+        await person.click_in_row(item, actions.SESSION_MENU)
+        await person.pick("Answer this tree")
+        button(await person.dialog(), "Deny: reject them").click()
+        await person.confirm("Set policy")
+        await until(lambda: len(person.backend.submitted) == 3)
+        assert person.backend.submitted == [
+            Extend("ses_1", 300),
+            Extend("ses_1", None),
+            SetPolicy("ses_1", Policy.DENY),
+        ]
+
+
+@on_qt_loop
+async def test_a_bad_duration_is_named_and_nothing_is_sent(tmp_path):
+    async with fed_window(tmp_path, sessions=[stalled()]) as person:
+        person.press("N", "Shift+E")
+        dialog = await person.dialog()
+        person.type("soon")
+        person.press("Return")
+        assert "soon" in texts(dialog)
+        assert not person.backend.submitted
+
+
+@on_qt_loop
+async def test_a_control_that_is_off_says_why_and_offers_the_plugin(tmp_path):
+    off = {"extend": {"reason": "the timer is the agent's own", "install": "opencode"}}
+    async with fed_window(tmp_path, sessions=[stalled(off=off)]) as person:
+        await person.click_in_row(await person.row("ses_1", "stalled"), actions.EXTEND_5M)
+        dialog = await person.dialog()
+        assert "The timer is the agent's own" in texts(dialog)
+        assert button(dialog, "Install…")
+        assert not person.backend.submitted
+
+
+@on_qt_loop
+async def test_finished_sessions_fold_away_and_the_filter_finds_them(tmp_path):
+    old = session_row("old", title="Tidy CAFÉ", state="idle", ended_at=time.time() - 3600)
+    async with fed_window(tmp_path, sessions=[old, session_row("new")]) as person:
+        await person.row("new", "working")
+        assert person.tree.item("old") is None
+        person.press("F")
+        await person.row("old", "idle")
+        person.press("F", "/")
+        person.type("tidy caf")
+        await until(lambda: person.tree.item("old") and not person.tree.item("new"))
+        person.press("Esc")
+        await until(lambda: person.tree.item("new") and not person.tree.item("old"))
+
+
+@on_qt_loop
+async def test_rows_hold_still_under_the_pointer(tmp_path):
+    async with fed_window(tmp_path, sessions=[session_row("above"), stalled("aimed")]) as person:
+        aimed = await person.row("aimed", "stalled")
+        box = person.tree.visualItemRect(aimed)
+        await person.point_at(person.tree.viewport(), box.center())
+
+        person.feed(removed_sessions=["above"], sessions=[session_row("new", directory="/a")])
+        person.window.sync()
+
+        assert person.tree.visualItemRect(aimed) == box
+        person.point_away()
+        await until(lambda: person.tree.item("new") and not person.tree.item("above"))
+
+
+@on_qt_loop
+async def test_a_key_never_passes_to_the_neighbour_of_a_session_that_left(tmp_path):
+    async with fed_window(tmp_path, sessions=[stalled("a"), stalled("b")]) as person:
+        person.press("N")
+        person.feed(removed_sessions=[person.tree.selected()])
+        person.window.sync()
+        person.press("E")
+        assert person.told == "Select a session first."
+
+
+@on_qt_loop
+async def test_a_parent_cycle_and_markup_do_no_harm(tmp_path):
+    cycle = [stalled("a", parent_id="b", title="<b>x</b>\n\x1b[31m"), stalled("b", parent_id="a")]
+    async with fed_window(tmp_path, sessions=cycle) as person:
+        await person.row("b", "stalled")
+        item = await person.row("a", "stalled")
+        assert item.look.title == "<b>x</b> ⏎ ⟨U+001B⟩[31m"

@@ -1,0 +1,49 @@
+"""The demo's busiest scene, on a real supervisor, with no mouse."""
+
+from tests.support.qt import on_qt_loop, until
+from tests.support.window import supervised_window
+from unstick._runtimes.demo.source import DemoSource
+
+
+@on_qt_loop
+async def test_five_asks_are_cleared_and_a_stalled_subagent_is_cancelled(tmp_path):
+    options = {"sources": [DemoSource("busy")], "discover": True, "demo": True}
+    async with supervised_window(tmp_path, **options) as person:
+        picture, workspace = person.window.picture, person.window.workspace
+        await until(lambda: len(person.inbox.open_asks()) == 5)
+        wanted = {}
+
+        person.press("N")
+        while picture.asks:
+            row = (await person.marked()).row
+            if row["questions"]:
+                person.press("A", "Down", "Space", "Return")
+                wanted[row["id"]] = "answer"
+            elif row["command"].startswith(("rm", "terraform")):
+                reject = row["command"].startswith("rm")
+                person.press("R" if reject else "Shift+A")
+                await person.dialog()
+                person.press("Return")
+                await person.back()
+                wanted[row["id"]] = "reject" if reject else "always"
+            else:
+                person.press("A")
+                wanted[row["id"]] = "once"
+            await until(lambda row=row: row["id"] not in picture.asks)
+
+        for _ in picture.sessions:
+            person.press("N")
+            if (stalled := picture.sessions[person.tree.selected()])["state"] == "stalled":
+                break
+        assert stalled["parent_id"]
+        await until(lambda: workspace.detail.timeline.isVisible())
+        person.press("C")
+        await person.dialog()
+        person.press("Return")
+
+        await person.monitor.entry(action="cancel", session_id=stalled["id"], outcome="done")
+        await person.row(stalled["id"], "idle")
+        replies = [entry for entry in await person.backend.history() if entry["ask_id"]]
+        assert sorted(wanted.values()) == ["always", "answer", "once", "once", "reject"]
+        assert {entry["ask_id"]: entry["reply"] for entry in replies} == wanted
+        assert {(entry["actor"], entry["outcome"]) for entry in replies} == {("window", "done")}

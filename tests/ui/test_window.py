@@ -1,0 +1,212 @@
+"""The window as a whole: honesty about its supervisor, the tray, and what it remembers."""
+
+import os
+import time
+
+import pytest
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QLineEdit, QPlainTextEdit
+
+from tests.support.qt import button, click, on_qt_loop, texts, until
+from tests.support.rows import (
+    ask_row,
+    deadline_row,
+    entry_row,
+    question_row,
+    server_row,
+    session_row,
+    supervisor_row,
+)
+from tests.support.window import fed_window
+from unstick._core.backend import NotSupervisingError
+from unstick._core.requests import Result, SetEnforce, Snooze
+from unstick._ui import actions
+from unstick._ui.tray import Tray
+
+
+@pytest.fixture
+def tray(monkeypatch):
+    """Whether the desktop has one. tests/ui/test_process.py uses a real one."""
+    present = [True]
+    monkeypatch.setattr(Tray, "isSystemTrayAvailable", lambda _: bool(present))
+    return present
+
+
+def quits(person):
+    requests = []
+    person.window.quit_requested.connect(lambda: requests.append(True))
+    return requests
+
+
+@on_qt_loop
+async def test_a_supervisor_that_makes_no_pass_does_not_look_alive(tmp_path):
+    async with fed_window(tmp_path, sessions=[session_row(deadline=deadline_row())]) as person:
+        await person.row("ses_1", "working")
+        person.backend.frozen = True
+        person.backend.state["supervisor"] = supervisor_row(passed_at=time.time() - 60)
+
+        assert (await person.row("ses_1", "unknown")).clock is None
+        assert "The supervisor has made no pass for 1m" in texts(person.window)
+        assert person.window.header.summary.accessibleName() == "Not supervising"
+        assert person.window.tray.badge == "!"
+
+        person.backend.frozen = False
+        await person.row("ses_1", "working")
+        assert "no pass" not in texts(person.window)
+
+
+@on_qt_loop
+async def test_a_new_supervisor_brings_no_ghosts(tmp_path):
+    async with fed_window(tmp_path, sessions=[session_row("old")], asks=[ask_row()]) as person:
+        await person.card()
+        person.backend.state |= {"sessions": [session_row("new")], "asks": []}
+        person.backend.updates.put_nowait(NotSupervisingError())
+        await until(lambda: "The supervisor has gone away" in texts(person.window))
+        await person.row("new", "working")
+        assert not person.tree.item("old")
+        assert not person.inbox.card("per_1")
+
+
+@on_qt_loop
+async def test_a_fault_in_drawing_is_shown_and_outlived(tmp_path):
+    async with fed_window(tmp_path) as person:
+        person.backend.updates.put_nowait({"sessions": [{}]})
+        await until(lambda: "An error in the window was logged: KeyError" in texts(person.window))
+        person.backend.updates.put_nowait({"asks": [ask_row()]})
+        await person.card()
+
+
+@pytest.mark.parametrize(
+    ("health", "remedy", "opens"),
+    [("unauthorized", "Password…", "Password for"), ("lost", "Servers…", "Settings")],
+)
+@on_qt_loop
+async def test_a_servers_problem_comes_with_its_remedy(tmp_path, health, remedy, opens):
+    servers = [server_row(health=health, problem="<b>the cause</b>"), server_row("fine")]
+    supervisor = supervisor_row(config_path=str(tmp_path / "config.toml"))
+    async with fed_window(tmp_path, servers=servers, supervisor=supervisor) as person:
+        await until(lambda: f"is {health}: <b>the cause</b>" in texts(person.window))
+        assert button(person.window, f"Servers: 1 connected, 1 {health}")
+        click(button(person.window, remedy))
+        assert opens in (await person.dialog()).accessibleName()
+
+
+@on_qt_loop
+async def test_with_no_agent_it_says_how_to_connect_one(tmp_path):
+    agent = {"label": "A terminal", "pid": 7, "directory": "/x", "advice": "do so", "install": "y"}
+    async with fed_window(tmp_path, servers=[], unreachable=[agent]) as person:
+        assert "No agent found yet" in texts(person.window)
+        assert "A terminal in x (pid 7) cannot be reached: do so" in texts(person.window)
+        assert button(person.window, "Open the demo")
+        assert button(person.window, "Install…")
+        person.backend.state["servers"] = [server_row()]
+        await until(lambda: "Nothing is running" in texts(person.window))
+
+
+@on_qt_loop
+async def test_the_switch_shows_the_supervisors_state_and_what_is_overdue(tmp_path):
+    async with fed_window(tmp_path) as person:
+        switch = person.window.header.enforce
+        person.backend.result = Result(True, "on; 2 sessions are already overdue")
+        click(switch)
+        await until(lambda: "2 sessions are already overdue" in texts(person.window))
+        assert person.backend.submitted == [SetEnforce(True)]
+        assert not switch.isChecked()
+        person.backend.state["supervisor"] = supervisor_row(enforce=True)
+        await until(switch.isChecked)
+
+
+@on_qt_loop
+async def test_the_tray_counts_and_lists_what_needs_a_person(tmp_path, tray):
+    sessions = [session_row("stuck", state="stalled", title="R&D"), session_row("fine")]
+    async with fed_window(tmp_path, sessions=sessions, asks=[ask_row()]) as person:
+        window, requests = person.window, quits(person)
+        person.press("Ctrl+W")
+        assert not window.isVisible()
+        person.backend.updates.put_nowait({"asks": [ask_row("second", "make")]})
+        await until(lambda: window.tray.badge == "3")
+        items = {item.text(): item for item in window.tray.menu.actions()}
+        assert list(items)[:3] == [
+            "Run a command: git push",
+            "Run a command: make",
+            "Stalled: R&&D",
+        ]
+
+        items["Snooze notifications for 1 hour"].trigger()
+        items["Run a command: make"].trigger()
+
+        assert (await person.marked()).row["id"] == "second"
+        assert person.backend.submitted == [Snooze(3600)]
+        assert not requests
+
+
+@on_qt_loop
+async def test_the_window_returns_if_its_tray_goes(tmp_path, tray):
+    async with fed_window(tmp_path) as person:
+        person.window.close()
+        assert not person.window.isVisible()
+        tray.clear()
+        await until(person.window.isVisible)
+
+
+@on_qt_loop
+async def test_with_no_tray_closing_quits_but_warns_if_deadlines_would_lapse(tmp_path):
+    supervisor = supervisor_row(pid=os.getpid(), enforce=True)
+    async with fed_window(tmp_path, supervisor=supervisor, sessions=[session_row()]) as person:
+        requests = quits(person)
+        person.window.close()
+        await person.confirm("Stay")
+        assert person.window.isVisible()
+        assert not requests
+        person.feed(removed_sessions=["ses_1"])
+        person.window.close()
+        await until(lambda: requests)
+
+
+@on_qt_loop
+async def test_the_layout_is_remembered(tmp_path):
+    async with fed_window(tmp_path) as person:
+        person.window.resize(790, 560)
+        await until(lambda: person.inbox.width() < 400)
+        person.inbox.parent().moveSplitter(350, 1)
+        width = person.inbox.width()
+    async with fed_window(tmp_path) as person:
+        assert (person.window.width(), person.window.height()) == (790, 560)
+        assert person.inbox.width() == width
+
+
+@on_qt_loop
+async def test_a_person_who_returns_is_told_what_happened(tmp_path):
+    QSettings(str(tmp_path / "window.ini"), QSettings.Format.IniFormat).setValue("last_seen", 5.0)
+    async with fed_window(tmp_path, [entry_row(action="cancel", actor="deadline")]) as person:
+        await until(lambda: "away: 1 session cancelled at a deadline" in texts(person.window))
+        click(button(person.window.desk.notices, "History"))
+        await until(lambda: person.window.history.table.model().rowCount() == 1)
+        assert person.window.history.isVisible()
+
+
+@on_qt_loop
+async def test_every_key_is_listed_and_none_is_used_twice(tmp_path):
+    keyed = [a for a in vars(actions).values() if isinstance(a, actions.Action) and a.keys]
+    keys = [key for action in keyed for key in action.keys]
+    assert len(keys) == len(set(keys))
+    async with fed_window(tmp_path) as person:
+        person.press("?")
+        listed = texts(await person.dialog())
+        assert [action for action in keyed if action.label.rstrip("…") not in listed] == []
+
+
+@on_qt_loop
+async def test_at_the_smallest_size_every_control_is_named_and_unclipped(tmp_path):
+    asks = [ask_row(), ask_row("que", "", questions=[question_row("word " * 50, ["x " * 90])])]
+    async with fed_window(tmp_path, sessions=[session_row(state="stalled")], asks=asks) as person:
+        person.press("Shift+N")
+        person.window.resize(800, 500)
+        await person.card("per_1")
+        assert (person.window.width(), person.window.height()) == (800, 500)
+        for kind in (QAbstractButton, QLineEdit, QPlainTextEdit, QAbstractItemView):
+            for widget in filter(kind.isVisible, person.window.findChildren(kind)):
+                assert widget.accessibleName() or (kind is QAbstractButton and widget.text())
+                assert widget.mapTo(person.window, widget.rect().topRight()).x() <= 800
+                if kind is QAbstractButton:
+                    assert widget.width() >= widget.sizeHint().width(), widget.text()
