@@ -40,6 +40,16 @@ def test_a_reading_backdates_a_turn_that_was_joined_midstream():
     assert world.status("s") == ("stalled", "no first token for 6m 40s")
 
 
+def test_the_earlier_steps_of_a_young_turn_that_was_joined_midstream_still_count():
+    told = [e.TurnStarted("s", 0)]
+    for n in range(6):
+        call = e.CallSeen("s", f"c{n}", "grep", summary="foo", arguments={"q": "foo"}, at=0.1)
+        told += [e.StepStarted("s", 0.1), call, e.CallEnded("s", f"c{n}", at=0.1)]
+    world = World().at(1).send(e.TurnStarted("s"))
+    world.read({"s": told}, began=0.5)
+    assert world.status("s")[0] == "looping"
+
+
 def test_a_failed_list_loses_no_ask_and_a_good_one_closes_it():
     world = World().start("s").send(e.AskRaised(ASK))
     world.at(5).read({"s": RUNNING}, asks_unread=frozenset({"s"}))

@@ -126,9 +126,8 @@ def test_approvals_go_first_and_a_reject_waits_for_the_person():
 
 @pytest.mark.parametrize(("policy", "expected"), [("allow", []), ("deny", [("q", "reject")])])
 def test_questions_are_never_answered_by_a_rule(policy, expected):
-    world = World(
-        f'[asks]\npolicy = "{policy}"\nrules = [{{permission = "*", pattern = "*", action = "allow"}}]'
-    )
+    rules = 'rules = [{permission = "*", pattern = "*", action = "allow"}]'
+    world = World(f'[asks]\npolicy = "{policy}"\n{rules}')
     world.start("s").ask("s", "q", "", questions=(Question("Which?"),))
     assert replies(world) == expected
     assert all("Nobody is there" in command.decision.message for command in world.commands())

@@ -79,6 +79,7 @@ class Person:
                 if ask in (None, row["id"]) and wanted.items() <= row.items():
                     card = self.inbox.card(row["id"])
                     return card if card and card.steady(time.monotonic()) else None
+            return None
 
         return await until(steady, timeout)
 
@@ -100,6 +101,7 @@ class Person:
                 item = self.tree.item(row["id"])
                 if item and item.look and one_line(title) in (item.look.title, row["id"]):
                     return item if item.look.state == state else None
+            return None
 
         return await until(drawn, timeout)
 

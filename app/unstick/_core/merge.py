@@ -110,8 +110,10 @@ def _merge_turn(
 ) -> bool:
     """Both say that the turn runs. The stream's finer knowledge of it is kept."""
     limits = state.config.limits
-    if not live.read and told.started < live.started - SAME_MOMENT:  # joined midstream
-        live.started, live.repeat, live.spans = told.started, told.repeat, told.spans
+    joined_midstream = told.started < live.started - SAME_MOMENT or told.step > live.step
+    if joined_midstream and not live.read:
+        live.started = min(live.started, told.started)
+        live.repeat, live.spans = told.repeat, told.spans
         live.step = max(live.step, told.step)
         if live.step_stamp is None:
             live.step_started, live.step_stamp = told.step_started, told.step_stamp
