@@ -43,10 +43,10 @@ def test_a_reading_backdates_a_turn_that_was_joined_midstream():
 def test_the_earlier_steps_of_a_young_turn_that_was_joined_midstream_still_count():
     told = [e.TurnStarted("s", 0)]
     for n in range(6):
-        call = e.CallSeen("s", f"c{n}", "grep", summary="foo", arguments={"q": "foo"}, at=0.1)
-        told += [e.StepStarted("s", 0.1), call, e.CallEnded("s", f"c{n}", at=0.1)]
+        call = e.CallSeen("s", f"c{n}", "grep", summary="foo", arguments={"q": "foo"}, at=n / 9)
+        told += [e.StepStarted("s", n / 9), call, e.CallEnded("s", f"c{n}", at=n / 9)]
     world = World().at(1).send(e.TurnStarted("s"))
-    world.read({"s": told}, began=0.5)
+    world.read({"s": told}, began=0.9)
     assert world.status("s")[0] == "looping"
 
 

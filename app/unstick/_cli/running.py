@@ -1,5 +1,6 @@
 """Start the supervisor in this process, with its log file and its notifications."""
 
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -25,6 +26,7 @@ async def supervising(
         with _logging_to(paths):
             if not options.demo:
                 supervisor.keep_running("notifications", notify)
+            gc.freeze()  # or each full collection walks every loaded library: a pause of 75 ms
             yield supervisor
 
 

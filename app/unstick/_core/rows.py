@@ -177,7 +177,8 @@ class Update(Snapshot):
     """What changed: `sessions` and `asks` hold only the new and changed rows.
 
     A subscription's first update holds every row. Later ones follow a change within
-    milliseconds, and come each second in any case; a slow reader gets them merged.
+    milliseconds, and come each second in any case (every two with no server); a slow reader gets
+    them merged.
     """
 
     removed_sessions: list[str]

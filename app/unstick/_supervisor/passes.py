@@ -14,6 +14,7 @@ from unstick._supervisor.ledger import Ledger
 from unstick._supervisor.publisher import Publisher
 
 TICK = 1.0
+IDLE_TICK = 2.0  # with no server, only the config file can have news
 SLICE = 0.005  # of work, before the streams and the window get their turn
 
 
@@ -37,7 +38,7 @@ class Passes:
         while True:
             tick = time.monotonic() >= next_tick - 0.06  # Qt's timers may fire early
             if tick:
-                next_tick = time.monotonic() + TICK
+                next_tick = time.monotonic() + (TICK if hub.state.servers else IDLE_TICK)
             try:
                 self.make(tick=tick, budget=SLICE)
             except Exception as error:
