@@ -1,5 +1,6 @@
 """Waits on real OpenCode, as a supervisor shows and steers them."""
 
+import time
 from asyncio import to_thread
 
 import pytest
@@ -52,7 +53,10 @@ async def test_a_wait_shows_its_progress_and_a_shorter_step_limit_spares_it(agen
     async with watch(agent) as m:
         await reporting(m, run)
     async with watch(agent, STRICT.format(4)) as m:
-        row = await row_where(m, run, lambda row: row["wait"] and "for 8s" in row["wait"]["detail"])
+        await reporting(m, run)
+        twice_the_limit = time.time() + 8
+        await m.until(lambda snapshot: snapshot["supervisor"]["passed_at"] > twice_the_limit)
+        row = await reporting(m, run)
         assert (row["state"], row["deadline"]["limit"]) == ("waiting", "wait")
         assert (row["wait"]["reason"], row["wait"]["fraction"]) == ("the weights", 0.25)
         assert "model.bin: 1 kB of 4 kB" in row["reason"]

@@ -20,14 +20,21 @@ async def ending_leftovers(pid: int | None, server_pid: int | None) -> AsyncIter
         with suppress(psutil.Error):
             family = _family(psutil.Process(pid))
     yield
+    # The plugin's signal may still be on its way. A shell that saw its child end first would go
+    # on to the rest of its line.
+    await _kill_if_they_stay(family[:1])
     for process in family[1:]:
         with suppress(psutil.Error):  # psutil itself refuses a pid that was reused
             process.terminate()
+    await _kill_if_they_stay(family[1:])
+
+
+async def _kill_if_they_stay(processes: list[psutil.Process]) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(_PATIENCE):
-            while any(map(_alive, family)):
+            while any(map(_alive, processes)):
                 await asyncio.sleep(0.05)
-    for process in family:  # the shell first, or it would go on to the rest of its line
+    for process in processes:
         with suppress(psutil.Error):
             process.kill()
 
