@@ -11,6 +11,7 @@ from unstick._ui.history.away import away_summary
 from unstick._ui.notices import Notice
 
 AWAY_AFTER = 600.0
+LOOK_EVERY = 30.0  # asking where the pointer is takes a round trip to the display
 
 
 class Absence:
@@ -22,9 +23,11 @@ class Absence:
     def look_for_person(self, now: float) -> None:
         """A window left in front overnight is active, so it takes a change to show a person."""
         window = self._desk.window
-        signs = window.isActiveWindow(), QCursor.pos(), window.focusWidget()
+        if now - self.last_seen < LOOK_EVERY:
+            return
+        signs = window.isActiveWindow() and (QCursor.pos(), window.focusWidget())
         before, self._signs = self._signs, signs
-        if signs == before or not window.isActiveWindow():
+        if signs == before or not signs:
             return
         since, self.last_seen = self.last_seen, now
         if now - since >= AWAY_AFTER:

@@ -28,7 +28,7 @@ from unstick._ui.tray import Tray
 from unstick._ui.welcome import Welcome, app_icon
 from unstick._ui.workspace import Workspace
 
-SOONEST_MS = 250  # between redraws while updates pour in; a new ask does not wait for one
+SOONEST_MS = 400  # between redraws while updates pour in; a new ask does not wait for one
 LATEST_MS = 2500  # updates come sooner, so this passes only if the supervisor has stopped
 
 

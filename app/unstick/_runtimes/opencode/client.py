@@ -1,5 +1,6 @@
 """HTTP and server-sent events for one server, with every failure put into plain words."""
 
+import asyncio
 import json
 import os
 import socket
@@ -30,8 +31,9 @@ Query = Mapping[str, str | int]
 
 # The first request for a directory loads its plugins and MCP servers, which takes a while.
 _REQUEST = httpx.Timeout(20, connect=5)
-# Heartbeats come every 10 s from 1.x and every 15 s from 2.x.
-_STREAM = httpx.Timeout(20, connect=5, read=45)
+# A read timeout would leave a cancelled timer for each read, and Qt keeps those until they are due.
+_STREAM = httpx.Timeout(20, connect=5, read=None)
+SILENT_AFTER = 45.0  # heartbeats come every 10 s from 1.x and every 15 s from 2.x
 _TRY_AGAIN = {408, 425, 429}
 
 
@@ -108,9 +110,19 @@ class Client:
         self, route: str, opened: Callable[[], None], take: Callable[[str], None]
     ) -> None:
         """Pass each event's data to `take`. Ends only by raising."""
+        clock = asyncio.get_running_loop().time
+
+        def heard() -> None:
+            if (silence.when() or 0) - clock() < 0.9 * SILENT_AFTER and not silence.expired():
+                silence.reschedule(clock() + SILENT_AFTER)
+
         with _in_plain_words():
-            async with aconnect_sse(self._http, "GET", route, timeout=_STREAM) as source:
+            async with (
+                asyncio.timeout(SILENT_AFTER) as silence,
+                aconnect_sse(self._http, "GET", route, timeout=_STREAM) as source,
+            ):
                 capped = _cap(source.response)
+                capped.heard = heard
                 if not source.response.is_success:
                     await source.response.aread()
                     self._check(source.response, f"GET {route}")
@@ -165,9 +177,11 @@ class _Capped(httpx.AsyncByteStream):
     def __init__(self, stream: httpx.AsyncByteStream) -> None:
         self._stream = stream
         self.count = 0
+        self.heard: Callable[[], None] = lambda: None
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._stream:
+            self.heard()
             self.count += len(chunk)
             if self.count > MAX_EVENT_BYTES:
                 raise RuntimeFaultError(f"the server {TOO_LARGE}")
@@ -194,7 +208,7 @@ def _in_plain_words() -> Iterator[None]:
         yield
     except httpx.ConnectError as error:
         raise RuntimeFaultError(_why_not_connected(error)) from None
-    except httpx.TimeoutException:
+    except (httpx.TimeoutException, TimeoutError):
         raise RuntimeFaultError("the server does not answer (timed out)") from None
     except (httpx.NetworkError, httpx.RemoteProtocolError, ssl.SSLError):
         raise RuntimeFaultError("the connection to the server broke") from None

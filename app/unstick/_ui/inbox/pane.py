@@ -113,7 +113,7 @@ class Inbox(QWidget):
 
     def _last_fixed(self) -> int:
         """The place of the last card that may not move, since the pointer is on or below it."""
-        if (aim := self._pointer.aim()) is None:
+        if not self._cards or (aim := self._pointer.aim()) is None:
             return -1
         y = aim + self._bar.value()
         cards = [card for card in self._cards.values() if card.y() <= y]
