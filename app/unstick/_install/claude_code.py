@@ -7,11 +7,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from unstick._install.interface import Installer, InstallError, Status, own_command
-from unstick._runtimes.claude_code.declaration import plugin_folder
+from unstick._install.interface import Installer, InstallError, Status
+from unstick._install.wait_tool import WAIT_LIMIT, wait_command, wait_environment
+from unstick._runtimes.claude_code.declaration import config_folder, plugin_folder
 from unstick._store.paths import Paths, resource
 
-WAIT_LIMIT = 4 * 3600
 _LONGEST_SOCKET_PATH = 103  # macOS; Linux allows 107
 _SETTINGS = "hooks/settings.js"
 _MARK = "// Written by `unstick install claude-code`."
@@ -73,9 +73,11 @@ class ClaudeCodeInstaller(Installer):
             shutil.rmtree(folder)
         except OSError as error:
             raise InstallError(f"cannot remove {folder}: {error}") from error
-        with suppress(OSError):  # only if nothing else is in them
-            folder.parent.rmdir()
-            folder.parent.parent.rmdir()
+        config = config_folder()
+        data = config / "plugins" / "data" / "unstick-skills-dir"  # Claude Code makes it on loading
+        for made in (data, folder.parent, config):
+            with suppress(OSError):  # only if nothing else is in it
+                made.rmdir()
         return [f"Remove the plugin and the wait tool in {folder}"]
 
     def _has_timers(self) -> bool:
@@ -90,14 +92,11 @@ class ClaudeCodeInstaller(Installer):
         source = resource("plugins", "claude-code")
         shipped = [source / ".claude-plugin" / "plugin.json", *(source / "hooks").iterdir()]
         settings = {"socket": str(self._paths.socket), "timers": self._has_timers()}
-        program, *arguments = own_command()
-        env = {"UNSTICK_MCP_LIMIT": str(WAIT_LIMIT)}
-        if self._paths.config_dir == self._paths.state_dir or os.environ.get("UNSTICK_HOME"):
-            env["UNSTICK_HOME"] = str(self._paths.state_dir)
+        program, *arguments = wait_command()
         server = {
             "command": program,
-            "args": [*arguments, "mcp"],
-            "env": env,
+            "args": arguments,
+            "env": wait_environment(self._paths),
             "timeout": WAIT_LIMIT * 1000,
         }
         return {str(file.relative_to(source)): file.read_bytes() for file in shipped} | {

@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unstick._install.interface import Installer, InstallError, Status, own_command
+from unstick._install.interface import Installer, InstallError, Status
+from unstick._install.wait_tool import LIMIT_VARIABLE, WAIT_LIMIT, wait_command, wait_environment
 from unstick._store.paths import Paths
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
 _SERVERS, _NAME = "mcp_servers", "unstick"
-_WAIT_LIMIT = 4 * 3600
 # The first line of a config.toml that exists only for the wait tool, and so is to go with it.
 _MADE = "# Created by `unstick install codex`.\n"
 _NEW_SESSIONS = "Codex sessions that start from now on will see the change."
@@ -107,19 +107,16 @@ class CodexInstaller(Installer):
 
     def _wanted(self, entry: Mapping[str, Any]) -> dict[str, Any]:
         """The entry as it should be. Keys that the person has added are kept."""
-        program, *arguments = own_command()
-        environment = {**entry.get("env", {}), "UNSTICK_MCP_LIMIT": str(_WAIT_LIMIT)}
-        environment.pop("UNSTICK_HOME", None)
-        if os.environ.get("UNSTICK_HOME"):
-            environment["UNSTICK_HOME"] = str(self._paths.state_dir)
+        program, *arguments = wait_command()
+        environment = {k: v for k, v in entry.get("env", {}).items() if k != "UNSTICK_HOME"}
         return {
             **entry,
             "command": program,
-            "args": [*arguments, "mcp"],
-            "env": environment,
+            "args": arguments,
+            "env": environment | wait_environment(self._paths),
             # Codex passes on only a few variables, and this one says where the socket is.
             "env_vars": sorted({*entry.get("env_vars", ()), "XDG_STATE_HOME"}, key=str),
-            "tool_timeout_sec": _WAIT_LIMIT,
+            "tool_timeout_sec": WAIT_LIMIT,
         }
 
     def _entry(self, document: "TOMLDocument") -> dict[str, Any] | None:
@@ -162,7 +159,7 @@ class CodexInstaller(Installer):
 
 
 def _is_ours(entry: Mapping[str, Any]) -> bool:
-    return isinstance(entry.get("env"), dict) and "UNSTICK_MCP_LIMIT" in entry["env"]
+    return isinstance(entry.get("env"), dict) and LIMIT_VARIABLE in entry["env"]
 
 
 def _block(entry: Mapping[str, Any], beside: str) -> str:

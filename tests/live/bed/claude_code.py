@@ -13,6 +13,7 @@ from tests.live.bed.agent import Agent, Can, installed
 from tests.live.bed.loopback import wait_for
 from tests.live.bed.messages import Messages
 from tests.live.bed.script import Tool
+from tests.live.bed.tmux import Tmux
 from unstick._core.abilities import Ability
 from unstick._install.claude_code import ClaudeCodeInstaller
 from unstick._runtimes.claude_code.declaration import CLAUDE_CODE, lacks_with_plugin
@@ -53,7 +54,6 @@ class ClaudeCode(Agent):
         self.printing: dict[str, subprocess.Popen] = {}
         self._with_plugin, self._wait_tool = plugin, wait_tool
         self._permissions = _PERMISSIONS if permissions is None else permissions
-        self._socket = f"/tmp/tmux-{uuid.uuid4().hex[:12]}"
         self._own_environment = mock.patch.dict(os.environ, CLAUDE_CONFIG_DIR=str(self.config))
 
     def __exit__(self, *error):
@@ -81,8 +81,7 @@ class ClaudeCode(Agent):
             (self.plugin / ".mcp.json").unlink()
 
     def launch(self):
-        self.spawn("tmux", "-S", self._socket, "-D")
-        wait_for(lambda: self._tmux("-N", "list-commands", check=False), what="tmux")
+        self._tmux = Tmux(self)
 
     def to_tool(self, call):
         match call:
@@ -126,8 +125,7 @@ class ClaudeCode(Agent):
         if mode == "print":
             self.printing[session] = self.spawn(*command, "-p", cwd=directory)
         else:
-            size = ["-x", "140", "-y", "50"]
-            self._tmux("new-session", "-d", "-s", session, *size, "-c", directory, *command)
+            self._tmux.open(session, directory, *command)
         return session
 
     def monitor_options(self):
@@ -137,10 +135,10 @@ class ClaudeCode(Agent):
         return "plan" if "plan mode on" in self.screen(run) else "manual"
 
     def screen(self, run) -> str:
-        return self._tmux("capture-pane", "-p", "-J", "-t", run.id)
+        return self._tmux.screen(run.id)
 
     def press(self, run, *keys):
-        self._tmux("send-keys", "-t", run.id, *keys)
+        self._tmux.press(run.id, *keys)
 
     def type(self, run, line):
         self.press(run, "-l", line)
@@ -150,11 +148,11 @@ class ClaudeCode(Agent):
     def pid(self, run) -> int:
         if process := self.printing.get(run.id):
             return process.pid
-        return int(self._tmux("display-message", "-p", "-t", run.id, "#{pane_pid}"))
+        return int(self._tmux.run("display-message", "-p", "-t", run.id, "#{pane_pid}"))
 
     def is_asking(self, run):
         screen = self.screen(run)
-        return DIALOG in screen or "enter to select" in screen
+        return DIALOG in screen or "to navigate" in screen
 
     def approve(self, run):
         wait_for(lambda: self.is_asking(run), what="the terminal's dialog")
@@ -187,12 +185,6 @@ class ClaudeCode(Agent):
             state["hasCompletedOnboarding"] = True
             state["customApiKeyResponses"] = {"approved": [_KEY[-20:]], "rejected": []}
             file.write_text(json.dumps(state))
-
-    def _tmux(self, *words, check=True):
-        command = ["tmux", "-S", self._socket, *words]
-        return subprocess.run(
-            command, env=self.env, capture_output=True, text=True, check=check
-        ).stdout
 
 
 class ClaudeCodeWithTimers(ClaudeCode):

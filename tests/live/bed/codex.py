@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import subprocess
 import time
 from contextlib import suppress
 
@@ -17,6 +16,7 @@ from tests.live.bed.loopback import wait_for
 from tests.live.bed.model import ScriptedModel
 from tests.live.bed.responses import Responses
 from tests.live.bed.script import Script, Tool
+from tests.live.bed.tmux import Tmux
 from unstick._runtimes.codex.declaration import CODEX
 
 _LONG_WAIT = 3_600_000
@@ -265,29 +265,19 @@ class Terminal:
 
     def __init__(self, agent: Codex, script: Script, flags):
         self.script = script
-        self._tmux = ["tmux", "-S", f"/tmp/{script.prompt.split()[-1]}"]
-        self._env = agent.env
-        agent.spawn(*self._tmux, "-D")
-        wait_for(lambda: self._run("-N", "list-commands", check=False), what="tmux")
-        command = [agent.binary, *flags, script.prompt]
-        self._run("new-session", "-d", "-x", "140", "-y", "50", "-c", agent.project, *command)
+        self._tmux = Tmux(agent)
+        self._tmux.open("codex", agent.project, agent.binary, *flags, script.prompt)
         wait_for(lambda: script.requests, what="the terminal's first model request")
 
     @property
     def screen(self) -> str:
-        return self._run("capture-pane", "-p", "-J")
+        return self._tmux.screen("codex")
 
     def wait_until_it_shows(self, text: str):
         wait_for(lambda: text in self.screen, what=f"{text!r} in the terminal")
 
     def press(self, *keys):
-        self._run("send-keys", *keys)
-
-    def _run(self, *words, check=True):
-        command = [*self._tmux, *words]
-        return subprocess.run(
-            command, env=self._env, capture_output=True, text=True, check=check
-        ).stdout
+        self._tmux.press("codex", *keys)
 
 
 class _Model(ScriptedModel):

@@ -55,7 +55,7 @@ class OpenCode(Agent):
     def _ready(self):
         assert self.process.poll() is None, self.log.read_text()
         try:
-            return self.request("GET", self.health_route, timeout=3).is_success
+            return self.request("GET", self.health_route, timeout=1.5).is_success
         except httpx.TransportError:
             return False
 
@@ -103,7 +103,7 @@ class OpenCode(Agent):
 
 
 def _within(directory):
-    return {"directory": str(directory).replace("%", "%25")}  # 1.19 decodes it twice
+    return {"directory": str(directory)}
 
 
 def _milliseconds(shell):

@@ -3,6 +3,8 @@
 import json
 import time
 
+import psutil
+
 from tests.live.bed.script import Hang, Question, Read, Say, Shell, Subagent, Tool, Write
 from tests.live.conformance.stage import requested, told
 from tests.support.monitor import monitor
@@ -48,7 +50,7 @@ async def test_rules_meet_each_command_of_a_line(stage):
 async def test_an_ask_is_answered_after_a_long_wait_with_no_unstick(stage):
     run = await stage.start_asking(Shell("touch late"))
     asked = time.time()
-    await eventually(lambda: time.time() - asked > 45)  # past any hook's own time budget
+    await eventually(lambda: time.time() - asked > 35)  # past a hook's budget and one `sleep`
     m = await stage.watch()
 
     await m.do(ReplyToAsk((await m.ask(session_id=run.id))["id"], "once"))
@@ -56,6 +58,7 @@ async def test_an_ask_is_answered_after_a_long_wait_with_no_unstick(stage):
     await m.session(run.id, outcome="finished")
     assert (run.directory / "late").exists()
     assert not stage.agent.is_asking(run)
+    await eventually(lambda: not psutil.Process(stage.agent.pid(run)).children(), timeout=15)
 
 
 async def test_a_subagents_ask_is_handed_back_on_request_and_keeps_it_paused(stage):

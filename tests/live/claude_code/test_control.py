@@ -38,12 +38,12 @@ async def test_a_stalled_foreground_subagent_is_cancelled_and_its_parent_goes_on
     await eventually(hung.script.hung_up.is_set)
 
 
-async def test_an_enforced_limit_cancels_a_background_subagent(stage):
-    config = f'enforce = true\n{CONFIG}subagent = "4s"\n'
+async def test_an_enforced_step_limit_cancels_a_background_subagent(stage):
+    config = f'enforce = true\n{CONFIG}step = "8s"\n'
     async with monitor(stage.agent.unstick_home, config, **stage.agent.monitor_options()) as m:
         run = await stage.start(Subagent(Hang()))
 
-        await told(run.script, "limits.subagent")
+        await told(run.script, "limits.step")
         await m.entry(action="cancel", actor="deadline", outcome="done")
 
 

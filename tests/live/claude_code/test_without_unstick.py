@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.live.bed.script import Hang, Say, Shell, Subagent
-from tests.live.conformance.stage import told
+from tests.live.conformance.stage import requested, told
 from tests.support.monitor import watching
 from tests.support.waiting import eventually
 
@@ -57,9 +57,13 @@ async def test_print_mode_refuses_its_ask_and_finishes(stage, fate):
         await strike("ask", command="touch a")
 
         process = stage.agent.printing[run.id]
-        await eventually(lambda: process.poll() is not None)
+        await requested(run.script, 3)
+        # A request to a frozen Unstick, left open for long, would hold up the exit.
+        await eventually(lambda: process.poll() is not None, timeout=20)
 
     assert process.returncode == 0
     await told(run.script, "permission")
     assert not list(run.directory.iterdir())
-    assert stage.agent.log.read_text().strip() == "all done"
+    # Claude Code itself warns about the bed's model, from a certain date on.
+    printed = [line for line in stage.agent.log.read_text().splitlines() if "Sonnet" not in line]
+    assert printed == ["all done"]

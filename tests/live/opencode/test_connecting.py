@@ -4,6 +4,7 @@ import asyncio
 import base64
 import re
 import time
+from contextlib import aclosing
 from email.utils import formatdate
 
 import pytest
@@ -15,6 +16,9 @@ from tests.live.bed.script import Hang, Shell, Stream, Tool
 from tests.support.monitor import monitor, watching
 from tests.support.waiting import eventually
 from unstick._core.requests import ReplyToAsk
+from unstick._runtimes.interface import Endpoint
+from unstick._runtimes.opencode.client import Client
+from unstick._runtimes.opencode.probe import identify
 
 ASK_LISTS = r"GET /(api/)?permission"
 
@@ -42,6 +46,13 @@ async def test_a_wrong_address_is_explained_and_delays_no_other_server(opencode,
             for url, words in wrong.items():
                 await problem_of(m, url, "lost", words)
             await m.server(url=mute.url, health="lost")
+
+
+async def test_a_first_request_that_is_never_answered_is_soon_made_again(opencode1):
+    with Relay(opencode1.url) as relay:
+        relay.fail("", Fault.SILENCE, times=1)
+        async with aclosing(Client(Endpoint(relay.url))) as client:
+            assert (await identify(client)).version == "1.19.5"
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,9 @@ from tests.support.monitor import monitor
 from tests.support.waiting import eventually
 from unstick._core.requests import Cancel
 
+# It takes one look, which comes every two seconds. The rest is room for a busy machine.
+PROMPTLY = {"health": "connected", "timeout": 15}
+
 
 @pytest.fixture
 def started():
@@ -51,9 +54,9 @@ def open_in_terminal(agent, *flags):
 async def test_servers_appear_when_they_start_and_leave_when_they_stop(root, started, tmp_path):
     async with monitor(tmp_path / "unstick", discover=True) as m:
         two = await started(OpenCode2(root, service=True))
-        await m.server(url=two.url, runtime="opencode-2", health="connected", origin="found")
+        await m.server(url=two.url, runtime="opencode-2", origin="found", **PROMPTLY)
         one = await started(OpenCode1(tmp_path / "one"))
-        await m.server(url=one.url, runtime="opencode-1", health="connected", version="1.19.5")
+        await m.server(url=one.url, runtime="opencode-1", version="1.19.5", **PROMPTLY)
         for agent in (one, two):
             run = await asyncio.to_thread(agent.start, Stream())
             await m.session(run.id, state="working")
@@ -81,6 +84,11 @@ async def test_a_restart_of_the_service_is_followed(root, started, tmp_path):
         await m.session(run.id, state="working")  # the service resumes its root sessions
         await m.until(lambda snapshot: not snapshot["asks"] and len(snapshot["servers"]) == 1)
         await m.do(Cancel(run.id))
+        shown = json.dumps([await m.backend.snapshot(), await m.backend.history()]).encode()
+
+    stored = [path.read_bytes() for path in (tmp_path / "unstick").rglob("*") if path.is_file()]
+    assert stored
+    assert not [data for data in (shown, *stored) if service.password.encode() in data]
 
 
 async def test_a_stale_registration_sends_its_password_nowhere(root, started, tmp_path):

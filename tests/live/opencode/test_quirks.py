@@ -61,7 +61,7 @@ async def test_a_late_ask_has_its_true_age(opencode, tmp_path):
 
 
 async def test_a_percent_sign_in_a_directory_is_kept(opencode, tmp_path):
-    run = opencode.start(Shell("touch here"), directory=tmp_path / "50%25 & more+")
+    run = opencode.start(Shell("touch here"), directory=tmp_path / "100% & more+")
     wait_for(lambda: opencode.is_asking(run))
 
     async with monitor(tmp_path, servers=[opencode.url]) as m:
@@ -110,6 +110,21 @@ async def test_a_plain_reject_elsewhere_is_a_cancel_and_not_a_restart(opencode, 
             await m.ask(session_id=run.id, off=None)
             await asyncio.to_thread(opencode.reject, run)
         await m.session(run.id, outcome="cancelled", timeout=20)
+
+
+@pytest.mark.parametrize("late", [False, True], ids=["live", "late"])
+async def test_a_1x_turn_that_ends_against_a_rejects_message_has_failed(opencode1, late, tmp_path):
+    run = opencode1.start(Together(Shell("touch one"), Shell("touch two")))
+    wait_for(lambda: len(opencode1.asks(run.id, run.directory)) == 2)
+    reject = partial(opencode1.reply, run, "reject", message="not that")
+    if late:
+        reject()
+        wait_for(lambda: not opencode1.is_busy(run))
+    async with monitor(tmp_path, servers=[opencode1.url]) as m:
+        if not late:
+            await m.ask(session_id=run.id, off=None)
+            await asyncio.to_thread(reject)
+        assert "took another ask" in (await m.session(run.id, state="failed"))["reason"]
 
 
 async def test_a_note_and_a_retry_keep_a_1x_sessions_model_and_variant(opencode1, tmp_path):

@@ -39,6 +39,20 @@ async def test_the_plugins_refusal_is_passed_on():
         await ordering
 
 
+async def test_no_poll_keeps_a_finished_headless_run_from_exiting(monkeypatch):
+    monkeypatch.setattr(module, "HEADLESS_POLL_HELD", 3600)
+    line = Line()
+    line.receive(report(interactive=False, loops=[{"id": "root", "turn": {"started": 1}}]))
+    poll = asyncio.ensure_future(line.next_orders())
+    assert not (await asyncio.wait([poll], timeout=0.05))[0]
+
+    finished = {"id": "root", "turn": {"started": 1, "ended": 2}}
+    line.receive(report(interactive=False, loops=[finished]))
+
+    async with asyncio.timeout(20):
+        assert await poll == await line.next_orders() == []
+
+
 async def test_an_order_that_timed_out_is_not_handed_over_later(monkeypatch):
     monkeypatch.setattr(module, "ORDER_WITHIN", 0.01)
     line = Line()

@@ -13,6 +13,7 @@ from unstick._runtimes.claude_code.wire import PROTOCOL, Loop, Report, Result
 from unstick._runtimes.interface import RefusedError, RuntimeFaultError
 
 POLL_HELD = 25.0
+HEADLESS_POLL_HELD = 1.0
 ORDER_WITHIN = 10.0
 MAX_LOOPS = 1000
 _KEPT_TEXT = 4000
@@ -46,6 +47,8 @@ class Line:
         self.loops |= {loop.id: loop for loop in report.loops}
         self.report, self.heard_at = report, time.monotonic()
         self.heard.set()
+        if not self._poll_held():
+            self._ordered.set()
         if self.on_report:
             self.on_report(changes)
         else:  # kept for whoever comes to listen
@@ -58,7 +61,7 @@ class Line:
 
     async def next_orders(self) -> list[dict[str, Any]]:
         with suppress(TimeoutError):
-            async with asyncio.timeout(POLL_HELD):
+            async with asyncio.timeout(self._poll_held()):
                 await self._ordered.wait()
         self._ordered.clear()
         orders, self._orders = list(self._orders.values()), {}
@@ -84,6 +87,14 @@ class Line:
         if result.error:
             raise RefusedError(f"Claude Code refused: {result.error}")
         return result.done
+
+    def _poll_held(self) -> float:
+        """`claude -p` does not exit while a poll is open, so none is held once its work is over."""
+        if self.report is None:
+            return HEADLESS_POLL_HELD
+        if self.report.interactive:
+            return POLL_HELD
+        return HEADLESS_POLL_HELD if any(loop.running for loop in self.loops.values()) else 0
 
     @staticmethod
     def _read(body: object) -> Report | None:

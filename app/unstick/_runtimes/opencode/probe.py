@@ -1,5 +1,7 @@
 """Tell what is at an address, by the body of its answer."""
 
+import asyncio
+from contextlib import suppress
 from typing import NamedTuple
 
 from unstick._core.abilities import Runtime
@@ -10,6 +12,7 @@ from unstick._runtimes.opencode.runtimes import OPENCODE_1, OPENCODE_2
 
 # Each dialect answers the other's route with 200 and its web page.
 _PROBES = ((OPENCODE_1, "/global/health", "healthy"), (OPENCODE_2, "/api/info", "pid"))
+_FIRST_PATIENCE = 1.5
 
 
 class NotOpenCodeError(RuntimeFaultError):
@@ -22,6 +25,14 @@ class Identity(NamedTuple):
 
 
 async def identify(client: Client) -> Identity:
+    # OpenCode 1.19 never answers a request that comes just as its port opens.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_FIRST_PATIENCE):
+            return await _probe(client)
+    return await _probe(client)
+
+
+async def _probe(client: Client) -> Identity:
     for runtime, route, mark in _PROBES:
         try:
             body = await client.get(route)

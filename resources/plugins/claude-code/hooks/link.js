@@ -4,6 +4,10 @@
 const PROTOCOL = 1;
 const REPORT_TIMEOUT_MS = 3000;
 const POLL_TIMEOUT_MS = 40_000;
+// `claude -p` does not exit while a request is open (2.1.358). So its polls are short, in case
+// Unstick freezes, and spaced, because Unstick answers them at once when its work is over.
+const HEADLESS_POLL_TIMEOUT_MS = 3000;
+const HEADLESS_PAUSE_MS = 250;
 const RECONNECT_MS = 2000;
 const STREAMING_MS = 250;
 
@@ -77,10 +81,12 @@ export class Link {
   async #poll() {
     if (this.#polling) return;
     this.#polling = true;
+    const { interactive } = this.host.facts;
     for (;;) {
-      const orders = await this.#post("orders", {}, POLL_TIMEOUT_MS);
+      const orders = await this.#post("orders", {}, interactive ? POLL_TIMEOUT_MS : HEADLESS_POLL_TIMEOUT_MS);
       if (!Array.isArray(orders)) break;
       for (const order of orders) this.#carryOut(order);
+      if (!interactive && !orders.length) await new Promise((resolve) => this.host.after(HEADLESS_PAUSE_MS, resolve));
     }
     this.#polling = false;
     this.#whole = true;

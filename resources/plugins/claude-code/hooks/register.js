@@ -219,8 +219,12 @@ export function register(on) {
     let held = true;
     const decided = asks.hold(loop, e, next.signal).finally(() => (held = false));
     // A hook may wait 10 s on its own account, and without limit on a call of `$`.
+    // The `sleep` is ended with the ask, or `claude -p` would wait for it at its exit.
     await Promise.race([decided, $.clock.sleep(2000, { signal: next.signal }).catch(() => {})]);
-    while (held) await Promise.race([decided, $.process.run(["sleep", "10"])]);
+    while (held) {
+      const sleep = $.process.spawn({ argv: ["sleep", "30"] });
+      await Promise.race([decided, sleep.next()]).finally(() => void sleep.return());
+    }
     const decision = await decided;
     return decision ? { ...own, decision } : own;
   });

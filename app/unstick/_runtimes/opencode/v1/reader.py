@@ -21,8 +21,7 @@ _REMOTE_HORIZON = 7 * RECENT
 
 
 def within(directory: str) -> Query:
-    # OpenCode 1.19 percent-decodes this parameter twice.
-    return {"directory": directory.replace("%", "%25")} if directory else {}
+    return {"directory": directory} if directory else {}
 
 
 def session_route(session: str, rest: str = "") -> str:

@@ -1,0 +1,20 @@
+"""How an agent is to start the wait tool's MCP server."""
+
+import os
+
+from unstick._install.interface import own_command
+from unstick._store.paths import Paths
+
+WAIT_LIMIT = 4 * 3600  # seconds; also the agent's timeout for a call of the tool
+LIMIT_VARIABLE = "UNSTICK_MCP_LIMIT"
+
+
+def wait_command() -> list[str]:
+    return [*own_command(), "mcp"]
+
+
+def wait_environment(paths: Paths) -> dict[str, str]:
+    environment = {LIMIT_VARIABLE: str(WAIT_LIMIT)}
+    if os.environ.get("UNSTICK_HOME"):
+        environment["UNSTICK_HOME"] = str(paths.state_dir)
+    return environment
