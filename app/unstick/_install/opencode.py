@@ -11,12 +11,12 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from unstick._install.interface import Installer, InstallError, Status, own_command
+from unstick._install.interface import Installer, InstallError, Status
+from unstick._install.wait_tool import WAIT_LIMIT, wait_command, wait_environment
 from unstick._runtimes.opencode.companion import sockets
 from unstick._store.paths import Paths, resource
 
 _HEADER = "// Written by `unstick install opencode`; `unstick uninstall opencode` removes it.\n"
-_WAIT_LIMIT = 4 * 3600
 _RESTART = "Restart OpenCode for this to take effect (for 2.x: `opencode service restart`)."
 
 
@@ -84,13 +84,10 @@ class OpenCodeInstaller(Installer):
         """Every file and its content; the entry last, for 2.x loads it the moment it appears."""
         shipped = sorted(resource("plugins", "opencode").glob("*.js"))
         files = {self._modules / path.name: path.read_bytes() for path in shipped}
-        environment = {"UNSTICK_MCP_LIMIT": str(_WAIT_LIMIT)}
-        if os.environ.get("UNSTICK_HOME"):
-            environment["UNSTICK_HOME"] = str(self._paths.state_dir)
         wait = {
-            "command": [*own_command(), "mcp"],
-            "environment": environment,
-            "ms": _WAIT_LIMIT * 1000,
+            "command": wait_command(),
+            "environment": wait_environment(self._paths),
+            "ms": WAIT_LIMIT * 1000,
         }
         settings = json.dumps({"runDir": str(self._paths.run_dir), "wait": wait}, indent=2)
         entry = (
