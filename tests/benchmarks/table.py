@@ -34,7 +34,8 @@ class Row:
         result = f"{self.result:.{digits}f}{self.unit}"
         target = f"{self.sign} {self.target:g}{self.unit}"
         verdict = "met" if self.met else "**missed**"
-        return f"| {' | '.join((self.measure, self.unstick, self.baseline, result, target, verdict))} |"
+        cells = self.measure, self.unstick, self.baseline, result, target, verdict
+        return f"| {' | '.join(cells)} |"
 
 
 def ratio(measure, show, ours, theirs, baseline, target, sign="≤") -> Row:

@@ -1,4 +1,4 @@
-"""The demo's busiest scene, on a real supervisor, with no mouse."""
+"""The demo, on a real supervisor, with no mouse."""
 
 from tests.support.qt import on_qt_loop, until
 from tests.support.window import supervised_window
@@ -47,3 +47,17 @@ async def test_five_asks_are_cleared_and_a_stalled_subagent_is_cancelled(tmp_pat
         assert sorted(wanted.values()) == ["always", "answer", "once", "once", "reject"]
         assert {entry["ask_id"]: entry["reply"] for entry in replies} == wanted
         assert {(entry["actor"], entry["outcome"]) for entry in replies} == {("window", "done")}
+
+
+@on_qt_loop
+async def test_a_rule_made_from_a_chained_command_answers_it(tmp_path):
+    options = {"sources": [DemoSource()], "discover": True, "demo": True}
+    async with supervised_window(tmp_path, **options) as person:
+        asks = person.window.picture.asks
+        (ask,) = await until(lambda: [row for row in asks.values() if "&&" in row["command"]])
+        person.window.go_to(ask["id"])
+        await person.marked()
+        person.press("M")
+        await person.dialog()
+        person.press("Return")
+        await person.monitor.entry(ask_id=ask["id"], actor="rule", reply="once", outcome="done")

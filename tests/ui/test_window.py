@@ -4,7 +4,6 @@ import os
 import time
 
 import pytest
-from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QLineEdit, QPlainTextEdit
 
 from tests.support.qt import button, click, on_qt_loop, texts, until
@@ -20,6 +19,7 @@ from tests.support.rows import (
 from tests.support.window import fed_window
 from unstick._core.backend import NotSupervisingError
 from unstick._core.requests import Result, SetEnforce, Snooze
+from unstick._core.rows import CONNECTING
 from unstick._ui import actions
 from unstick._ui.tray import Tray
 
@@ -89,6 +89,15 @@ async def test_a_servers_problem_comes_with_its_remedy(tmp_path, health, remedy,
         assert button(person.window, f"Servers: 1 connected, 1 {health}")
         click(button(person.window, remedy))
         assert opens in (await person.dialog()).accessibleName()
+
+
+@on_qt_loop
+async def test_a_first_connection_is_not_an_alarm(tmp_path):
+    async with fed_window(
+        tmp_path, servers=[server_row(health="lost", problem=CONNECTING)]
+    ) as person:
+        assert button(person.window, "Servers: 1 connecting")
+        assert "lost" not in texts(person.window)
 
 
 @on_qt_loop
@@ -177,12 +186,13 @@ async def test_the_layout_is_remembered(tmp_path):
 
 @on_qt_loop
 async def test_a_person_who_returns_is_told_what_happened(tmp_path):
-    QSettings(str(tmp_path / "window.ini"), QSettings.Format.IniFormat).setValue("last_seen", 5.0)
+    (tmp_path / "window.json").write_text('{"last_seen": 5}')
     async with fed_window(tmp_path, [entry_row(action="cancel", actor="deadline")]) as person:
         await until(lambda: "away: 1 session cancelled at a deadline" in texts(person.window))
         click(button(person.window.desk.notices, "History"))
         await until(lambda: person.window.history.table.model().rowCount() == 1)
-        assert person.window.history.isVisible()
+        click(button(person.window, "Back to sessions"))
+        assert person.inbox.isVisible()
 
 
 @on_qt_loop
@@ -210,3 +220,15 @@ async def test_at_the_smallest_size_every_control_is_named_and_unclipped(tmp_pat
                 assert widget.mapTo(person.window, widget.rect().topRight()).x() <= 800
                 if kind is QAbstractButton:
                     assert widget.width() >= widget.sizeHint().width(), widget.text()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [b"\xff\x00[", b'{"details": 3}', b'{"geometry": "AAAA", "across": "AAAA"}'],
+)
+@on_qt_loop
+async def test_a_damaged_layout_file_is_no_obstacle(tmp_path, damage):
+    (tmp_path / "window.json").write_bytes(damage)
+    async with fed_window(tmp_path, sessions=[session_row(state="stalled")]) as person:
+        person.press("N")
+        assert person.window.workspace.detail.height() > 0

@@ -14,7 +14,7 @@ from unstick._cli.exits import BadInputError, NotDoneError
 from unstick._cli.flags import options_from, supervising_flags
 from unstick._core.backend import BackendError
 from unstick._core.config import Policy
-from unstick._core.rows import SessionRow, Update
+from unstick._core.rows import CONNECTING, SessionRow, Update
 from unstick._core.text import one_line
 from unstick._store.config_file import ConfigError
 from unstick._store.paths import Paths
@@ -84,7 +84,7 @@ class Log:
             *(
                 f"server {lines.server_line(r)}"
                 for r in update["servers"]
-                if r["problem"] != "connecting"
+                if r["problem"] != CONNECTING
             ),
             *(f"unreachable: {lines.unreachable_line(row)}" for row in update["unreachable"]),
         ]

@@ -44,7 +44,7 @@ def _verdict(
     relevant = [
         r for r in rules if matches_name(r.permission, permission) and _covers(r, directory)
     ]
-    subjects, understood = _subjects(permission, patterns, command)
+    subjects, understood = subjects_of(permission, patterns, command)
     verdicts = [
         next(
             (Verdict(r.action, r) for r in reversed(relevant) if matches(r.pattern, subject)),
@@ -66,7 +66,7 @@ def _covers(rule: Rule, directory: str) -> bool:
     return rule.directory is None or matches(rule.directory, directory)
 
 
-def _subjects(permission: str, patterns: tuple[str, ...], command: str) -> tuple[list[str], bool]:
+def subjects_of(permission: str, patterns: tuple[str, ...], command: str) -> tuple[list[str], bool]:
     """What the rules must cover, and whether that is all that the ask would run.
 
     A runtime's own patterns are not trusted to be every command in the line.

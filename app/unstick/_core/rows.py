@@ -14,6 +14,8 @@ SpanKind = Literal["model", "tool", "subagent", "ask", "retry", "silence"]
 LimitName = Literal["step", "subagent", "turn", "call", "wait"]
 Control = Literal["extend", "cancel", "retry", "stop_command", "end_wait"]
 
+CONNECTING = "connecting"  # a server's `problem` until its first answer or failure
+
 
 class ServerRow(TypedDict):
     id: str

@@ -23,7 +23,7 @@ from unstick._core.events import (
     WaitProgress,
 )
 from unstick._core.memory import Memory
-from unstick._core.rows import Health, SpanRow
+from unstick._core.rows import CONNECTING, Health, SpanRow
 
 
 @dataclass(slots=True)
@@ -153,7 +153,7 @@ class Server:
     origin: Literal["flag", "config", "found"] = "found"
     info: ServerSeen | None = None
     contact: Literal["connected", "unauthorized", "lost"] = "lost"
-    problem: str = "connecting"
+    problem: str = CONNECTING
     missed: bool = False  # the last reading showed something that the stream had not
     checked_at: float | None = None
     heard_at: float | None = None

@@ -20,10 +20,6 @@ async def from_keyring(url: str) -> str | None:
         return None
 
 
-async def password_for(url: str) -> str | None:
-    return await from_keyring(url) or next(iter(from_environment()), None)
-
-
 async def store(url: str, password: str) -> bool:
     """False if there is no keyring, or it is locked."""
     import keyring.errors

@@ -39,7 +39,7 @@ class Paths:
 
     @property
     def window_layout(self) -> Path:
-        return self.state_dir / "window.ini"
+        return self.state_dir / "window.json"
 
     @property
     def run_dir(self) -> Path:

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from unstick._core import roster
 from unstick._core.config import ServerEntry
+from unstick._core.rows import UnreachableRow
 from unstick._core.state import Server, Session
 from unstick._runtimes.interface import Candidate, Endpoint, RuntimeFaultError, Source, Unreachable
 from unstick._runtimes.processes import Scanner
@@ -31,11 +32,19 @@ class Fleet:
         self._searches: dict[str, asyncio.Task[None]] = {}
 
     @property
-    def unreachable(self) -> list[Unreachable]:
+    def unreachable(self) -> list[UnreachableRow]:
         reached = {link.server.info.pid for link in self.links.values() if link.server.info}
         everything = (each for found in self._found.values() for each in found)
         return [
-            each for each in everything if isinstance(each, Unreachable) and each.pid not in reached
+            UnreachableRow(
+                label=each.label,
+                pid=each.pid,
+                directory=each.directory,
+                advice=each.advice,
+                install=each.install,
+            )
+            for each in everything
+            if isinstance(each, Unreachable) and each.pid not in reached
         ]
 
     @property

@@ -12,7 +12,7 @@ from unstick._core import requests as r
 from unstick._core.config import Config
 from unstick._core.events import CallKind
 from unstick._core.requests import Actor, Request, Result
-from unstick._core.rows import Detail, Entry, Snapshot, Update
+from unstick._core.rows import CONNECTING, Detail, Entry, Snapshot, Update
 from unstick._runtimes.interface import RuntimeFaultError, Source
 from unstick._store import passwords
 from unstick._store.paths import Paths
@@ -180,9 +180,9 @@ class Supervisor:
             return Result(False, "that server is not being watched")
         server, link.typed_password = link.server, request.password
         if not server.in_contact:
-            server.problem = "connecting"
+            server.problem = CONNECTING
         link.poke()
-        await until(lambda: server.problem != "connecting", 15)
+        await until(lambda: server.problem != CONNECTING, 15)
         if server.contact == "unauthorized":
             return Result(False, server.problem)
         stored = not self._options.demo and await passwords.store(request.url, request.password)
@@ -217,16 +217,7 @@ class Supervisor:
                 "problems": list(hub.problems.values()),
             },
             "servers": [present.server_row(server) for server in hub.state.servers.values()],
-            "unreachable": [
-                {
-                    "label": a.label,
-                    "pid": a.pid,
-                    "directory": a.directory,
-                    "advice": a.advice,
-                    "install": a.install,
-                }
-                for a in self._fleet.unreachable
-            ],
+            "unreachable": self._fleet.unreachable,
             "sessions": [],
             "asks": [],
         }

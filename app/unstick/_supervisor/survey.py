@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from unstick._core import present
 from unstick._core.config import Config
-from unstick._core.rows import ServerRow, UnreachableRow
+from unstick._core.rows import CONNECTING, ServerRow, UnreachableRow
 from unstick._runtimes.interface import Source
 from unstick._supervisor.fleet import Fleet
 from unstick._supervisor.hub import Hub, until
@@ -40,18 +40,9 @@ async def survey(config: Config, options: Options, sources: Sequence[Source]) ->
             await fleet.discover()  # starts a search per source
             if searches := asyncio.all_tasks() - before:
                 await asyncio.wait(searches, timeout=PATIENCE)
-        await until(lambda: all(server.problem != "connecting" for server in servers), PATIENCE)
+        await until(lambda: all(server.problem != CONNECTING for server in servers), PATIENCE)
         return Survey(
             [present.server_row(server) for server in servers],
-            [
-                UnreachableRow(
-                    label=a.label,
-                    pid=a.pid,
-                    directory=a.directory,
-                    advice=a.advice,
-                    install=a.install,
-                )
-                for a in fleet.unreachable
-            ],
+            fleet.unreachable,
             list(hub.problems.values()),
         )

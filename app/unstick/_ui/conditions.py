@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from unstick._core.rows import ServerRow, UnreachableRow
+from unstick._core.rows import CONNECTING, ServerRow, UnreachableRow
 from unstick._core.text import span
 from unstick._ui import wording
 from unstick._ui.desk import Desk
@@ -26,7 +26,11 @@ def conditions(desk: Desk, now: float) -> list[Notice]:
             Notice(problem, wording.sentence(problem), "warning")
             for problem in supervisor["problems"]
         ),
-        *(_of_server(desk, server) for server in picture.servers if server["problem"]),
+        *(
+            _of_server(desk, server)
+            for server in picture.servers
+            if server["problem"] not in ("", CONNECTING)
+        ),
         *(_of_unreachable(desk, agent) for agent in picture.unreachable),
     ]
 

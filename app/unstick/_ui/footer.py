@@ -6,6 +6,7 @@ from collections import Counter
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy
 
+from unstick._core.rows import CONNECTING
 from unstick._core.text import span
 from unstick._ui import actions, marks, plain, wording
 from unstick._ui.picture import Picture, Tally
@@ -34,10 +35,13 @@ class Footer(QFrame):
         row.addWidget(self._checked)
         row.addWidget(passing, 1)
         row.addWidget(self._modes)
-        for text, action in (("History", actions.HISTORY), ("?", actions.KEYS)):
-            button = flat_button(text, action.hint)
+        self._history, keys = flat_button("History"), flat_button("?", actions.KEYS.hint)
+        for button, action in ((self._history, actions.HISTORY), (keys, actions.KEYS)):
             button.clicked.connect(lambda _=False, action=action: self.invoked.emit(action))
             row.addWidget(button)
+
+    def set_in_history(self, in_history: bool) -> None:
+        self._history.setText("Back to sessions" if in_history else "History")
 
     def sync(self, picture: Picture, now: float) -> None:
         live = picture.live(now)
@@ -53,13 +57,18 @@ class Footer(QFrame):
 
 
 def _health(picture: Picture) -> tuple[Tally, str]:
-    counts = Counter(server["health"] for server in picture.servers)
+    counts = Counter(
+        CONNECTING if s["problem"] == CONNECTING else s["health"] for s in picture.servers
+    )
     if not counts:
         return "unknown", "No server"
     if counts.keys() == {"connected"}:
         return "idle", f"{wording.count(counts['connected'], 'server')} connected"
     told = ", ".join(f"{n} {health}" for health, n in sorted(counts.items()))
-    return "stalled", f"Servers: {told}"
+    return "waiting" if counts.keys() <= {
+        "connected",
+        CONNECTING,
+    } else "stalled", f"Servers: {told}"
 
 
 def _modes(picture: Picture, now: float) -> str:

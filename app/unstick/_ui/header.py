@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPaintEvent
-from PySide6.QtWidgets import QCheckBox, QFrame, QHBoxLayout, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QSizePolicy, QWidget
 
 from unstick._ui import actions, marks, plain, theme, wording
 from unstick._ui.picture import TROUBLE, Picture, Tally
@@ -11,12 +11,11 @@ from unstick._ui.strip import flat_button
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
-class Header(QFrame):
+class Header(QWidget):
     invoked = Signal(object)  # an Action
 
     def __init__(self) -> None:
         super().__init__()
-        self.setObjectName("header")
         self._demo = plain.label("Demo")
         self._demo.setObjectName("badge")
         self._demo.setToolTip("These agents are simulated. Nothing here touches your own.")

@@ -21,7 +21,6 @@ W = TypeVar("W", bound=QWidget)
 
 @dataclass(frozen=True, slots=True)
 class Theme:
-    dark: bool
     window: str
     surface: str  # lists, cards and fields
     sunken: str  # code and tracks
@@ -51,7 +50,6 @@ class Theme:
 
 
 LIGHT = Theme(
-    dark=False,
     window="#f4f5f7",
     surface="#ffffff",
     sunken="#eef0f3",
@@ -67,7 +65,6 @@ LIGHT = Theme(
     asking="#7a3fd1",
 )
 DARK = Theme(
-    dark=True,
     window="#16181d",
     surface="#1e2128",
     sunken="#131519",

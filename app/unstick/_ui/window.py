@@ -5,7 +5,7 @@ import os
 import time
 from functools import cached_property
 
-from PySide6.QtCore import QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
 
@@ -19,6 +19,7 @@ from unstick._ui.desk import Desk
 from unstick._ui.footer import Footer
 from unstick._ui.header import Header
 from unstick._ui.history.view import HistoryView
+from unstick._ui.layout import Layout
 from unstick._ui.link import Link
 from unstick._ui.notices import Notices
 from unstick._ui.picture import Picture, needing_a_person
@@ -40,9 +41,8 @@ class Window(QWidget):
         self.picture = Picture()
         self.desk = Desk(self, self.picture, link, Notices(), Tasks(self), paths)
         self.painted = asyncio.Event()
-        self._layout = QSettings(str(paths.window_layout), QSettings.Format.IniFormat)
-        last_seen = float(str(self._layout.value("last_seen", 0.0, float)))
-        self._absence = Absence(self.desk, last_seen, self._show_history)
+        self._layout = Layout.load(paths.window_layout)
+        self._absence = Absence(self.desk, self._layout.last_seen, self._show_history)
         self._synced_at = 0.0
         self._timer = QTimer(self, singleShot=True, interval=LATEST_MS)
         self._timer.timeout.connect(self.sync)
@@ -64,13 +64,13 @@ class Window(QWidget):
         self.header.filter.textChanged.connect(self.workspace.set_filter)
         self.header.filter.returnPressed.connect(self.workspace.setFocus)
         self._footer.invoked.connect(self.perform)
+        self._pages.currentChanged.connect(lambda: self._footer.set_in_history(self._in_history))
         actions.bind_keys(self, (*actions.MOVING, *actions.GENERAL), self.perform)
 
         self.setWindowTitle("Unstick")
         self.setWindowIcon(app_icon())
         self.resize(1100, 720)
-        if self._layout.contains("geometry"):
-            self.restoreGeometry(self._layout.value("geometry"))
+        self.restoreGeometry(self._layout.geometry)
         self.workspace.setFocus()
 
     @cached_property
@@ -174,10 +174,10 @@ class Window(QWidget):
         self.history.setFocus()
 
     def remember_layout(self) -> None:
-        self._layout.setValue("geometry", self.saveGeometry())
-        self._layout.setValue("last_seen", self._absence.last_seen)
+        self._layout.geometry = bytes(self.saveGeometry().data())
+        self._layout.last_seen = self._absence.last_seen
         self.workspace.remember_layout()
-        self._layout.sync()
+        self._layout.save(self.desk.paths.window_layout)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._timer.start(0 if self.picture.supervisor else LATEST_MS)

@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
 from unstick._ui import actions
@@ -11,16 +11,15 @@ from unstick._ui.desk import Desk
 from unstick._ui.detail.pane import DetailPane
 from unstick._ui.inbox.controls import AskControls
 from unstick._ui.inbox.pane import Inbox
+from unstick._ui.layout import Layout
 from unstick._ui.sessions.controls import SessionControls
 from unstick._ui.sessions.pane import SessionsPane
 
 
 class Workspace(QSplitter):
-    def __init__(self, desk: Desk, layout: QSettings) -> None:
+    def __init__(self, desk: Desk, layout: Layout) -> None:
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         self._desk, self._layout = desk, layout
-        self._wants_details = bool(layout.value("details", True, bool))
-        self._detail_height = int(str(layout.value("detail_height", 190, int)))
         self.sessions = SessionsPane(desk.picture)
         self.inbox = Inbox(desk.picture)
         self.detail: DetailPane | None = None  # built when a session is first selected
@@ -29,8 +28,7 @@ class Workspace(QSplitter):
             self._across.addWidget(pane)
             self._across.setStretchFactor(place, share)
         self._across.setSizes([5800, 4200])
-        if layout.contains("across"):
-            self._across.restoreState(layout.value("across"))
+        self._across.restoreState(layout.across)
         self.addWidget(self._across)
         self.setStretchFactor(0, 1)
         self.setFocusProxy(self.sessions.tree)
@@ -75,7 +73,7 @@ class Workspace(QSplitter):
             case actions.FINISHED:
                 self.sessions.toggle_finished()
             case actions.DETAILS:
-                self._wants_details = not self._wants_details
+                self._layout.details = not self._layout.details
                 self._show_details()
             case actions.BACK:
                 self.inbox.choose(None)
@@ -84,9 +82,7 @@ class Workspace(QSplitter):
 
     def remember_layout(self) -> None:
         self._note_detail_height()
-        self._layout.setValue("across", self._across.saveState())
-        self._layout.setValue("details", self._wants_details)
-        self._layout.setValue("detail_height", self._detail_height)
+        self._layout.across = bytes(self._across.saveState().data())
 
     def _step(self, by: int) -> None:
         troubled = [row["id"] for row, _ in self._desk.picture.troubled(time.time())]
@@ -116,7 +112,7 @@ class Workspace(QSplitter):
             self._show_details()
 
     def _show_details(self) -> None:
-        session = self.sessions.tree.selected() if self._wants_details else None
+        session = self.sessions.tree.selected() if self._layout.details else None
         if session and self.detail is None:
             self.detail = DetailPane(self._desk.link)
             self.addWidget(self.detail)
@@ -128,11 +124,11 @@ class Workspace(QSplitter):
         self.detail.show_session(session)
         self.detail.setVisible(bool(session))
         if opening:
-            height = min(self._detail_height, self.height() * 2 // 5)
+            height = min(self._layout.detail_height, self.height() * 2 // 5)
             self.setSizes([self.height() - height, height])
             if not self.sessions.tree.underMouse():
                 self.sessions.tree.scrollTo(self.sessions.tree.currentIndex())
 
     def _note_detail_height(self) -> None:
         if self.detail and self.detail.isVisible():
-            self._detail_height = self.detail.height()
+            self._layout.detail_height = self.detail.height()

@@ -15,6 +15,7 @@ from unstick._ui.history import entries
 from unstick._ui.plain import ElidedLabel, label
 from unstick._ui.refresher import Refresher
 from unstick._ui.table import Column, Line, Table
+from unstick._ui.wording import money
 
 MAX_HISTORY = 200
 
@@ -151,17 +152,13 @@ def _usage(detail: Detail, *, roomy: bool) -> str:
     parts = [
         one_line(session["model"], 60) if roomy or not tokens else "",
         f"{tokens:,} tokens" if tokens else "",
-        _dollars(cost) if cost else "",
+        money(cost),
     ]
     usage = " · ".join(filter(None, parts))
     if tokens <= detail["own_tokens"]:
         return usage
-    own = _dollars(detail["own_cost"]) if cost else f"{detail['own_tokens']:,}"
+    own = (money(detail["own_cost"]) or "$0") if cost else f"{detail['own_tokens']:,}"
     return f"{usage} with subagents" + (f" ({own} its own)" if roomy else "")
-
-
-def _dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.005 else "<$0.01"
 
 
 def _process_lines(processes: Sequence[ProcessRow]) -> list[Line]:

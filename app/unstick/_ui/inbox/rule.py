@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QRadioButton
 
 from unstick._core.config import Policy, Rule
+from unstick._core.policy import subjects_of
 from unstick._core.requests import ReloadConfig
 from unstick._core.rows import AskRow
 from unstick._core.text import one_line, visible
@@ -26,7 +27,8 @@ async def make_rule(desk: Desk, row: AskRow) -> None:
     patterns.setAccessibleName("Patterns")
     patterns.setFont(mono_font())
     patterns.setFixedHeight(patterns.fontMetrics().lineSpacing() * 4 + 14)
-    patterns.setPlainText("\n".join(map(_on_one_line, row["patterns"][:MAX_PATTERNS])))
+    subjects, _ = subjects_of(row["permission"], tuple(row["patterns"]), row["command"])
+    patterns.setPlainText("\n".join(dict.fromkeys(map(_on_one_line, subjects[:MAX_PATTERNS]))))
     allow = prompt.add(QRadioButton("Allow what matches, without asking"))
     prompt.add(QRadioButton("Deny what matches"))
     allow.setChecked(True)
