@@ -96,8 +96,10 @@ def test_closed_to_a_tray_it_supervises_on_and_a_second_start_raises_it(desktop)
     desktop.supervised_by(window)
     assert not desktop.window(window)
 
-    assert_ends_cleanly(desktop.unstick())
+    assert_ends_cleanly(desktop.unstick("--no-discover"))
     wait_for(lambda: desktop.window(window))
+    unheeded = run_cli(desktop.home, "--no-discover", "--enforce")
+    assert (unheeded.returncode, "no effect" in unheeded.stderr) == (1, True)
     desktop.press(window, "ctrl+q", lambda: window.poll() is not None)
     assert_ends_cleanly(window)
 

@@ -12,6 +12,7 @@ from unstick._cli.exits import BadInputError, NotDoneError
 from unstick._cli.flags import options_from
 from unstick._core.backend import Backend, BackendError
 from unstick._core.requests import Show
+from unstick._core.rows import Snapshot
 from unstick._store.config_file import ConfigError, load_config
 from unstick._store.paths import Paths
 from unstick._supervisor.lock import BusyError, held
@@ -72,13 +73,15 @@ def _run(
 def _raise_the_open_window(options: Options) -> None:
     from unstick._cli.client import with_supervisor
 
-    async def show(backend: Backend) -> bool:
+    async def show(backend: Backend) -> Snapshot:
         await backend.submit(Show(), "command line")
-        return (await backend.snapshot())["supervisor"]["demo"]
+        return await backend.snapshot()
 
-    if with_supervisor(show):
+    snapshot = with_supervisor(show)
+    if snapshot["supervisor"]["demo"]:
         raise NotDoneError("the demo is open; quit it to watch real agents")
-    if options != Options():
+    unwatched = set(options.servers) - {server["url"] for server in snapshot["servers"]}
+    if unwatched or (options.enforce and not snapshot["supervisor"]["enforce"]):
         raise NotDoneError("Unstick is already open, so these flags have no effect; quit it first")
     click.echo("Unstick is already open.")
 
