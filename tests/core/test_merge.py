@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.world import World
 from unstick._core import events as e
 from unstick._core import fold, roster
@@ -113,3 +115,21 @@ def test_a_provider_that_reuses_call_ids_loses_no_ask():
     assert not world.at(9).read({"s": story}, asks=[world.state.asks["a"].ask])
     assert list(world.send(*first).state.sessions["s"].turn.calls) == ["call_0"]
     assert list(world.state.asks) == ["a"]
+
+
+def test_a_reading_from_before_the_clock_was_set_back_ends_nothing():
+    world = World().at(100).start("s").send(e.AskRaised(ASK))
+    assert not world.at(101).read({}, began=3700)
+    assert world.status("s")[0] == "asking"
+
+
+@pytest.mark.parametrize("closed_at", [100, 3700], ids=["skewed", "clock set back"])
+def test_a_listed_ask_whose_call_runs_is_pending_whatever_the_clocks_say(closed_at):
+    ask = Ask("a", "s", "bash", ("make",), call="c")
+    world = World().at(closed_at - 1).start("s").send(e.AskRaised(ask))
+    world.at(closed_at).read({})
+    assert not world.state.asks
+    world.at(109).row("s")
+    told = [e.TurnStarted("s", 100.4), e.CallSeen("s", "c", "bash", at=100.5)]
+    world.at(110).read({"s": told}, asks=[ask])
+    assert world.status("s")[0] == "asking"

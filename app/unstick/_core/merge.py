@@ -5,6 +5,7 @@ session since the reading began, the stream is right; everywhere else the readin
 difference means that the stream missed something.
 """
 
+import math
 from collections.abc import Sequence
 
 from unstick._core import events as e
@@ -17,6 +18,8 @@ from unstick._core.state import Server, Session, State, Turn
 
 def merge(state: State, server: Server, reading: e.Reading, began: float, now: float) -> bool:
     """Merge a reading that `began` at that time. True if the stream had missed something."""
+    if began > now:  # the clock was set back meanwhile, so nothing is known to be older than it
+        began = -math.inf
     missed = False
     for session_id, story in reading.sessions.items():
         if session := roster.admit(state, server.id, session_id, now):
@@ -154,7 +157,11 @@ def _merge_asks(state: State, server: Server, reading: e.Reading, began: float, 
     missed = False
     for ask in reading.asks:
         session = state.sessions.get(ask.session)
-        if session and session.server == server.id and _still_pending(state, session, ask, began):
+        if (
+            session
+            and session.server == server.id
+            and _still_pending(state, session, ask, began, now)
+        ):
             missed |= ask.id not in state.asks
             inbox.open_ask(state, session, ask, now)
     listed = {ask.id for ask in reading.asks}
@@ -167,7 +174,7 @@ def _merge_asks(state: State, server: Server, reading: e.Reading, began: float, 
     return missed
 
 
-def _still_pending(state: State, session: Session, ask: Ask, began: float) -> bool:
+def _still_pending(state: State, session: Session, ask: Ask, began: float, now: float) -> bool:
     """Some servers go on listing an ask whose turn was cancelled."""
     if not session.turn or session.has_returned(ask.call, ask.at):
         return False
@@ -175,4 +182,5 @@ def _still_pending(state: State, session: Session, ask: Ask, began: float) -> bo
     if closed is None:
         return True
     # A reading that is newer than the close, of the same turn, overrules it: no ask is lost.
-    return closed.reply is None and closed.at < began and session.turn.started < closed.at
+    same_turn = ask.call in session.turn.calls or session.turn.started < closed.at
+    return closed.reply is None and same_turn and not began <= closed.at <= now
