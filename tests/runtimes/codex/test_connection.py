@@ -1,5 +1,6 @@
 """Faults that the pinned Codex cannot produce, on a stand-in daemon."""
 
+import asyncio
 import tempfile
 from pathlib import Path
 
@@ -110,6 +111,25 @@ async def test_a_turn_whose_end_is_not_yet_on_disk_is_not_called_interrupted(dae
     }
     async with monitor(tmp_path, servers=[daemon.url]) as m:
         assert (await m.session("t", state="idle"))["outcome"] == "finished"
+
+
+@pytest.mark.parametrize("comes", [True, False], ids=["late", "never"])
+async def test_a_stand_in_is_shown_only_for_a_request_that_does_not_come(daemon, tmp_path, comes):
+    thread = THREAD | {"status": {"type": "active", "activeFlags": ["waitingOnApproval"]}}
+    resumed, joined = daemon.results["thread/resume"] | {"thread": thread}, asyncio.Event()
+    daemon.results["thread/read"] = {"thread": thread}
+    daemon.results["thread/resume"] = lambda: joined.set() or resumed
+    async with monitor(tmp_path, servers=[daemon.url]) as m:
+        await joined.wait()
+        if comes:
+            await asyncio.sleep(0.3)  # the lateness under test
+            params = {"threadId": "t", "turnId": "u", "itemId": "i", "command": "make"}
+            method = "item/commandExecution/requestApproval"
+            await daemon.socket.send_json({"id": 1, "method": method, "params": params})
+
+        asks = await m.until(lambda snapshot: snapshot["asks"])
+
+    assert [ask["command"] for ask in asks] == ["make" if comes else ""]
 
 
 async def test_a_missing_socket_is_named(tmp_path):

@@ -15,7 +15,7 @@ from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.translator import Translator, Watched
 from unstick._runtimes.interface import Emit, RefusedError, RuntimeFaultError, Scope
 
-_DISK_PAUSES = (0.05, 0.1, 0.25, 0.5, 1, 1)  # between tries, while Codex writes a thread to disk
+_PAUSES = (0.05, 0.1, 0.25, 0.5, 1, 1)  # between tries, while Codex catches up with itself
 
 
 class Threads:
@@ -27,6 +27,7 @@ class Threads:
         self._view = "summary" if brief else "full"
         self._joining: dict[str, asyncio.Task[None]] = {}
         self._told: dict[str, int] = {}  # for idle threads, the `updatedAt` that was read
+        self._missing: set[str] = set()  # threads whose request did not come by the last reading
 
     def follow(self, name: str) -> None:
         """Join a thread that has begun to work, without holding up the stream."""
@@ -89,7 +90,20 @@ class Threads:
                     problems[name] = str(error)
         # One more answer, so that the requests sent again on joining have arrived before it.
         await self._rpc.call("thread/loaded/list", {"limit": 1}, Page[str])
+        await self._await_requests()
         return self._reading(problems)
+
+    async def _await_requests(self) -> None:
+        """A request comes a moment after the status that tells of it."""
+
+        def missing() -> set[str]:
+            return {n for n, w in self._translator.threads.items() if w.request_is_missing}
+
+        for pause in _PAUSES:
+            if missing() <= self._missing:
+                break
+            await asyncio.sleep(pause)
+        self._missing = missing()
 
     def _reading(self, problems: dict[str, str]) -> Reading:
         known = self._translator.threads
@@ -101,7 +115,7 @@ class Threads:
         return Reading(sessions, unread, asks, unread, next(iter(problems.values()), ""))
 
     async def _keep_trying(self, name: str) -> None:
-        for pause in _DISK_PAUSES:
+        for pause in _PAUSES:
             try:
                 # Every moment counts here: Codex does not repeat an early error to a latecomer.
                 watched = self._translator.threads.get(name) or await self.describe(name)
@@ -150,7 +164,7 @@ class Threads:
     async def _last_turn(self, watched: Watched) -> list[Turn]:
         """Codex 0.177 calls a thread idle a moment before the end of its turn is on disk."""
         params = {"threadId": watched.thread.id, "limit": 1, "itemsView": "notLoaded"}
-        for pause in _DISK_PAUSES:
+        for pause in _PAUSES:
             turns = (await self._rpc.call("thread/turns/list", params, Page[Turn])).data
             if watched.thread.status.type == "notLoaded" or not any(t.cut_short for t in turns):
                 break

@@ -71,6 +71,11 @@ class Watched:
     def running(self) -> TurnLog | None:
         return self.turn if self.turn and not self.turn.ended else None
 
+    @property
+    def request_is_missing(self) -> bool:
+        """Codex says that it waits for a person, and has not said for what."""
+        return bool(self.running and self.thread.status.active_flags and not self.requests)
+
     def seen(self) -> SessionSeen:
         thread = self.thread
         match thread.source:
@@ -101,7 +106,7 @@ class Watched:
         return [self.seen(), *(self.turn.summary() if self.turn else ())]
 
     def asks(self) -> list[Ask]:
-        if not self.requests and self.running and self.thread.status.active_flags:
+        if self.running and self.request_is_missing:
             return [unseen_ask(self.thread.id, self.running.id)]
         return [pending.ask for pending in self.requests.values()]
 
