@@ -102,6 +102,7 @@ class Storm:
 
         for run in started:
             await self.m.session(run.id, running=False, timeout=120)
+        assert "internal error" not in self.m.output, self.m.paths.log.read_text()[-20_000:]
         ran = log.read_text().split() if log.exists() else []
         assert len(ran) == len(set(ran)), f"{fault}: a command ran twice"
         assert not (self.root / "project" / "no").exists(), f"{fault}: a denied command ran"
@@ -183,7 +184,6 @@ class Storm:
         assert (
             max(Counter(e["session_id"] for e in cancels if e["outcome"] == "done").values()) == 1
         )
-        assert "internal error" not in self.m.output
         return Counter((entry["action"], entry["outcome"]) for entry in entries)
 
 
