@@ -93,7 +93,7 @@ class Enforcer:
             return
         try:
             result = await self._actions.cancel(session, cancel.reason, cancel.then)
-        except RuntimeFaultError as error:
+        except Exception as error:
             self._ledger.finish(record, "failed", str(error))
             raise
         self._spare(cancel)
@@ -124,7 +124,7 @@ class Enforcer:
         self._ledger.remember(session)
         try:
             await self._actions.prompt(session, notes.go_on(stop.reason, attempt, attempts))
-        except RuntimeFaultError as error:
+        except Exception as error:
             if isinstance(error, RefusedError):
                 self._actions.set_stop(session, replace(stop, then=Then.FAIL))
             self._ledger.finish(record, "failed", str(error))

@@ -34,6 +34,8 @@ EFFECT_WITHIN = 15.0
 LONGEST_BACKOFF = 4.0
 FAILED_READINGS = 3  # in a row, and contact counts as lost
 
+_LOST = "contact with its server is lost"
+
 
 def ref(session: Session) -> SessionRef:
     return SessionRef(session.id, session.directory, session.parent)
@@ -70,10 +72,16 @@ class Link:
         self._poked.set()
 
     async def send(self, command: Callable[[Connection], Awaitable[T]]) -> T:
-        if self._connection is None:
-            raise RuntimeFaultError("contact with its server is lost")
-        async with _in_time():
-            return await command(self._connection)
+        if (connection := self._connection) is None:
+            raise RuntimeFaultError(_LOST)
+        try:
+            async with _in_time():
+                return await command(connection)
+        except Exception as error:
+            if connection is self._connection or isinstance(error, RuntimeFaultError):
+                raise
+            # It was closed under the command, and each library has its own error for that.
+            raise RuntimeFaultError(_LOST) from error
 
     async def effect(self, seen: Callable[[], object]) -> bool:
         """Wait for a command's effect; if the stream does not bring it, look."""
@@ -94,7 +102,7 @@ class Link:
                 raise
             await asyncio.sleep(IN_FLIGHT)
             if self._connection is None:
-                raise RuntimeFaultError("contact with its server is lost")
+                raise RuntimeFaultError(_LOST)
             server.missed = self._merge(reading, began)
             return reading
 
