@@ -28,8 +28,9 @@ async def test_a_grandchilds_ask_from_another_directory_shows_its_ancestry(stage
     root = await start(Subagent(inner, title="outer"), directory=directory)
     m = await stage.watch()
 
-    ask = await m.ask(command="touch allowed")
+    await m.ask(command="touch allowed")
     await m.until(lambda snapshot: snapshot["asks"][-1]["ancestry"][1:] == ["outer", "inner"])
+    ask = await m.ask(command="touch allowed")
     assert (ask["kind"], ask["directory"]) == ("permission", str(directory))
     await m.session(root.id, worst_below="asking")
     assert not (directory / "allowed").exists()

@@ -69,6 +69,11 @@ class Terminal:
         return re.sub(rb"\x1b\[[0-?]*[ -/]*[@-~]", b"", self._printed).decode(errors="replace")
 
 
+def ancestors(ask):
+    """The subagents above an ask, which may be shown before a reading has described them."""
+    return [title.split()[0] for title in ask["ancestry"][1:]]
+
+
 @pytest.mark.parametrize("first", ["terminal", "unstick"])
 async def test_a_nested_ask_that_the_terminal_never_shows_is_answered(agent, first):
     grandchild = Subagent(Shell("touch deep"), title="inner")
@@ -82,7 +87,7 @@ async def test_a_nested_ask_that_the_terminal_never_shows_is_answered(agent, fir
             m = await stack.enter_async_context(monitor(agent.unstick_home, discover=True))
 
         ask = await m.ask(command="touch deep")
-        assert [title.split()[0] for title in ask["ancestry"][1:]] == ["outer", "inner"]
+        await m.until(lambda snapshot: ancestors(snapshot["asks"][-1]) == ["outer", "inner"])
         snapshot = await m.backend.snapshot()
         assert [row["url"].partition(":")[0] for row in snapshot["servers"]] == ["unix"]
         await m.until(lambda snapshot: not snapshot["unreachable"])
