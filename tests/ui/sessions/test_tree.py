@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from PySide6.QtCore import Qt
 
 from tests.support.qt import button, on_qt_loop, texts, until
 from tests.support.rows import deadline_row, session_row
@@ -41,6 +42,39 @@ async def test_a_subagent_sits_under_its_parent_and_its_countdown_ticks(tmp_path
         assert child.above.look.badge == "stalled"
         before = child.clock.text
         await until(lambda: child.clock.text != before)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"reason": "another reason, and a longer one"},
+        {"title": "Another title"},
+        {"state": "working"},
+        {"deadline": deadline_row(7200, paused=True)},
+        {"deadline": None},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+@on_qt_loop
+async def test_repainting_only_what_changed_leaves_the_same_pixels(tmp_path, change):
+    row = stalled()
+    async with fed_window(tmp_path, sessions=[row]) as person:
+        item, view = await person.row("ses_1", "stalled"), person.tree.viewport()
+
+        def screen_is_current():
+            area = person.tree.visualItemRect(item)
+            place = area.translated(view.mapTo(person.window, view.rect().topLeft()))
+            shown = view.screen().grabWindow(person.window.winId(), *place.getRect()).toImage()
+            return shown == view.grab(area).toImage().convertToFormat(shown.format())
+
+        first = item.clock
+        await until(lambda: item.clock != first and screen_is_current())  # past the first paints
+        before = item.look, item.clock
+        person.feed(sessions=[row | change])
+        person.window.sync()
+        assert (item.look, item.clock) != before
+        assert item.data(0, Qt.ItemDataRole.AccessibleTextRole) == item.look.spoken
+        await until(screen_is_current)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QRegion
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget
 
 from unstick._core.text import one_line
@@ -29,6 +29,7 @@ class RowDelegate(QStyledItemDelegate):
         self._tree = tree
         self._dress = dress
         self.pointer: QPoint | None = None
+        self.exposed = QRegion()  # what is being painted; each second, only the lines that tick
         self._font = QFont(tree.font())
         self._font.setFeature(QFont.Tag("tnum"), 1)  # digits of one width keep a countdown still
         self._bold = QFont(tree.font())
@@ -46,6 +47,12 @@ class RowDelegate(QStyledItemDelegate):
     def clock_area(self, row: QRect) -> QRect:
         left = row.right() - MARGIN - self._clock_width
         return QRect(left, row.top() + self._line + 11, self._clock_width + 1, self._line + 2)
+
+    def status_area(self, item: Item, row: QRect) -> QRect:
+        """The lower line: state, reason and clock."""
+        clock = self.clock_area(row)
+        left = self.chevron(item, row).right() + marks.SIZE + GAP + 2
+        return QRect(QPoint(left, clock.top()), clock.bottomRight())
 
     def buttons(self, item: SessionItem, row: QRect) -> dict[Action, QRect]:
         """Where the row's buttons are when they show."""
@@ -82,7 +89,10 @@ class RowDelegate(QStyledItemDelegate):
         if isinstance(item, DirectoryItem):
             self._directory(painter, item, row, colours)
         elif isinstance(item, SessionItem):
-            self._session(painter, item, row, colours, engaged=selected or pointed)
+            status = self.status_area(item, row)
+            if self.exposed.intersects(QRect(row.topLeft(), QPoint(row.right(), status.top() - 1))):
+                self._heading(painter, item, row, colours, engaged=selected or pointed)
+            self._status(painter, item, status, colours)
         painter.restore()
 
     def _directory(
@@ -104,7 +114,16 @@ class RowDelegate(QStyledItemDelegate):
             )
             self._write(painter, line, path, theme.tint(colours.muted, 0.85))
 
-    def _session(
+    def _status(
+        self, painter: QPainter, item: SessionItem, line: QRect, colours: theme.Theme
+    ) -> None:
+        look = self._dress(item)
+        if item.clock:
+            self._clock(painter, line, item.clock, colours)
+        self._write(painter, line, look.state, colours.state(look.state), bold=True)
+        self._write(painter, line, look.reason, colours.text if look.troubled else colours.muted)
+
+    def _heading(
         self,
         painter: QPainter,
         item: SessionItem,
@@ -113,20 +132,16 @@ class RowDelegate(QStyledItemDelegate):
         *,
         engaged: bool,
     ) -> None:
-        look, chevron, clock = self._dress(item), self.chevron(item, row), self.clock_area(row)
-        left = chevron.right() + marks.SIZE + GAP + 2
-        lower = QRect(QPoint(left, clock.top()), clock.bottomRight())
-        if item.clock:
-            self._clock(painter, lower, item.clock, colours)
-        state = colours.state(look.state)
-        self._write(painter, lower, look.state, state, bold=True)
-        self._write(painter, lower, look.reason, colours.text if look.troubled else colours.muted)
-
+        look, chevron, lower = (
+            self._dress(item),
+            self.chevron(item, row),
+            self.status_area(item, row),
+        )
         if item.childCount():
             _chevron(painter, chevron, colours.muted, down=item.isExpanded())
         top = chevron.center().y() - marks.SIZE / 2 + 1
         marks.paint_mark(painter, QRectF(chevron.right() + 3, top, 16, 16), look.state)
-        upper = QRect(QPoint(left, chevron.top()), QPoint(clock.right(), chevron.bottom()))
+        upper = QRect(QPoint(lower.left(), chevron.top()), QPoint(lower.right(), chevron.bottom()))
         if engaged or look.troubled:
             for action, box in self.buttons(item, row).items():
                 self._button(painter, box, action, colours, off=action.control in look.off)

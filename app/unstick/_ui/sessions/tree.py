@@ -3,9 +3,10 @@
 import bisect
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
-from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent
+from PySide6.QtCore import QEvent, QPoint, QRect, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent, QPaintEvent, QRegion
 from PySide6.QtWidgets import QToolTip, QTreeWidget
 
 from unstick._core.text import one_line
@@ -164,16 +165,24 @@ class SessionTree(QTreeWidget):
             if isinstance(item, DirectoryItem) and self._dress_directory(item):
                 self.viewport().update(row)
             elif isinstance(item, SessionItem):
-                look, clock = item.look, item.clock
-                item.look = None
-                fresh = self._dress(item)
-                item.setData(0, Qt.ItemDataRole.AccessibleTextRole, fresh.spoken)
-                same_shape = clock and item.clock and len(clock.text) == len(item.clock.text)
-                if fresh != look or (item.clock != clock and not same_shape):
-                    self.viewport().update(row)
-                elif item.clock != clock:
-                    self.viewport().update(self._delegate.clock_area(row))
+                self._redress_session(item, row)
             item = self.itemBelow(item)
+
+    def _redress_session(self, item: SessionItem, row: QRect) -> None:
+        look, clock = item.look, item.clock
+        item.look = None
+        fresh = self._dress(item)
+        same_shape = clock and item.clock and len(clock.text) == len(item.clock.text)
+        if look is None or replace(look, reason=fresh.reason) != fresh:
+            item.setData(0, Qt.ItemDataRole.AccessibleTextRole, fresh.spoken)
+            self.viewport().update(row)
+        elif fresh != look or (item.clock != clock and not same_shape):
+            self.viewport().update(self._delegate.status_area(item, row))
+        elif item.clock != clock:
+            self.viewport().update(self._delegate.clock_area(row))
+        # A reason can tick each second, and announcing it would repaint the whole row.
+        with QSignalBlocker(self.model()):
+            item.setData(0, Qt.ItemDataRole.AccessibleTextRole, fresh.spoken)
 
     def _dress(self, item: SessionItem) -> Look:
         if item.look is None:
@@ -251,7 +260,9 @@ class SessionTree(QTreeWidget):
         """Letters are shortcuts here, so a stray one must not move the selection."""
 
     def viewportEvent(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Leave:
+        if isinstance(event, QPaintEvent):
+            self._delegate.exposed = QRegion(event.region())
+        elif event.type() == QEvent.Type.Leave:
             self._point_at(None)
             self._resume.start()
         elif event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
