@@ -34,6 +34,8 @@ _REQUEST = httpx.Timeout(20, connect=5)
 # A read timeout would leave a cancelled timer for each read, and Qt keeps those until they are due.
 _STREAM = httpx.Timeout(20, connect=5, read=None)
 SILENT_AFTER = 45.0  # heartbeats come every 10 s from 1.x and every 15 s from 2.x
+GATHER = 0.025  # seconds between reads of a stream that trickles
+_TRICKLE = 16_384  # bytes; after a larger read the next follows at once
 _TRY_AGAIN = {408, 425, 429}
 
 
@@ -128,6 +130,7 @@ class Client:
                     self._check(source.response, f"GET {route}")
                 if "text/event-stream" not in source.response.headers.get("content-type", ""):
                     raise _unexpected(source.response, f"GET {route}", "event stream")
+                _gather(source.response.extensions["network_stream"])
                 async with aclosing(source.aiter_sse()) as events:
                     # The server's greeting is the proof that it has subscribed us.
                     if greeting := await anext(events, None):
@@ -194,6 +197,23 @@ class _Capped(httpx.AsyncByteStream):
 def _cap(response: httpx.Response) -> _Capped:
     response.stream = capped = _Capped(cast(httpx.AsyncByteStream, response.stream))
     return capped
+
+
+def _gather(network: Any) -> None:
+    """Let words collect between reads: waking for each one costs far more than handling it."""
+    if network.get_extra_info("ssl_object"):
+        return  # a read yields one TLS record however many wait, so it would fall behind
+    read, clock, next_at = network.read, asyncio.get_running_loop().time, 0.0
+
+    async def gathered(max_bytes: int, timeout: float | None = None) -> bytes:
+        nonlocal next_at
+        if (early := next_at - clock()) > 0:
+            await asyncio.sleep(early)
+        data: bytes = await read(max_bytes, timeout)
+        next_at = clock() + GATHER if len(data) < _TRICKLE else 0
+        return data
+
+    network.read = gathered
 
 
 @cache
