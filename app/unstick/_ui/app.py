@@ -5,6 +5,7 @@ import logging
 import signal
 import sys
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 import qasync
@@ -42,6 +43,7 @@ def run_window(open_backend: OpenBackend, paths: Paths, *, hidden: bool = False)
 
     with qasync.QEventLoop(app) as loop:
         asyncio.set_event_loop(loop)
+        loop.set_default_executor(ThreadPoolExecutor(10))  # qasync's own starts all ten at once
         task = loop.create_task(main())
         for each in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(each, loop.stop)
