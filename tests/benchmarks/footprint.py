@@ -53,15 +53,18 @@ def _terminal_on(agent, run):
 
 def busy(lab):
     baseline = "`opencode attach` on one of them"
-    thinking = Hang(after="Let me see. ", then=Stream(every=0.2))
+    every = 0.2
+    thinking = [Hang(after="Let me see. ", then=Stream(every=every)) for _ in range(30)]
     with lab.opencode() as agent:
-        runs = [agent.start(thinking, title=f"Task {number}") for number in range(30)]
+        runs = [agent.start(move, title=f"Task {number}") for number, move in enumerate(thinking)]
         with _terminal_on(agent, runs[0]) as terminal, lab.window(UNSTICK) as window:
             window.shows(running=30)
             time.sleep(8)  # the terminal goes on loading after it has drawn
             silent = _shares_of_a_core(window.process.pid, terminal.pid)
             memory = window.memory(), terminal.memory_info().rss
-            thinking.release.set()
+            for move in thinking:  # in step, their words would share a wake-up and cost less
+                move.release.set()
+                time.sleep(every / len(thinking))
             time.sleep(2)
             writing = _shares_of_a_core(window.process.pid, terminal.pid)
             window.shows(running=30)

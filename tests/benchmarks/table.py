@@ -43,7 +43,7 @@ def ratio(measure, show, ours, theirs, baseline, target, sign="≤") -> Row:
 
 
 def megabytes(size):
-    return f"{size / 2**20:.1f} MB"
+    return f"{size / 2**20:.1f} MiB"
 
 
 def milliseconds(seconds):
