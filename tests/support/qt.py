@@ -11,6 +11,7 @@ and takes only synchronous fixtures. Qt is imported on use, so other tests do no
 import asyncio
 import functools
 import inspect
+from contextlib import contextmanager
 
 import pytest
 
@@ -19,15 +20,24 @@ HANGS_AFTER = 220  # pytest-timeout's signal cannot interrupt Qt's loop
 
 @pytest.fixture
 def qt_loop(qapp):
-    import qasync
-    from PySide6.QtCore import QEvent
-
     from unstick._ui import theme
 
     qapp.setQuitOnLastWindowClosed(False)
     if not qapp.styleSheet():
         theme.follow_system(qapp)
+    with loop_on(qapp) as loop:
+        yield loop
+
+
+@contextmanager
+def loop_on(qapp):
+    import qasync
+    from PySide6.QtCore import QEvent
+
     with qasync.QEventLoop(qapp) as loop:
+        # A closed loop's timers go on running. Left to Python's collector, their owner may be freed
+        # on another thread, which cannot stop them, and the next to fire crashes a later test.
+        loop._timer.setParent(qapp)
         asyncio.set_event_loop(loop)
         yield loop
         if left := asyncio.all_tasks(loop):
