@@ -91,7 +91,7 @@ class RowDelegate(QStyledItemDelegate):
         elif isinstance(item, SessionItem):
             status = self.status_area(item, row)
             if self.exposed.intersects(QRect(row.topLeft(), QPoint(row.right(), status.top() - 1))):
-                self._heading(painter, item, row, colours, engaged=selected or pointed)
+                self._heading(painter, item, row, status, colours, engaged=selected or pointed)
             self._status(painter, item, status, colours)
         painter.restore()
 
@@ -128,15 +128,12 @@ class RowDelegate(QStyledItemDelegate):
         painter: QPainter,
         item: SessionItem,
         row: QRect,
+        lower: QRect,
         colours: theme.Theme,
         *,
         engaged: bool,
     ) -> None:
-        look, chevron, lower = (
-            self._dress(item),
-            self.chevron(item, row),
-            self.status_area(item, row),
-        )
+        look, chevron = self._dress(item), self.chevron(item, row)
         if item.childCount():
             _chevron(painter, chevron, colours.muted, down=item.isExpanded())
         top = chevron.center().y() - marks.SIZE / 2 + 1

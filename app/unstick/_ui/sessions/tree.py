@@ -172,11 +172,12 @@ class SessionTree(QTreeWidget):
         look, clock = item.look, item.clock
         item.look = None
         fresh = self._dress(item)
-        same_shape = clock and item.clock and len(clock.text) == len(item.clock.text)
         if look is None or replace(look, reason=fresh.reason) != fresh:
             item.setData(0, Qt.ItemDataRole.AccessibleTextRole, fresh.spoken)
             self.viewport().update(row)
-        elif fresh != look or (item.clock != clock and not same_shape):
+            return
+        same_shape = clock and item.clock and len(clock.text) == len(item.clock.text)
+        if fresh != look or (item.clock != clock and not same_shape):
             self.viewport().update(self._delegate.status_area(item, row))
         elif item.clock != clock:
             self.viewport().update(self._delegate.clock_area(row))
