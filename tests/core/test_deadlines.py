@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.world import World
-from unstick._core.commands import MoveTimer
+from unstick._core.commands import TimerMove
 from unstick._core.model import events as e
 from unstick._core.model.abilities import Ability, Unavailable
 
@@ -181,10 +181,10 @@ def test_a_plugins_timer_is_moved_by_extend_and_by_no_pause():
     world = World().start("s").call("s", "c", "bash", SHELL, timer=e.Timer(0, 30, movable=True))
     world.at(5).ask("s", "other").at(20)
     assert world.deadlines("s")["call"] == 30
-    assert world.extend("s", 60).moves == (MoveTimer("s", "c", 90),)
+    assert world.extend("s", 60).moves == (TimerMove("s", "c", 90),)
 
 
-@pytest.mark.parametrize(("given", "moves"), [(False, [MoveTimer("s", "c", 900)]), (True, [])])
+@pytest.mark.parametrize(("given", "moves"), [(False, [TimerMove("s", "c", 900)]), (True, [])])
 def test_limits_tools_lengthens_a_plugins_default_timer_only(given, moves):
     world = World('[limits.tools]\nshell = "15m"').start("s")
     world.call("s", "c", "bash", SHELL, timer=e.Timer(0, 120, movable=True, given=given))
@@ -197,7 +197,7 @@ def test_a_wait_lifts_its_step_and_never_expires():
     world.call("s", "c", "wait", e.CallKind.WAIT, timeout=300, timer=timer, summary="the build")
     assert world.at(290).status("s") == ("waiting", "the build")
     assert world.at(301).commands() == []
-    assert world.extend("s", 500).moves == (MoveTimer("s", "c", 400),)
+    assert world.extend("s", 500).moves == (TimerMove("s", "c", 400),)
 
 
 def test_a_clock_that_is_set_back_delays_no_diagnosis():

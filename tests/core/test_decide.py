@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.world import World
 from unstick._core import model_messages
-from unstick._core.commands import CancelSession, MoveTimer, PromptSession
+from unstick._core.commands import CancelSession, PromptSession, TimerMove
 from unstick._core.model import events as e
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.facts import Stopping
@@ -27,7 +27,7 @@ def test_a_timeout_that_the_model_gave_needs_no_switch():
 def test_a_plugins_copy_of_a_paused_deadline_is_kept_behind_it():
     timer = e.Timer(0, 30, movable=True, given=True)
     world = World().start("s").spawn("s", "child", timeout=30, timer=timer).ask("child", "a")
-    assert world.at(20).commands() == [MoveTimer("s", "to-child", 67.5)]
+    assert world.at(20).commands() == [TimerMove("s", "to-child", 67.5)]
 
 
 def test_only_the_subagent_is_cancelled():
@@ -107,7 +107,7 @@ def test_retries_back_off_and_end():
         "step 1 ran longer than 10m (limits.step); gave up after 8 attempts",
     )
     world.at(world.now + 100).start("s")
-    assert world.state.sessions["s"].memory.attempt == 1
+    assert world.state.sessions["s"].saved.attempt == 1
 
 
 def test_a_retry_does_not_reset_the_turn_limit():

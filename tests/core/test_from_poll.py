@@ -111,8 +111,8 @@ def test_a_provider_that_reuses_call_ids_loses_no_ask():
     world = World().start("s").call("s", "call_0").at(1).send(e.CallEnded("s", "call_0", at=1))
     world.at(5).send(e.StepStarted("s", 5)).ask("s", "a", call="call_0").call("s", "call_0")
     first = [e.CallSeen("s", "call_0", at=0), e.CallEnded("s", "call_0", at=1)]
-    story = [*RUNNING, *first, e.StepStarted("s", 5), e.CallSeen("s", "call_0", at=5)]
-    assert not world.at(9).read({"s": story}, asks=[world.state.asks["a"].ask])
+    replay = [*RUNNING, *first, e.StepStarted("s", 5), e.CallSeen("s", "call_0", at=5)]
+    assert not world.at(9).read({"s": replay}, asks=[world.state.asks["a"].ask])
     assert list(world.send(*first).state.sessions["s"].turn.calls) == ["call_0"]
     assert list(world.state.asks) == ["a"]
 

@@ -68,7 +68,7 @@ def followed(events):
     return world.at(world.now + 5)
 
 
-def stories(events):
+def replays(events):
     told = {}
     for _, event in events:
         if isinstance(event, e.SessionEvent):
@@ -119,10 +119,10 @@ def test_a_late_reading_agrees_with_the_live_stream(seed):
     events, asks = history(seed)
     live = followed(events)
     late = World(CONFIG).at(live.now)
-    late.read(stories(events), asks=asks)
+    late.read(replays(events), asks=asks)
     assert shape(late) == shape(live)
     before = live.rows()
-    assert not live.read(stories(events), asks=asks)
+    assert not live.read(replays(events), asks=asks)
     assert live.rows() == before
 
 
@@ -131,5 +131,5 @@ def test_one_reading_repairs_a_stream_that_dropped_events(seed):
     dice, (events, asks) = random.Random(seed), history(seed)
     whole = followed(events)
     lossy = followed([pair for pair in events if dice.random() > 0.2]).at(whole.now)
-    lossy.read(stories(events), asks=asks)
+    lossy.read(replays(events), asks=asks)
     assert shape(lossy) == shape(whole)

@@ -39,15 +39,15 @@ def test_a_command_that_outlives_its_turn_is_shown_stalls_and_holds_back_your_tu
 
 
 def test_a_poll_keeps_a_detached_command_only_while_it_tells_of_it():
-    story = [
+    replay = [
         e.TurnStarted("s", 0),
         e.CallSeen("s", "c", "bash", SHELL, 1, "serve", detached=True),
         e.TurnEnded("s", at=2),
     ]
-    world = World().at(2).send(*story).at(50)
-    world.read({"s": story})
+    world = World().at(2).send(*replay).at(50)
+    world.read({"s": replay})
     assert world.row("s")["quiet_s"] == 48
-    world.read({"s": [story[0], story[2]]})
+    world.read({"s": [replay[0], replay[2]]})
     assert world.status("s") == ("idle", "finished")
 
 

@@ -34,7 +34,7 @@ def test_the_journal_opens_whole_and_again_once_migrated(journal):
             today = {
                 "history": opened.history(),
                 "pending": opened.pending(),
-                "sessions": opened.memories(),
+                "sessions": opened.saved_sessions(),
             }
         assert_holds(golden("journal.json"), today)
 

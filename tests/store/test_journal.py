@@ -51,7 +51,7 @@ def test_a_version_1_journal_opens_whole(released):
     ]
     stop = Stop(9, "why", AfterStop.RETRY, 3)
     memory = SavedSession(Policy.DENY, (ExtraTime(1, None),), ((2, 3),), 4, 5, 6, 7, 2, 8, stop)
-    assert released.memories() == {"ses_a": memory}
+    assert released.saved_sessions() == {"ses_a": memory}
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_an_outcome_completes_its_intent_in_a_private_file(path):
 
 def test_old_entries_expire(released):
     released.expire(KEEP_DAYS * 86_400 + 60.7)
-    assert ([entry["id"] for entry in released.history()], released.memories()) == ([2], {})
+    assert ([entry["id"] for entry in released.history()], released.saved_sessions()) == ([2], {})
 
 
 @pytest.mark.parametrize(
@@ -123,9 +123,9 @@ def test_a_migration_that_is_killed_halfway_loses_nothing(path, at, tmp_path):
     assert subprocess.run([sys.executable, "-c", KILLED_MIGRATING, path, at]).returncode == -9
     with closing(Journal(path)) as journal, closing(Journal(whole)) as untouched:
         assert len(journal.history()) == 2
-        assert (journal.history(), journal.memories()) == (
+        assert (journal.history(), journal.saved_sessions()) == (
             untouched.history(),
-            untouched.memories(),
+            untouched.saved_sessions(),
         )
         assert journal.report(0, 100)["totals"]["runs"] == 0
 

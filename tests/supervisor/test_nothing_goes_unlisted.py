@@ -141,7 +141,7 @@ async def test_a_card_outlives_a_restart_though_its_server_lists_only_recent_ses
     night.agent.finish("s", outcome=outcome)
     await asyncio.sleep(2)
     before = await night.needs()
-    del night.agent.stories["s"]  # too old to be listed
+    del night.agent.replays["s"]  # too old to be listed
     await night.watch()
     await asyncio.sleep(200)
     assert await night.needs() == before != {}
@@ -153,7 +153,7 @@ async def test_a_lost_run_is_listed_though_its_session_is_back_without_a_turn(ni
     night.agent.start("s")
     await asyncio.sleep(2)
     await night.stop()
-    night.agent.stories["s"][:] = [e.SessionSeen("s")]
+    night.agent.replays["s"][:] = [e.SessionSeen("s")]
     await night.watch()
     await asyncio.sleep(200)
     assert await night.runs("outcome") == [("interrupted",)]

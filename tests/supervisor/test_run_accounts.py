@@ -75,7 +75,7 @@ async def test_a_session_removed_right_after_it_finished_is_a_finished_run(night
     night.agent.tell(e.SessionSeen("s", cost=2.0))
     night.agent.finish("s")
     night.agent.tell(e.SessionRemoved("s"))
-    del night.agent.stories["s"]
+    del night.agent.replays["s"]
     await asyncio.sleep(5)
     assert await night.runs("outcome", "cost", "last_words") == [("finished", 2.0, "Done.")]
 
@@ -202,7 +202,7 @@ async def test_a_turn_whose_end_nobody_told_is_not_called_finished(night):
     await night.watch()
     night.agent.start("s")
     await asyncio.sleep(2)
-    night.agent.stories["s"][:] = [e.SessionSeen("s")]
+    night.agent.replays["s"][:] = [e.SessionSeen("s")]
     await asyncio.sleep(60)
     assert await night.runs("outcome") == [("interrupted",)]
 

@@ -59,7 +59,7 @@ class Program(Connection):
 
     def __init__(self, url, **seen):
         self.url, self.seen = url, e.ServerSeen(RUNTIME, **seen)
-        self.stories, self.asks = defaultdict(list), {}
+        self.replays, self.asks = defaultdict(list), {}
         self.orders = []
         self.script = []  # for the next orders in turn: an error to raise, or a function to call
         self.unread = frozenset()
@@ -78,12 +78,12 @@ class Program(Connection):
                 self._emit(event)
 
     def _remember(self, event):
-        story = self.stories[event.session]
+        replay = self.replays[event.session]
         if isinstance(event, e.TurnStarted):
-            story[:] = [each for each in story if isinstance(each, e.SessionSeen)]
+            replay[:] = [each for each in replay if isinstance(each, e.SessionSeen)]
         if isinstance(event, e.TurnEnded):
             self.asks = {k: a for k, a in self.asks.items() if a.session != event.session}
-        story.append(event)
+        replay.append(event)
 
     def start(self, session, parent=None, **facts):
         if parent:
@@ -99,7 +99,7 @@ class Program(Connection):
         self.tell(e.AskRaised(shell_ask(id, session, command, at=now(), **facts)))
 
     def call(self, session, command, result="ok"):
-        call = f"call-{len(self.stories[session])}"
+        call = f"call-{len(self.replays[session])}"
         arguments = {"command": command}
         self.tell(
             e.CallSeen(session, call, "bash", e.CallKind.SHELL, now(), command, arguments),
@@ -122,10 +122,10 @@ class Program(Connection):
             self._emit = None
 
     async def read(self, scope):
-        stories = {
-            key: list(story) for key, story in self.stories.items() if key not in self.unread
+        replays = {
+            key: list(replay) for key, replay in self.replays.items() if key not in self.unread
         }
-        return e.Poll(stories, self.unread, list(self.asks.values()))
+        return e.Poll(replays, self.unread, list(self.asks.values()))
 
     async def perform(self, order):
         self.orders.append(order)

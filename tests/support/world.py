@@ -45,8 +45,8 @@ class World:
         self.trees()
         return self
 
-    def read(self, stories, began=None, server=None, **fields):
-        reading = e.Poll(stories, **fields)
+    def read(self, replays, began=None, server=None, **fields):
+        reading = e.Poll(replays, **fields)
         missed = merge(
             self.state,
             server or self.server,
@@ -75,7 +75,7 @@ class World:
     def extend(self, session, seconds):
         plan = extend.plan_extension(self.state, self.state.sessions[session], seconds, self.now)
         if not isinstance(plan, Unavailable):
-            self.apply(*(f.Extended(each.id, plan.reprieve) for each in plan.sessions))
+            self.apply(*(f.Extended(each.id, plan.extra) for each in plan.sessions))
         return plan
 
     def apply(self, *done):

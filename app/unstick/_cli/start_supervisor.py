@@ -30,7 +30,7 @@ async def supervising(
 
         async def reach_phone(report: Callable[[str], None]) -> None:
             if supervisor.config.phone.set_up:  # or this is tried again in a moment
-                from unstick._phone.link import run_phone
+                from unstick._phone.follower import run_phone
 
                 await run_phone(supervisor, lambda: supervisor.config, report, paths.phone_messages)
 

@@ -37,7 +37,7 @@ def need_of(
         return None
     if name == "failed":
         return "failed"
-    stop = session.memory.stop
+    stop = session.saved.stop
     driven = session.attended and not session.closed and not (stop and is_person(stop.actor))
     # A server left running in the background must not hide the end of a turn for ever.
     over = name == "idle" or diagnosis.over or (name == "waiting" and "question" in marks(session))

@@ -33,17 +33,17 @@ class PromptSession:
 
 
 @dataclass(frozen=True, slots=True)
-class MoveTimer:
+class TimerMove:
     session: str
     call: str
     ends_at: float | None
 
 
 @dataclass(frozen=True, slots=True)
-class MoveLimit:
+class LimitMove:
     session: str
     name: TimerName
     ends_at: float | None
 
 
-Command = Decide | CancelSession | PromptSession | MoveTimer
+Command = Decide | CancelSession | PromptSession | TimerMove

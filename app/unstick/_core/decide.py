@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from unstick._core.approval import policy
-from unstick._core.commands import CancelSession, Command, Decide, MoveTimer, PromptSession
+from unstick._core.commands import CancelSession, Command, Decide, PromptSession, TimerMove
 from unstick._core.diagnosis import diagnose, goes_on
 from unstick._core.model.abilities import Ability
 from unstick._core.model.asks import Reply
@@ -14,7 +14,7 @@ from unstick._core.model.state import Session, State
 from unstick._core.timing import budgets, limits, retry_backoff
 from unstick._core.timing.deadlines import Deadline, Keeper, deadlines, subagent_deadline
 
-# A companion's copy of a subagent's deadline is kept this far behind Unstick's, so that it acts
+# A plugin's copy of a subagent's deadline is kept this far behind Unstick's, so that it acts
 # only if Unstick is gone. The paused margin is wider, so that it need not move every second.
 BACKSTOP = 5.0
 BACKSTOP_PAUSED = 15.0
@@ -39,7 +39,7 @@ def decide(state: State, tree: list[Session], now: float) -> list[Command]:
 def due_prompt(state: State, root: Session, now: float) -> PromptSession | None:
     if root.turn:
         return None
-    stop, attempt = root.memory.stop, root.memory.attempt + 1
+    stop, attempt = root.saved.stop, root.saved.attempt + 1
     if stop and (at := retry_backoff.retry_at(state, root)) is not None and at <= now:
         return PromptSession(root.id, stop.reason, attempt)
     if not stop and (at := retry_backoff.after_reset_at(state, root, now)) and at <= now:
@@ -96,7 +96,7 @@ def expiries(state: State, tree: list[Session], now: float) -> list[CancelSessio
         if turn := next((deadline for deadline in due if deadline.name == "turn"), None):
             return [CancelSession(session.id, _with_error(session, turn.message))]
         below = state.awaited(session)
-        spared = session.memory.spared_at is not None and session.memory.spared_at >= due[0].started
+        spared = session.saved.spared_at is not None and session.saved.spared_at >= due[0].started
         culprit = None if spared else _deepest_in_trouble(state, below, now)
         if culprit:
             own = cancels.get(culprit.id)
@@ -177,8 +177,8 @@ def _replies(state: State, session: Session, now: float) -> Iterator[Decide]:
             yield Decide(pending.ask.id, decision)
 
 
-def _timer_moves(state: State, session: Session, now: float) -> Iterator[MoveTimer]:
-    """Keep the timers that companions hold in line with the config and with pauses."""
+def _timer_moves(state: State, session: Session, now: float) -> Iterator[TimerMove]:
+    """Keep the timers that plugins hold in line with the config and with pauses."""
     for call in session.turn.blocking if session.turn else ():
         timer = call.timer
         if not timer or not timer.movable or timer.ends_at is None:
@@ -194,4 +194,4 @@ def _timer_moves(state: State, session: Session, now: float) -> Iterator[MoveTim
         latest = inf if timer.latest is None else timer.latest
         if min(wanted, latest) > timer.ends_at + 0.1:
             ends_at = min(wanted + margin, latest)
-            yield MoveTimer(session.id, call.id, None if ends_at == inf else ends_at)
+            yield TimerMove(session.id, call.id, None if ends_at == inf else ends_at)

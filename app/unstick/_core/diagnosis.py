@@ -104,7 +104,7 @@ def is_under_way(state: State, tree: list[Session], now: float) -> bool:
 
 def ending(session: Session, turn: Turn) -> Diagnosis:
     """How its last turn ended."""
-    stop, attempt = session.memory.stop, session.memory.attempt
+    stop, attempt = session.saved.stop, session.saved.attempt
     if turn.died:
         return Diagnosis("failed", one_line(turn.error, 400))
     if stop:
@@ -159,13 +159,13 @@ def _in_the_background(calls: list[Call], stall: float, now: float) -> Diagnosis
 
 def goes_on(state: State, session: Session, now: float) -> Diagnosis | None:
     """What an idle session waits for, if it is to start again without a person."""
-    turn, stop = session.last_turn, session.memory.stop
+    turn, stop = session.last_turn, session.saved.stop
     if turn is None or turn.died:
         return None
     if stop:
         if (at := retry_backoff.retry_at(state, session)) is None:
             return None
-        attempt = f"attempt {session.memory.attempt + 1} in {_ago(at - now)}"
+        attempt = f"attempt {session.saved.attempt + 1} in {_ago(at - now)}"
         return Diagnosis("retrying", f"{one_line(stop.reason, 300)}; {attempt}", retry_at=at)
     at = retry_backoff.after_reset_at(state, session, now)
     by_itself = turn.resumes and now < (turn.resets_at or turn.ended_at or 0) + RESUMES_WITHIN

@@ -149,7 +149,7 @@ def _cost_per_minute(session: Session, now: float) -> float | None:
 
 
 def _deadline_row(state: State, session: Session, deadline: Deadline, now: float) -> DeadlineRow:
-    paused = session.memory.paused_between(deadline.started, now) if deadline.is_ours else 0
+    paused = session.saved.paused_between(deadline.started, now) if deadline.is_ours else 0
     limit = deadline.limit
     return {
         "remaining_s": round(deadline.at - now, 1),

@@ -191,17 +191,17 @@ class Journal:
                 records.append(replace(Record(**row), decision=decision, patterns=patterns))
         return records
 
-    def memories(self) -> dict[str, SavedSession]:
+    def saved_sessions(self) -> dict[str, SavedSession]:
         with self._faults():
             rows = self._db.execute("SELECT session_id, memory FROM memories")
             return {session: msgspec.json.decode(text, type=SavedSession) for session, text in rows}
 
-    def remember(self, session: str, memory: SavedSession | None, now: float) -> None:
+    def save_session(self, session: str, saved: SavedSession | None, now: float) -> None:
         with self._faults():
-            if memory is None:
+            if saved is None:
                 self._db.execute("DELETE FROM memories WHERE session_id = ?", (session,))
             else:
-                values = (session, now, _json(memory))
+                values = (session, now, _json(saved))
                 self._db.execute("INSERT OR REPLACE INTO memories VALUES (?, ?, ?)", values)
 
     def save_run(self, run: Run) -> None:

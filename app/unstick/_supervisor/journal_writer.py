@@ -57,7 +57,7 @@ class JournalWriter:
     def recover(self) -> tuple[list[Record], Absence | None]:
         """Load what the last supervisor left. Returns its decisions that may be undelivered."""
         self.expire()
-        self._saved = self._use(Journal.memories) or {}
+        self._saved = self._use(Journal.saved_sessions) or {}
         latest = self._use(lambda journal: journal.latest_runs(4 * MAX_FINISHED)) or []
         self._context.apply(Started(self._saved, latest))
         pending = self._use(Journal.pending) or []
@@ -153,20 +153,20 @@ class JournalWriter:
         if self._unsaved or self._unsaved_runs or self._unsaved_absence or self._fault:
             self._use(save_all)
 
-    def remember(self, session: Session) -> None:
-        """Store the session's memory if it has changed."""
-        memory, saved = session.memory, self._saved.get(session.id)
-        if memory is saved or (saved is None and not memory.worth_storing):
+    def save_session(self, session: Session) -> None:
+        """Store what is saved of the session, if it has changed."""
+        saved, stored = session.saved, self._saved.get(session.id)
+        if saved is stored or (stored is None and not saved.worth_storing):
             return
-        spent = not session.turn and not (memory.stop or memory.policy or memory.own_prompt_at)
-        keep = memory if memory.worth_storing and not (spent and session.last_turn) else None
+        spent = not session.turn and not (saved.stop or saved.policy or saved.own_prompt_at)
+        keep = saved if saved.worth_storing and not (spent and session.last_turn) else None
 
         def store(journal: Journal) -> None:
-            journal.remember(clip(session.id, 1000), keep, self._context.now())
+            journal.save_session(clip(session.id, 1000), keep, self._context.now())
             self._saved.pop(session.id, None)
             self._saved.update({session.id: keep} if keep else {})
 
-        if keep or saved:
+        if keep or stored:
             self._use(store)
 
     def expire(self) -> None:
@@ -174,7 +174,7 @@ class JournalWriter:
         state = self._context.state
         in_use = state.sessions.keys() | state.stored.keys()
         self._saved = {
-            session: memory for session, memory in self._saved.items() if session in in_use
+            session: saved for session, saved in self._saved.items() if session in in_use
         }
 
     def count_today(self) -> None:

@@ -107,7 +107,7 @@ class MainLoop:
         ):
             return True
         return bool(session.run and session.run.ended is None) or bool(
-            session.memory.stop and goes_on(state, session, now)
+            session.saved.stop and goes_on(state, session, now)
         )
 
     def _take_changes(self) -> bool:
@@ -143,7 +143,7 @@ class MainLoop:
             for session_id, row in rows.items():
                 self._publisher.set_session(session_id, row)
             for session in tree:
-                self._writer.remember(session)
+                self._writer.save_session(session)
                 for ask_id, pending in session.asks.items():
                     self._publisher.set_ask(ask_id, to_rows.ask_row(state, session, pending, now))
         except Exception as error:  # one tree's fault must not cost the others their pass

@@ -53,7 +53,9 @@ class Supervisor:
         self._paths, self._socket_paths, self._options = paths, socket_paths or paths, options
         context = self._context = Context(clock, options.timings)
         writer = self._writer = JournalWriter(context, paths.journal)
-        settings = self._settings = ConfigWatcher(context, writer, paths.config, options)
+        config_watcher = self._config_watcher = ConfigWatcher(
+            context, writer, paths.config, options
+        )
         pool = self._pool = ServerPool(context, sources, options)
         self._waits = WaitTracker(
             lambda: open_calls(context.state),
@@ -61,10 +63,10 @@ class Supervisor:
         )
         self._sampler, self._terminals = ProcessSampler(context), TerminalTracker(context)
         actions = Actions(context, pool, writer, self._waits)
-        replies = self._replies = AskDelivery(context, pool, writer)
-        user = UserRequests(context, writer, actions, replies, self._sampler)
+        delivery = self._delivery = AskDelivery(context, pool, writer)
+        user = UserRequests(context, writer, actions, delivery, self._sampler)
         self._publisher = Publisher(self._overview)
-        automatic = AutomaticActions(context, pool, writer, actions, replies)
+        automatic = AutomaticActions(context, pool, writer, actions, delivery)
         self._main_loop = MainLoop(context, writer, automatic, self._publisher, self._before_pass)
         self._snoozed_until, self._focused = 0.0, False
         self._unlisted = UnlistedRuns(context, pool)
@@ -84,9 +86,9 @@ class Supervisor:
             r.Dismiss: user.dismiss,
             r.RaiseBudget: user.raise_budget,
             r.GoTo: self._terminals.go_to,
-            r.GoAway: settings.go_away,
-            r.ComeBack: lambda _, actor: settings.come_back(actor),
-            r.SetEnforce: lambda request, actor: settings.set_enforce(request.on, actor),
+            r.GoAway: config_watcher.go_away,
+            r.ComeBack: lambda _, actor: config_watcher.come_back(actor),
+            r.SetEnforce: lambda request, actor: config_watcher.set_enforce(request.on, actor),
             r.SetPassword: lambda request, _: try_password(
                 context, pool, request, keep=not options.demo
             ),
@@ -109,8 +111,8 @@ class Supervisor:
                 socket.lock()
             stack.callback(self._writer.close)
             undelivered, absence = self._writer.recover()
-            self._replies.restore(undelivered)
-            self._settings.resume(absence)
+            self._delivery.restore(undelivered)
+            self._config_watcher.resume(absence)
             self._unlisted.recall()
             stack.callback(self._writer.save_runs, running_too=True)
             for source in pool.sources.values():
@@ -142,7 +144,7 @@ class Supervisor:
     def keep_running(
         self, name: str, work: Callable[[Callable[[str], None]], Awaitable[None]]
     ) -> None:
-        """Run a companion task, again if it fails. It is given a way to show a standing problem."""
+        """Run a background task, again if it fails. It is given a way to show a problem."""
         self._context.repeat(
             name, lambda: work(lambda problem: self._context.report(name, problem)), 10
         )
@@ -207,7 +209,7 @@ class Supervisor:
         return result
 
     def _reload(self, request: r.ReloadConfig, actor: Actor) -> Result:
-        result = self._settings.reload()
+        result = self._config_watcher.reload()
         self._pool.align()
         return result
 
@@ -224,11 +226,11 @@ class Supervisor:
         return Result(True, f"notifications are {'snoozed' if request.seconds > 0 else 'on'}")
 
     def _before_pass(self, tick: bool) -> None:
-        self._settings.confine_policy()
-        self._settings.end_absence_if_due()
-        self._replies.tend(self._context.now(), all_listed=self._unlisted.all_listed)
+        self._config_watcher.confine_policy()
+        self._config_watcher.end_absence_if_due()
+        self._delivery.tend(self._context.now(), all_listed=self._unlisted.all_listed)
         if tick:
-            self._settings.watch()
+            self._config_watcher.watch()
             self._pool.align()
             self._writer.flush()
             self._writer.count_today()
@@ -262,8 +264,8 @@ class Supervisor:
                 else None,
                 "problems": list(context.problems.values()),
                 "window_focused": self._focused and self._publisher.has_window,
-                "away": self._settings.away,
-                "away_plan": self._settings.away_plan,
+                "away": self._config_watcher.away,
+                "away_plan": self._config_watcher.away_plan,
                 "budget": {
                     "cost": budget.cost,
                     "tokens": budget.tokens,

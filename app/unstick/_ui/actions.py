@@ -13,7 +13,7 @@ from unstick._ui.widgets.theme import Scheme
 
 
 @dataclass(frozen=True, slots=True)
-class Action:
+class UiAction:
     label: str  # in a menu; an ellipsis means that it asks first
     keys: tuple[str, ...] = ()
     short: str = ""  # on a button, if the label is too long for one
@@ -35,78 +35,78 @@ class Action:
         return f"{name} ({self.shortcut})" if self.keys else name
 
 
-ALLOW = Action("Allow once", ("A",))
-ALWAYS = Action("Allow always…", ("Shift+A",), "Always…")
-ANSWER = Action("Answer")
-REJECT = Action("Reject…", ("R",), dangerous=True)
-READ = Action("Read it in a larger window", ("O",), "Read all")
-MAKE_RULE = Action("Make a rule from this ask…", ("M",))
-HAND_BACK = Action("Hand back to the agent's terminal", ("B",), "Hand back")
-SHOW_ROW = Action("Show its session's row", ("Shift+G",))
-SELECT = Action("Select, to answer several at once", ("Space",))
-ALIKE = Action("Select all like this", ("L",))
-COPY = Action("Copy its text", ("Y",))
-ASK_MENU = Action("More for this ask", short="⋯")
+ALLOW = UiAction("Allow once", ("A",))
+ALWAYS = UiAction("Allow always…", ("Shift+A",), "Always…")
+ANSWER = UiAction("Answer")
+REJECT = UiAction("Reject…", ("R",), dangerous=True)
+READ = UiAction("Read it in a larger window", ("O",), "Read all")
+MAKE_RULE = UiAction("Make a rule from this ask…", ("M",))
+HAND_BACK = UiAction("Hand back to the agent's terminal", ("B",), "Hand back")
+SHOW_ROW = UiAction("Show its session's row", ("Shift+G",))
+SELECT = UiAction("Select, to answer several at once", ("Space",))
+ALIKE = UiAction("Select all like this", ("L",))
+COPY = UiAction("Copy its text", ("Y",))
+ASK_MENU = UiAction("More for this ask", short="⋯")
 
-EXTEND_1M = Action("Extend by 1 minute", ("1",), "+1m", "extend")
-EXTEND_5M = Action("Extend by 5 minutes", ("E", "5"), "+5m", "extend")
-EXTEND_30M = Action("Extend by 30 minutes", ("3",), "+30m", "extend")
-EXTEND_BY = Action("Extend by…", ("Shift+E",), control="extend")
-NO_LIMIT = Action("No limit", ("0",), control="extend")
-EXTEND_MENU = Action("More ways to extend", short="▾", control="extend")
-CANCEL = Action("Cancel…", ("C",), "Cancel", "cancel", dangerous=True)
-RETRY = Action("Retry…", ("T",), "Retry", "retry")
-STOP_COMMAND = Action("Stop its command…", ("S",), "Stop command", "stop_command", dangerous=True)
-END_WAIT = Action("End wait now", ("W",), "End wait", "end_wait")
-REPLY = Action("Reply", ("Ctrl+R",), control="message")
-SEND = Action("Send", control="message")
-GO_TO = Action("Go to its terminal", ("G",), "Go to", "goto")
-GO_ANSWER = Action("Answer it in its terminal", short="Go to", control="goto")
-DISMISS = Action("Dismiss", ("Del", "Backspace"), control="dismiss")
-RAISE_BUDGET = Action("Raise its budget…", ("Shift+B",), "Raise…")
-INSTALL_THIS = Action("Install…")
-POLICY = Action("Answer this tree's asks by policy…", ("P",))
-COPY_ID = Action("Copy its id", ("I",))
-SESSION_MENU = Action("All of its actions", (".",), "⋯")
+EXTEND_1M = UiAction("Extend by 1 minute", ("1",), "+1m", "extend")
+EXTEND_5M = UiAction("Extend by 5 minutes", ("E", "5"), "+5m", "extend")
+EXTEND_30M = UiAction("Extend by 30 minutes", ("3",), "+30m", "extend")
+EXTEND_BY = UiAction("Extend by…", ("Shift+E",), control="extend")
+NO_LIMIT = UiAction("No limit", ("0",), control="extend")
+EXTEND_MENU = UiAction("More ways to extend", short="▾", control="extend")
+CANCEL = UiAction("Cancel…", ("C",), "Cancel", "cancel", dangerous=True)
+RETRY = UiAction("Retry…", ("T",), "Retry", "retry")
+STOP_COMMAND = UiAction("Stop its command…", ("S",), "Stop command", "stop_command", dangerous=True)
+END_WAIT = UiAction("End wait now", ("W",), "End wait", "end_wait")
+REPLY = UiAction("Reply", ("Ctrl+R",), control="message")
+SEND = UiAction("Send", control="message")
+GO_TO = UiAction("Go to its terminal", ("G",), "Go to", "goto")
+GO_ANSWER = UiAction("Answer it in its terminal", short="Go to", control="goto")
+DISMISS = UiAction("Dismiss", ("Del", "Backspace"), control="dismiss")
+RAISE_BUDGET = UiAction("Raise its budget…", ("Shift+B",), "Raise…")
+INSTALL_THIS = UiAction("Install…")
+POLICY = UiAction("Answer this tree's asks by policy…", ("P",))
+COPY_ID = UiAction("Copy its id", ("I",))
+SESSION_MENU = UiAction("All of its actions", (".",), "⋯")
 
-NEXT = Action("Next that needs me", ("N",))
-PREVIOUS = Action("Previous that needs me", ("Shift+N",))
-SOONEST = Action("What runs out next", ("X",))
-FILTER = Action("Filter", ("/", "Ctrl+F"))
-BACK = Action("Clear the filter or selection", ("Esc",))
-FINISHED = Action("Show or hide finished sessions", ("F",))
-DETAILS = Action("Show or hide details", ("D",))
-HISTORY = Action("History", ("H",))
-REPORT = Action("Report", ("Shift+H",))
-ENFORCE = Action("Enforce deadlines", ("Ctrl+E",))
-AWAY = Action("Away…", ("Ctrl+G",))
-COME_BACK = Action("I'm back")
-SYSTEM_SCHEME = Action("Light or dark, as the system is")
-LIGHT_SCHEME = Action("Light")
-DARK_SCHEME = Action("Dark")
-ADD_SERVER = Action("Add a server…", ("Ctrl+N",))
-SERVERS = Action("Servers…")
-SETTINGS = Action("Settings…", ("Ctrl+,",))
-CONNECT = Action("Connect agents…")
-INSTALL = Action("Install a plugin…")
-DEMO = Action("Open the demo")
-SNOOZE_15M = Action("Snooze notifications for 15 minutes")
-SNOOZE_1H = Action("Snooze notifications for 1 hour", ("Z",))
-WAKE = Action("End the snooze", ("Shift+Z",))
-KEYS = Action("Keyboard shortcuts", ("?", "Shift+?", "F1"))
-MAIN_MENU = Action("Menu", ("F10",))
-SHOW_WINDOW = Action("Show Unstick")
-CLOSE = Action("Close the window", ("Ctrl+W",))
-QUIT = Action("Quit", ("Ctrl+Q",))
+NEXT = UiAction("Next that needs me", ("N",))
+PREVIOUS = UiAction("Previous that needs me", ("Shift+N",))
+SOONEST = UiAction("What runs out next", ("X",))
+FILTER = UiAction("Filter", ("/", "Ctrl+F"))
+BACK = UiAction("Clear the filter or selection", ("Esc",))
+FINISHED = UiAction("Show or hide finished sessions", ("F",))
+DETAILS = UiAction("Show or hide details", ("D",))
+HISTORY = UiAction("History", ("H",))
+REPORT = UiAction("Report", ("Shift+H",))
+ENFORCE = UiAction("Enforce deadlines", ("Ctrl+E",))
+AWAY = UiAction("Away…", ("Ctrl+G",))
+COME_BACK = UiAction("I'm back")
+SYSTEM_SCHEME = UiAction("Light or dark, as the system is")
+LIGHT_SCHEME = UiAction("Light")
+DARK_SCHEME = UiAction("Dark")
+ADD_SERVER = UiAction("Add a server…", ("Ctrl+N",))
+SERVERS = UiAction("Servers…")
+SETTINGS = UiAction("Settings…", ("Ctrl+,",))
+CONNECT = UiAction("Connect agents…")
+INSTALL = UiAction("Install a plugin…")
+DEMO = UiAction("Open the demo")
+SNOOZE_15M = UiAction("Snooze notifications for 15 minutes")
+SNOOZE_1H = UiAction("Snooze notifications for 1 hour", ("Z",))
+WAKE = UiAction("End the snooze", ("Shift+Z",))
+KEYS = UiAction("Keyboard shortcuts", ("?", "Shift+?", "F1"))
+MAIN_MENU = UiAction("Menu", ("F10",))
+SHOW_WINDOW = UiAction("Show Unstick")
+CLOSE = UiAction("Close the window", ("Ctrl+W",))
+QUIT = UiAction("Quit", ("Ctrl+Q",))
 
-EXTENSIONS: dict[Action, float | None] = {
+EXTENSIONS: dict[UiAction, float | None] = {
     EXTEND_1M: 60,
     EXTEND_5M: 300,
     EXTEND_30M: 1800,
     NO_LIMIT: None,
 }
 SNOOZES = {SNOOZE_15M: 900, SNOOZE_1H: 3600, WAKE: 0}
-SCHEMES: dict[Action, Scheme] = {
+SCHEMES: dict[UiAction, Scheme] = {
     SYSTEM_SCHEME: "system",
     LIGHT_SCHEME: "light",
     DARK_SCHEME: "dark",
@@ -121,10 +121,10 @@ ON_A_SESSION = (*ATTENDING, *EXTENDING, *ENDING, POLICY, COPY_ID, SESSION_MENU)
 MOVING = (NEXT, PREVIOUS, SOONEST, FILTER, BACK, FINISHED, DETAILS, HISTORY, REPORT)
 GENERAL = (ENFORCE, AWAY, ADD_SERVER, SETTINGS, SNOOZE_1H, WAKE, KEYS, MAIN_MENU, CLOSE, QUIT)
 
-Perform = Callable[[Action], object]
+Perform = Callable[[UiAction], object]
 
 
-def bind_keys(widget: QWidget, actions: tuple[Action, ...], perform: Perform) -> None:
+def bind_keys(widget: QWidget, actions: tuple[UiAction, ...], perform: Perform) -> None:
     """Make the keys work anywhere in the window for as long as `widget` is visible."""
     for action in actions:
         bound = QAction(action.label, widget)
@@ -142,7 +142,7 @@ def popup_menu(parent: QWidget) -> QMenu:
     return menu
 
 
-def add_to_menu(menu: QMenu, action: Action, perform: Perform, note: str = "") -> QAction:
+def add_to_menu(menu: QMenu, action: UiAction, perform: Perform, note: str = "") -> QAction:
     text = caption(f"{action.label.rstrip('…')}  ({note})" if note else action.label)
     item = menu.addAction(f"{text}\t{action.shortcut}" if action.keys else text)
     item.triggered.connect(lambda: perform(action))

@@ -73,8 +73,8 @@ async def opened_window(
     *,
     hidden: bool = False,
 ) -> AsyncIterator[Window]:
-    link = ReconnectingBackend(open_backend)
-    window = Window(link, paths, installers)
+    backend = ReconnectingBackend(open_backend)
+    window = Window(backend, paths, installers)
     if is_macos() and isinstance(app := QApplication.instance(), QApplication):
         DockClicks(app, lambda: window.go_to(""), window)
     errors = _ErrorsAsNotices(window.context.notices)
@@ -84,7 +84,7 @@ async def opened_window(
             window.show()
             with suppress(TimeoutError):  # loading the supervisor would hold up the first paint
                 await asyncio.wait_for(window.painted.wait(), PAINTED_WITHIN)
-        window.context.tasks.start(link.follow(window.updated, window.broken))
+        window.context.tasks.start(backend.follow(window.updated, window.broken))
         yield window
     finally:
         window.closing = True

@@ -5,7 +5,7 @@ from PySide6.QtGui import QCursor
 
 from unstick._core.api.requests import ComeBack, SetEnforce, Snooze
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
 from unstick._ui.keys import show_keys
@@ -35,7 +35,7 @@ def show_main_menu(
     menu.popup(top_right - QPoint(menu.sizeHint().width(), 0))
 
 
-async def carry_out(context: Context, action: Action) -> None:
+async def carry_out(context: Context, action: UiAction) -> None:
     if action in actions.SNOOZES:
         await context.submit(Snooze(actions.SNOOZES[action]), action.label)
         return
@@ -56,7 +56,7 @@ async def carry_out(context: Context, action: Action) -> None:
         case actions.ADD_SERVER:
             from unstick._ui.settings.servers import add_server
 
-            await add_server(context.link, context.config_path, context.window)
+            await add_server(context.backend, context.config_path, context.window)
         case actions.INSTALL:
             _offer_installers(context)
         case actions.DEMO:

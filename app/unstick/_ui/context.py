@@ -23,7 +23,7 @@ from unstick._ui.view_model import ViewModel
 class Context:
     window: QWidget
     view_model: ViewModel
-    link: ReconnectingBackend
+    backend: ReconnectingBackend
     notices: Notices
     tasks: Tasks
     paths: Paths
@@ -46,7 +46,7 @@ class Context:
         """
         self.notices.withdraw(what)
         self.notices.flash(f"{what}…", until_replaced=True)
-        result = await self.link.submit(request)
+        result = await self.backend.submit(request)
         self.notices.flash(result.message if result.done else "")
         if result.done:
             when_done()
@@ -80,7 +80,7 @@ class Context:
     async def open_settings(self, page: Literal["limits", "servers"]) -> None:
         from unstick._ui.settings.dialog import SettingsDialog
 
-        dialog = SettingsDialog(self.link, self.config_path, self.window, page)
+        dialog = SettingsDialog(self.backend, self.config_path, self.window, page)
         if await finished(dialog):
             self.notices.flash("Saved.")
         dialog.deleteLater()
@@ -88,7 +88,7 @@ class Context:
     async def ask_password(self, url: str) -> None:
         from unstick._ui.settings.servers import ask_password
 
-        await ask_password(self.link, url, self.config_path, self.window)
+        await ask_password(self.backend, url, self.config_path, self.window)
 
     async def offer_install(self, target: str) -> None:
         if self.view_model.demo:

@@ -16,7 +16,7 @@ from unstick._core.api.rows import Update
 from unstick._install.installer import Installer
 from unstick._store.paths import Paths
 from unstick._ui import actions, app_actions
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.blind_spots import blind_spots
 from unstick._ui.context import Context
 from unstick._ui.frame.footer import Footer
@@ -52,12 +52,12 @@ class Window(QWidget):
     quit_requested = Signal()
 
     def __init__(
-        self, link: ReconnectingBackend, paths: Paths, installers: Mapping[str, Installer]
+        self, backend: ReconnectingBackend, paths: Paths, installers: Mapping[str, Installer]
     ) -> None:
         super().__init__()
         self.view_model = ViewModel()
         self.context = Context(
-            self, self.view_model, link, Notices(), Tasks(self), paths, installers
+            self, self.view_model, backend, Notices(), Tasks(self), paths, installers
         )
         self.closing = False
         self.painted = asyncio.Event()
@@ -69,7 +69,7 @@ class Window(QWidget):
         self._absence = Absence(
             self.context, self._layout.last_seen, self._show_report, self._engaged
         )
-        self._aside: Action | None = None  # what opened the page that is in place of the sessions
+        self._aside: UiAction | None = None  # what opened the page that is in place of the sessions
         self._sent_at = -SENT_FOR
         self._synced_at = 0.0
         self._timer = QTimer(self, singleShot=True, interval=LATEST_MS)
@@ -103,7 +103,7 @@ class Window(QWidget):
 
     @cached_property
     def history(self) -> HistoryView:
-        self._pages.addWidget(view := HistoryView(self.context.link, self.view_model.sessions))
+        self._pages.addWidget(view := HistoryView(self.context.backend, self.view_model.sessions))
         view.session_chosen.connect(self.go_to)
         return view
 
@@ -204,7 +204,7 @@ class Window(QWidget):
         """Notifications keep silent while a person is at the window."""
         focused = self._on_screen and self.isActiveWindow()
         if focused != self._focus_told and self.view_model.supervisor:
-            told = await self.context.link.submit(Focus(focused))
+            told = await self.context.backend.submit(Focus(focused))
             self._focus_told = focused if told.done else None
 
     def _go_to_count(self, kind: Tally) -> None:
@@ -231,7 +231,7 @@ class Window(QWidget):
             self._show_agents()
             self.workspace.go_to(target)
 
-    def perform(self, action: Action) -> None:
+    def perform(self, action: UiAction) -> None:
         match action:
             case actions.SHOW_WINDOW:
                 self.go_to("")
@@ -285,7 +285,7 @@ class Window(QWidget):
         self.report.cover(since)
         self._turn_to(self.report, actions.REPORT)
 
-    def _turn_to(self, page: QWidget, opened_by: Action | None) -> None:
+    def _turn_to(self, page: QWidget, opened_by: UiAction | None) -> None:
         if page is not self._pages.currentWidget():
             self._aside = opened_by
             self._pages.setCurrentWidget(page)

@@ -72,8 +72,8 @@ class Wait:
     def end(self) -> None:
         self._ended.set()
 
-    async def run(self, *companions: Callable[["Wait"], Awaitable[None]]) -> Result:
-        """Wait. Each companion runs alongside, to show progress, and is cancelled at the end."""
+    async def run(self, *watchers: Callable[["Wait"], Awaitable[None]]) -> Result:
+        """Wait. Each watcher runs alongside, to show progress, and is cancelled at the end."""
         endings = [
             self._until_cancelled(),
             self._until_met(),
@@ -81,7 +81,7 @@ class Wait:
             self._until_cap(),
         ]
         racing = [asyncio.ensure_future(ending) for ending in endings]
-        tasks = [*racing, *(asyncio.ensure_future(companion(self)) for companion in companions)]
+        tasks = [*racing, *(asyncio.ensure_future(watcher(self)) for watcher in watchers)]
         try:
             await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
             ending, look = next(task for task in racing if task.done()).result()

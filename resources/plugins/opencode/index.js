@@ -1,4 +1,4 @@
-// Unstick's companion for OpenCode. Both dialects load every file in one plugins folder, so one
+// Unstick's plugin for OpenCode. Both dialects load every file in one plugins folder, so one
 // definition serves both: 1.x calls `server`, 2.x calls `setup`.
 //
 // The plugin holds deadlines and Unstick only moves them. It never calls Unstick and never waits

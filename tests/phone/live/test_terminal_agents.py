@@ -11,7 +11,7 @@ from tests.runtimes.codex.harness import Codex
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
 from unstick._core.api.requests import GoAway
-from unstick._phone.link import run_phone
+from unstick._phone.follower import run_phone
 
 
 @pytest.fixture(params=[ClaudeCode, Codex], ids=lambda bed: bed.__name__)

@@ -8,11 +8,11 @@ from tests.support.world import World
 from unstick._runtimes.opencode.clock import ServerClock
 from unstick._runtimes.opencode.schema import parse
 from unstick._runtimes.opencode.v1 import schema as v1
-from unstick._runtimes.opencode.v1 import stored_turn as v1_story
+from unstick._runtimes.opencode.v1 import stored_turn as v1_replay
 from unstick._runtimes.opencode.v1.asks import V1Asks
 from unstick._runtimes.opencode.v1.stream import V1Stream
 from unstick._runtimes.opencode.v2 import schema as v2
-from unstick._runtimes.opencode.v2 import stored_turn as v2_story
+from unstick._runtimes.opencode.v2 import stored_turn as v2_replay
 from unstick._runtimes.opencode.v2.poll import listed
 from unstick._runtimes.opencode.v2.stream import V2Stream
 
@@ -55,6 +55,8 @@ class Recording:
         """What a poll tells of the root session once it is idle."""
         info, messages = self.stored["info"], self.stored["messages"]
         if self.dialect == "v1":
-            return v1_story.story(self.root, parse(messages, list[v1.Message]), None, ServerClock())
+            return v1_replay.replay(
+                self.root, parse(messages, list[v1.Message]), None, ServerClock()
+            )
         session, messages = listed(parse(info, v2.Session)), parse(messages, list[v2.Message])
-        return v2_story.story(session, messages, ServerClock(), running=False)
+        return v2_replay.replay(session, messages, ServerClock(), running=False)

@@ -32,7 +32,7 @@ class CallKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Timer:
-    """A countdown that runs outside Unstick: in the runtime, a companion plugin or a wait."""
+    """A countdown that runs outside Unstick: in the runtime, a plugin or a wait."""
 
     started: float
     ends_at: float | None  # None: no limit

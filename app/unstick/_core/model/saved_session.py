@@ -43,7 +43,7 @@ class Stop:
 @dataclass(frozen=True, slots=True)
 class SavedSession:
     policy: Policy | None = None
-    reprieves: tuple[ExtraTime, ...] = ()
+    reprieves: tuple[ExtraTime, ...] = ()  # the stored name for extra time
     pauses: tuple[tuple[float, float], ...] = ()
     paused_since: float | None = None
     spared_at: float | None = None  # when a descendant was cancelled in its place
@@ -76,7 +76,7 @@ class SavedSession:
             pauses[:2] = [(second - (first_end - first), second_end)]
         return replace(self, pauses=tuple(pauses), paused_since=None)
 
-    def reprieved(self, new: ExtraTime) -> "SavedSession":
+    def with_extra_time(self, new: ExtraTime) -> "SavedSession":
         def outdone(old: ExtraTime) -> bool:
             if old.lifts_turn and not new.lifts_turn:
                 return False

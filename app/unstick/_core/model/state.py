@@ -137,7 +137,7 @@ class Session:
     returned: dict[str, float] = field(default_factory=dict)  # when each call did, oldest first
     compactions: tuple[float, ...] = ()
     asks: dict[str, "PendingAsk"] = field(default_factory=dict)
-    memory: SavedSession = field(default_factory=SavedSession)
+    saved: SavedSession = field(default_factory=SavedSession)
     changed_at: float = 0.0  # the stream last reported a turn, step, call or retry
     stopped_at: float = 0.0  # the stream last reported it idle
     acting: int = 0  # commands on their way to it
@@ -253,7 +253,7 @@ class State:
     deaths: list[Run] = field(default_factory=list)  # not yet in the journal
 
     def own_policy(self, session: Session) -> Policy | None:
-        return session.memory.policy or self.flag_policies.get(session.id)
+        return session.saved.policy or self.flag_policies.get(session.id)
 
     def parent(self, session: Session) -> Session | None:
         return self.sessions.get(session.parent) if session.parent else None

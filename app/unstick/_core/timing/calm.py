@@ -38,4 +38,4 @@ def _has_business(state: State, session: Session, now: float) -> bool:
         return True
     # A plugin's timer knows nothing of pauses, so it is moved along while one lasts.
     timers = (call.timer for call in session.calls.values() if call.timer)
-    return session.memory.paused_since is not None and any(timer.movable for timer in timers)
+    return session.saved.paused_since is not None and any(timer.movable for timer in timers)

@@ -1,7 +1,7 @@
 """When each of a session's limits runs out. docs/deadlines.md states the rules.
 
 A deadline is never stored. It is its clock's start, plus its limit, plus the time paused since,
-and no sooner than any reprieve given while that clock ran.
+and no sooner than any extra time given while that clock ran.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Keeper(Enum):
 
     UNSTICK = auto()  # if enforcement is on
     UNSTICK_ALWAYS = auto()  # the model itself gave this timeout
-    COMPANION = auto()  # a plugin or a wait; Unstick can move it
+    PLUGIN = auto()  # a plugin or a wait; Unstick can move it
     RUNTIME = auto()
 
 
@@ -62,7 +62,7 @@ def deadlines(state: State, session: Session, now: float) -> list[Deadline]:
             continue
         timer, own = _timer(session, call, now), _tool_deadline(state, session, call, now)
         found += filter(None, (timer, own))
-        if own and not (timer and timer.keeper is Keeper.COMPANION and timer.at > own.at):
+        if own and not (timer and timer.keeper is Keeper.PLUGIN and timer.at > own.at):
             lifts.append(own.at)
         elif timer:
             lifts.append(timer.at)
@@ -93,8 +93,8 @@ def _turn_deadline(state: State, session: Session, now: float) -> Deadline | Non
         return None
     limit = limits.named(state.config.limits, session.model, "turn")
     started = session.turn.started
-    if session.turn.continues and session.memory.prompted_at is not None:
-        started = session.memory.prompted_at
+    if session.turn.continues and session.saved.prompted_at is not None:
+        started = session.saved.prompted_at
     at = _runs_out(state, session, started, limit, now, is_turn=True)
     return Deadline("turn", at, started, limit, "turn", paused=_paused(session))
 
@@ -146,13 +146,13 @@ def _timer(session: Session, call: Call, now: float) -> Deadline | None:
     if timer := call.timer:
         at = inf if timer.ends_at is None else timer.ends_at
         limit = limits.Limit(0 if at == inf else at - timer.started, source)
-        keeper = Keeper.COMPANION if timer.movable else Keeper.RUNTIME
+        keeper = Keeper.PLUGIN if timer.movable else Keeper.RUNTIME
         return Deadline(name, at, timer.started, limit, _subject(call), keeper, call=call)
     seconds = call.default_timeout if call.timeout is None else call.timeout
     if seconds is None:
         return None
     # A runtime's timer starts once the call's ask is answered.
-    waited = session.memory.paused_between(call.started, now)
+    waited = session.saved.paused_between(call.started, now)
     return Deadline(
         name,
         call.started + waited + seconds if seconds > 0 else inf,
@@ -170,7 +170,7 @@ def _kept_elsewhere(turn: Turn, name: TimerName, timer: Timer) -> Deadline:
     at = inf if timer.ends_at is None else timer.ends_at
     limit = limits.Limit(0 if at == inf else at - timer.started, "its program's own limit")
     subject = f"step {turn.step}" if name == "step" else name
-    keeper = Keeper.COMPANION if timer.movable else Keeper.RUNTIME
+    keeper = Keeper.PLUGIN if timer.movable else Keeper.RUNTIME
     return Deadline(name, at, timer.started, limit, subject, keeper)
 
 
@@ -186,21 +186,21 @@ def _runs_out(
 ) -> float:
     if limit.seconds <= 0:
         return inf
-    memory = session.memory
-    at = start + limit.seconds + memory.paused_between(start, now)
+    saved = session.saved
+    at = start + limit.seconds + saved.paused_between(start, now)
     contact = state.servers[session.server].grace_from
     grace = ExtraTime(contact, contact + limits.for_model(state.config.limits, session.model).grace)
     since = start if running_since is None else running_since
-    for reprieve in (grace, *memory.reprieves):
-        if since <= reprieve.at and (reprieve.lifts_turn or not is_turn):
-            if reprieve.until is None:
+    for extra in (grace, *saved.reprieves):
+        if since <= extra.at and (extra.lifts_turn or not is_turn):
+            if extra.until is None:
                 return inf
-            at = max(at, reprieve.until + memory.paused_between(reprieve.at, now))
+            at = max(at, extra.until + saved.paused_between(extra.at, now))
     return at
 
 
 def _paused(session: Session) -> bool:
-    return session.memory.paused_since is not None
+    return session.saved.paused_since is not None
 
 
 def _subject(call: Call) -> str:

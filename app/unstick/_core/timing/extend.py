@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
-from unstick._core.commands import MoveLimit, MoveTimer
+from unstick._core.commands import LimitMove, TimerMove
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.saved_session import ExtraTime
 from unstick._core.model.state import Session, State
@@ -12,9 +12,9 @@ from unstick._core.timing.deadlines import Deadline, Keeper, deadlines
 
 @dataclass(frozen=True, slots=True)
 class Extension:
-    reprieve: ExtraTime
+    extra: ExtraTime
     sessions: tuple[Session, ...]
-    moves: tuple[MoveTimer | MoveLimit, ...]  # timers that companions keep
+    moves: tuple[TimerMove | LimitMove, ...]  # timers that plugins keep
 
 
 def obstacle(
@@ -36,7 +36,7 @@ def obstacle(
                 lack.install,
             )
         return Unavailable(f"{reason}: {lack.reason}" if lack else reason)
-    timer = soonest.call.timer if soonest.call and soonest.keeper is Keeper.COMPANION else None
+    timer = soonest.call.timer if soonest.call and soonest.keeper is Keeper.PLUGIN else None
     if timer and timer.latest is not None and max(now, soonest.at) >= timer.latest - 0.5:
         return Unavailable("it is already at the longest that the runtime allows")
     return None
@@ -50,14 +50,14 @@ def plan_extension(
         return lack
     until = inf if seconds is None else max(now, own[0].at) + seconds
     sessions = (session, *state.ancestors(session), *state.awaited(session))
-    moves: list[MoveTimer | MoveLimit] = []
+    moves: list[TimerMove | LimitMove] = []
     for each in sessions:
         for deadline in deadlines(state, each, now):
             call = deadline.call
-            if deadline.keeper is Keeper.COMPANION and deadline.at < until and call and call.timer:
+            if deadline.keeper is Keeper.PLUGIN and deadline.at < until and call and call.timer:
                 ends_at = min(until, inf if call.timer.latest is None else call.timer.latest)
-                moves.append(MoveTimer(each.id, call.id, None if ends_at == inf else ends_at))
+                moves.append(TimerMove(each.id, call.id, None if ends_at == inf else ends_at))
         for name, timer in each.turn.timers.items() if each.turn else ():
             if timer.movable and timer.ends_at is not None and timer.ends_at < until:
-                moves.append(MoveLimit(each.id, name, None if until == inf else until))
+                moves.append(LimitMove(each.id, name, None if until == inf else until))
     return Extension(ExtraTime(now, None if until == inf else until), sessions, tuple(moves))

@@ -15,23 +15,23 @@ JITTER = 0.25
 
 def after_this_attempt(state: State, session: Session) -> AfterStop:
     return (
-        AfterStop.RETRY if session.memory.attempt < state.config.retry.attempts else AfterStop.FAIL
+        AfterStop.RETRY if session.saved.attempt < state.config.retry.attempts else AfterStop.FAIL
     )
 
 
 def retry_at(state: State, session: Session) -> float | None:
     """When the idle session is to be prompted to go on, if it is."""
-    memory, turn = session.memory, session.last_turn
+    saved, turn = session.saved, session.last_turn
     if (
-        not memory.stop
-        or memory.stop.then is not AfterStop.RETRY
+        not saved.stop
+        or saved.stop.then is not AfterStop.RETRY
         or not turn
         or turn.ended_at is None
     ):
         return None
-    wait = min(LONGEST_WAIT, state.config.retry.first_wait * 2 ** min(memory.attempt - 1, 10))
+    wait = min(LONGEST_WAIT, state.config.retry.first_wait * 2 ** min(saved.attempt - 1, 10))
     # Derived, not drawn, so that it holds still between passes and across a restart.
-    share = crc32(f"{session.id}/{memory.attempt}".encode()) / 2**32
+    share = crc32(f"{session.id}/{saved.attempt}".encode()) / 2**32
     at = turn.ended_at + wait * (1 + JITTER * share)
     return None if _past_the_turn_limit(state, session, at) else at
 
@@ -55,10 +55,10 @@ def after_reset_at(state: State, session: Session, now: float) -> float | None:
 
 
 def _past_the_turn_limit(state: State, session: Session, at: float) -> bool:
-    memory = session.memory
+    saved = session.saved
     limit = limits.named(state.config.limits, session.model, "turn").seconds
-    if not limit or memory.prompted_at is None:
+    if not limit or saved.prompted_at is None:
         return False
-    if any(r.lifts_turn and (r.until is None or r.until > at) for r in memory.reprieves):
+    if any(r.lifts_turn and (r.until is None or r.until > at) for r in saved.reprieves):
         return False
-    return at >= memory.prompted_at + limit + memory.paused_between(memory.prompted_at, at)
+    return at >= saved.prompted_at + limit + saved.paused_between(saved.prompted_at, at)

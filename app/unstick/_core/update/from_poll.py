@@ -22,9 +22,9 @@ def merge(state: State, server: Server, poll: e.Poll, began: float, now: float) 
     if began > now:  # the clock was set back meanwhile, so nothing is known to be older than it
         began = -math.inf
     missed = False
-    for session_id, story in poll.sessions.items():
+    for session_id, replay in poll.sessions.items():
         if session := ownership.session_for(state, server, session_id, now):
-            missed |= _merge_session(state, server, session, story, began, now)
+            missed |= _merge_session(state, server, session, replay, began, now)
     for session in state.sessions.values():
         accounted_for = session.id in poll.sessions or session.id in poll.unread
         if session.turn and not accounted_for and ownership.runs_on(session, server):
@@ -38,13 +38,13 @@ def _merge_session(
     state: State,
     server: Server,
     session: Session,
-    story: Sequence[e.SessionEvent],
+    replay: Sequence[e.SessionEvent],
     began: float,
     now: float,
 ) -> bool:
     told, before = Session(session.id, server.id, now), (session.cost, session.tokens)
     first_sight = session.last_turn is None and session.seen_at >= began
-    for event in story:
+    for event in replay:
         if isinstance(event, e.SessionSeen):
             sessions.describe(state, session, event)
         else:

@@ -62,7 +62,7 @@ def take_unsaved(state: State) -> tuple[dict[str, Run], list[Run]]:
 
 
 def _apply_to_session(state: State, session: Session, fact: f.SessionFact, now: float) -> None:
-    memory, run = session.memory, state.root(session).run
+    saved, run = session.saved, state.root(session).run
     match fact:
         case f.ActionBegan():
             session.acting += 1
@@ -72,28 +72,28 @@ def _apply_to_session(state: State, session: Session, fact: f.SessionFact, now: 
                 session.failures = 0 if outcome == "done" else session.failures + 1
                 session.not_before = now + min(LONGEST_BACKOFF, 2.0 ** min(session.failures, 10))
         case f.Stopping():
-            session.memory = replace(memory, stop=fact.stop)
+            session.saved = replace(saved, stop=fact.stop)
         case f.StopRefused():
-            session.memory = replace(memory, stop=None)
+            session.saved = replace(saved, stop=None)
         case f.Prompting(own=True):
-            session.memory = replace(memory, own_prompt_at=now)
+            session.saved = replace(saved, own_prompt_at=now)
             if run and fact.after_reset:
-                session.memory = SavedSession(memory.policy, prompted_at=now, own_prompt_at=now)
+                session.saved = SavedSession(saved.policy, prompted_at=now, own_prompt_at=now)
                 run.prompted_after_reset, state.unsaved_runs[run.id] = True, run
         case f.Prompting():
             runs.follow(state, state.tree(state.root(session)), now)  # while its stop is known
-            session.memory = replace(memory, stop=None, own_prompt_at=None)
+            session.saved = replace(saved, stop=None, own_prompt_at=None)
         case f.Spared():
             grace = limits.for_model(state.config.limits, session.model).grace
-            memory = memory.reprieved(ExtraTime(now, now + grace, lifts_turn=False))
-            session.memory = replace(memory, spared_at=now) if fact.instead else memory
+            saved = saved.with_extra_time(ExtraTime(now, now + grace, lifts_turn=False))
+            session.saved = replace(saved, spared_at=now) if fact.instead else saved
         case f.Extended():
-            session.memory = memory.reprieved(fact.extra)
+            session.saved = saved.with_extra_time(fact.extra)
         case f.PolicySet(by_flag=True, policy=policy) if policy:
             state.flag_policies[session.id] = policy
         case f.PolicySet():
             state.flag_policies.pop(session.id, None)
-            session.memory = replace(memory, policy=fact.policy)
+            session.saved = replace(saved, policy=fact.policy)
         case f.Dismissed() if run:
             run.dismissed, state.unsaved_runs[run.id] = True, run
             run.stall_dismissed |= bool(session.need and session.need[0] == "stalled")

@@ -22,9 +22,9 @@ def settle(state: State, tree: list[Session], now: float) -> None:
             _pull_back_from_the_future(session, turn, now)
             if not turn.settled:
                 turn.settled = True
-                session.memory = _at_start(session.memory, turn, session.turn_before)
-                turn.continues |= session.memory.attempt > 1
-            session.memory = _with_stop_checked(state, session, turn, now)
+                session.saved = _at_start(session.saved, turn, session.turn_before)
+                turn.continues |= session.saved.attempt > 1
+            session.saved = _with_stop_checked(state, session, turn, now)
 
         holds = [pending.at for pending in session.asks.values() if pending.ask.blocks]
         if session.turn and (retry := session.turn.retry) and retry.next_at > now:
@@ -33,9 +33,9 @@ def settle(state: State, tree: list[Session], now: float) -> None:
         if holds:
             held_since[session.id] = min(holds)
         if not holds or not session.turn:
-            session.memory = session.memory.resumed(now)
-        elif session.memory.paused_since is None:
-            session.memory = session.memory.paused(min(holds))
+            session.saved = session.saved.resumed(now)
+        elif session.saved.paused_since is None:
+            session.saved = session.saved.paused(min(holds))
     runs.follow(state, tree, now)
 
 
@@ -45,30 +45,30 @@ def catch_up(state: State, session: Session, now: float) -> None:
         settle(state, state.tree(state.root(session)), now)
 
 
-def _at_start(memory: SavedSession, turn: Turn, before: Turn | None) -> SavedSession:
-    ours = memory.own_prompt_at
+def _at_start(saved: SavedSession, turn: Turn, before: Turn | None) -> SavedSession:
+    ours = saved.own_prompt_at
     if ours is not None and -SAME_MOMENT <= turn.started - ours <= EFFECT_WITHIN:
         return replace(
-            memory, turn_at=turn.started, own_prompt_at=None, stop=None, attempt=memory.attempt + 1
+            saved, turn_at=turn.started, own_prompt_at=None, stop=None, attempt=saved.attempt + 1
         )
-    was_running = memory.turn_at is not None and turn.started <= memory.turn_at + SAME_MOMENT
-    if was_running or (memory.stop and turn.started <= memory.stop.at):
-        return memory  # the same turn, seen again after a restart
+    was_running = saved.turn_at is not None and turn.started <= saved.turn_at + SAME_MOMENT
+    if was_running or (saved.stop and turn.started <= saved.stop.at):
+        return saved  # the same turn, seen again after a restart
     if turn.continues and before and before.resumes and before.resets_at is None:
-        return replace(memory, turn_at=turn.started, stop=None)  # the next round of one prompt
-    return SavedSession(policy=memory.policy, prompted_at=turn.started, turn_at=turn.started)
+        return replace(saved, turn_at=turn.started, stop=None)  # the next round of one prompt
+    return SavedSession(policy=saved.policy, prompted_at=turn.started, turn_at=turn.started)
 
 
 def _with_stop_checked(state: State, session: Session, turn: Turn, now: float) -> SavedSession:
-    memory = session.memory
-    if memory.stop and not _took_effect(memory.stop, turn, now):
-        memory = replace(memory, stop=None)
-    stop = memory.stop
+    saved = session.saved
+    if saved.stop and not _took_effect(saved.stop, turn, now):
+        saved = replace(saved, stop=None)
+    stop = saved.stop
     if stop and now - (turn.ended_at or now) > RETRY_WITHIN and retry_at(state, session):
-        memory = replace(memory, stop=replace(stop, then=AfterStop.REST))
-    if turn.outcome and memory.turn_at is not None:
-        memory = replace(memory, turn_at=None)
-    return memory
+        saved = replace(saved, stop=replace(stop, then=AfterStop.REST))
+    if turn.outcome and saved.turn_at is not None:
+        saved = replace(saved, turn_at=None)
+    return saved
 
 
 def _took_effect(stop: Stop, turn: Turn, now: float) -> bool:
@@ -88,8 +88,8 @@ def _took_effect(stop: Stop, turn: Turn, now: float) -> bool:
 
 def _pull_back_from_the_future(session: Session, turn: Turn, now: float) -> None:
     """After the clock is set back, count from now and not from a time that is yet to come."""
-    memory = session.memory
-    marks = (turn.progress_at, turn.step_started, session.changed_at, memory.paused_since or 0)
+    saved = session.saved
+    marks = (turn.progress_at, turn.step_started, session.changed_at, saved.paused_since or 0)
     if max(marks) <= now + SAME_MOMENT:
         return
     for name in ("started", "step_started", "progress_at", "timed_return", "unseen_until"):
@@ -100,9 +100,9 @@ def _pull_back_from_the_future(session: Session, turn: Turn, now: float) -> None
         call.started = min(call.started, now)
     for pending in session.asks.values():
         pending.at, pending.seen_at = min(pending.at, now), min(pending.seen_at, now)
-    session.memory = replace(
-        memory,
-        prompted_at=memory.prompted_at and min(memory.prompted_at, now),
-        paused_since=memory.paused_since and min(memory.paused_since, now),
-        pauses=tuple(pause for pause in memory.pauses if pause[1] <= now),
+    session.saved = replace(
+        saved,
+        prompted_at=saved.prompted_at and min(saved.prompted_at, now),
+        paused_since=saved.paused_since and min(saved.paused_since, now),
+        pauses=tuple(pause for pause in saved.pauses if pause[1] <= now),
     )

@@ -32,7 +32,7 @@ def follow(state: State, tree: list[Session], now: float, *, at_last: bool = Fal
     if _is_new(run, turn, root):
         run.dismissed = run.stall_dismissed = False
     run.started, run.turn_started = min(run.started, turn.started), turn.started
-    run.retries = max(run.retries, root.memory.attempt - 1)
+    run.retries = max(run.retries, root.saved.attempt - 1)
     run.dismissed |= root.closed and turn.outcome is Outcome.FINISHED
     _describe(state, root, run)
     _count(run, tree, now)
@@ -77,7 +77,7 @@ def conclude(state: State, root: Session, run: Run, tree: list[Session]) -> None
     """Record how the run ended, from its last turn."""
     if not (turn := root.last_turn):
         return
-    stop = root.memory.stop
+    stop = root.saved.stop
     outcome: RunOutcome = (turn.outcome or Outcome.INTERRUPTED).value
     if turn.died and not turn.presumed:
         outcome = "failed"
@@ -118,7 +118,7 @@ def _is_new(run: Run, turn: Turn, root: Session) -> bool:
 def _is_forgotten(root: Session, turn: Turn, run: Run) -> bool:
     """Why Unstick stopped a turn is kept only for a while; the run's own record then stands."""
     return (
-        turn.outcome is Outcome.CANCELLED and not root.memory.stop and run.outcome != "interrupted"
+        turn.outcome is Outcome.CANCELLED and not root.saved.stop and run.outcome != "interrupted"
     )
 
 

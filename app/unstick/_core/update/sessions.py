@@ -22,9 +22,9 @@ def admit(state: State, server: Server, session_id: str, now: float) -> Session 
     if len(state.sessions) >= MAX_SESSIONS:
         state.overflow = f"more than {MAX_SESSIONS:,} sessions; the newest are not shown"
         return None
-    memory = state.stored.pop(session_id, None) or SavedSession()
+    saved = state.stored.pop(session_id, None) or SavedSession()
     session = state.sessions[session_id] = Session(
-        session_id, server.id, now, server.family, memory=memory
+        session_id, server.id, now, server.family, saved=saved
     )
     state.changed.add(session_id)
     return session
@@ -97,8 +97,8 @@ def remove(state: State, session: Session, now: float) -> None:
         del siblings[session.id]
         if not siblings:
             del state.child_ids[session.parent]
-    if session.memory.policy or (session.turn and session.memory.worth_storing):
-        state.stored[session.id] = session.memory  # it may come back
+    if session.saved.policy or (session.turn and session.saved.worth_storing):
+        state.stored[session.id] = session.saved  # it may come back
 
 
 def forget_oldest(state: State, now: float) -> None:

@@ -96,18 +96,18 @@ class OpenCodeConnection(Connection):
         await self._terminals.look()
         with understood("its sessions"):
             poll = await self._reader.read(scope)
-        stories = {}
-        for session, story in poll.sessions.items():
-            told = stories[session] = [
+        replays = {}
+        for session, replay in poll.sessions.items():
+            told = replays[session] = [
                 self._terminals.completed(event) if type(event) is e.SessionSeen else event
-                for event in story
+                for event in replay
             ]
-            turns = [event for event in story if isinstance(event, e.TurnStarted | e.TurnEnded)]
+            turns = [event for event in replay if isinstance(event, e.TurnStarted | e.TurnEnded)]
             if turns and isinstance(turns[-1], e.TurnStarted):
                 self._running.add(session)
             directory = told[0].directory if isinstance(told[0], e.SessionSeen) else None
-            self._stream.recall(session, directory or "", running_calls(story))
-        return replace(poll, sessions=stories)
+            self._stream.recall(session, directory or "", running_calls(replay))
+        return replace(poll, sessions=replays)
 
     async def perform(self, order: Order) -> bool:
         session = order.session if hasattr(order, "session") else order.call.session

@@ -25,7 +25,7 @@ from unstick._runtimes.opencode.client import Client
 from unstick._runtimes.opencode.manifest import KILO, MANIFEST, OPENCODE_1, OPENCODE_2
 from unstick._runtimes.opencode.probe import NotOpenCodeError, identify
 from unstick._runtimes.opencode.v2.registration import registrations
-from unstick._runtimes.opencode.via_plugin.connection import companion_endpoints
+from unstick._runtimes.opencode.via_plugin.connection import plugin_endpoints
 from unstick._store.paths import Paths
 
 _STARTING = 8.0  # seconds in which a new process may still open its port or find its service
@@ -73,7 +73,7 @@ class Discovery:
             await asyncio.wait(started, timeout=_PROBE_PATIENCE)
 
         # Later ones win: a port over the plugin's socket, and a registration over a bare port.
-        reached = {endpoint.pid: endpoint for endpoint in companion_endpoints(self._paths)}
+        reached = {endpoint.pid: endpoint for endpoint in plugin_endpoints(self._paths)}
         reached |= {w.candidate.pid: _endpoint(w.url, w.candidate) for w in watched if w.url}
         sockets = {each.candidate.pid: each.sockets for each in watched}
         reached |= {endpoint.pid: endpoint for endpoint in _registered(sockets)}

@@ -1,4 +1,4 @@
-"""Install the companion plugin for both OpenCode dialects.
+"""Install the plugin for both OpenCode dialects.
 
 Only files of Unstick's own are written: an entry in OpenCode's plugins folder, and the modules
 that it imports. The plugin registers the wait tool itself, so the person's config is never edited.

@@ -1,9 +1,9 @@
-"""What each dialect of OpenCode can do without the companion plugin."""
+"""What each dialect of OpenCode can do without the plugin."""
 
 from unstick._adapters.manifest import Manifest, WaitKeys
 from unstick._core.model.abilities import Ability, Runtime, Unavailable
 
-_PLUGIN = "the companion plugin would allow it (unstick install opencode)"
+_PLUGIN = "the plugin would allow it (unstick install opencode)"
 
 _BOTH_LACK = {
     Ability.EXTEND_COMMAND: Unavailable(

@@ -1,7 +1,7 @@
-"""Read a server's present by request. The dialects supply the routes and the stories.
+"""Read a server's present by request. The dialects supply the routes and the replays.
 
-A story is a session's latest turn, told as the events that the stream would have sent. It costs
-far more than the lists of sessions, statuses and asks, so those decide whose story is read.
+A replay is a session's latest turn, told as the events that the stream would have sent. It costs
+far more than the lists of sessions, statuses and asks, so those decide whose replay is read.
 """
 
 import time
@@ -86,7 +86,7 @@ class Reader(ABC, Generic[M, R]):
     def _holds_turn_start(self, session: Listed, messages: Sequence[M]) -> bool: ...
 
     @abstractmethod
-    def _story(self, survey: Survey, session: Listed, messages: Sequence[M]) -> list[SessionEvent]:
+    def _replay(self, survey: Survey, session: Listed, messages: Sequence[M]) -> list[SessionEvent]:
         """The session's latest turn; empty if it is not this server's to tell."""
 
     @abstractmethod
@@ -125,7 +125,7 @@ class Reader(ABC, Generic[M, R]):
 
         # Asks before messages, so that the call behind every listed ask is among them.
         requests = await self._read_asks(survey)
-        await self._read_stories(survey, wanted, requests)
+        await self._read_replays(survey, wanted, requests)
         await self._complete(survey)
         survey.mark_background()
 
@@ -142,7 +142,7 @@ class Reader(ABC, Generic[M, R]):
         self.quiet.keep_only(survey.busy.keys() | survey.unread)
         self._caught_up = not survey.problems
         return Poll(
-            survey.stories,
+            survey.replays,
             frozenset(survey.unread),
             [ask for ask in asks if ask and ask.session in survey.busy],
             frozenset(survey.asks_unread),
@@ -183,7 +183,7 @@ class Reader(ABC, Generic[M, R]):
         self._lapsed &= {request.id for listed in requests.values() for request in listed}
         return requests
 
-    async def _read_stories(
+    async def _read_replays(
         self, survey: Survey, wanted: Collection[str], requests: Mapping[str, Sequence[R]]
     ) -> None:
         scope, asking = survey.scope, defaultdict(list)
@@ -206,13 +206,13 @@ class Reader(ABC, Generic[M, R]):
 
         async def tell(session: Listed) -> None:
             messages = await self._own_messages(survey, session, asking[session.id])
-            if not (story := self._story(survey, session, messages)):
+            if not (replay := self._replay(survey, session, messages)):
                 return
-            survey.stories[session.id] = story
+            survey.replays[session.id] = replay
             if session.id in survey.busy:
-                self.quiet.note(session.id, signs(session), len(story), running_calls(story))
+                self.quiet.note(session.id, signs(session), len(replay), running_calls(replay))
                 if scope.first and any(map(self._is_writing, messages[-_LATEST_MESSAGES:])):
-                    story.append(SilenceUnproven(session.id))
+                    replay.append(SilenceUnproven(session.id))
 
         known = [s for s in survey.listed.values() if s.id in wanted and s.id not in survey.unread]
         survey.unread.update(session.id for session in known if may_skip(session))

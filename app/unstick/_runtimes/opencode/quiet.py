@@ -11,7 +11,7 @@ _FIRST_SKIPPED, _MOST_SKIPPED = 2, 5  # polls in a row
 @dataclass(slots=True)
 class _LastRead:
     signs: object  # what the cheap requests said of it
-    length: int  # of its story
+    length: int  # of its replay
     calls: Mapping[str, CallSeen]
     gap: int  # how many polls may skip it
     skipped: int = 0

@@ -13,7 +13,7 @@ from unstick._runtimes.opencode.processes import local_server
 from unstick._runtimes.opencode.sharing import Runners, Share
 from unstick._runtimes.opencode.v1.connection import V1Connection
 from unstick._runtimes.opencode.v2.connection import V2Connection
-from unstick._runtimes.opencode.via_plugin.connection import with_companion
+from unstick._runtimes.opencode.via_plugin.connection import with_plugin
 from unstick._store.paths import Paths
 
 
@@ -40,7 +40,7 @@ class OpenCodeSource(Source):
             client.share_clock()
         server = Reached(client, runtime, version, local, Share(self._runners, endpoint.url))
         dialect = V2Connection if runtime is OPENCODE_2 else V1Connection
-        return with_companion(dialect(server), self._paths)
+        return with_plugin(dialect(server), self._paths)
 
     async def aclose(self) -> None:
         await self._discovery.aclose()

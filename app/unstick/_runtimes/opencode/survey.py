@@ -38,7 +38,7 @@ class Survey:
     busy: dict[str, object] = field(default_factory=dict)  # each running session's status
     unread: set[str] = field(default_factory=set)
     asks_unread: set[str] = field(default_factory=set)
-    stories: dict[str, list[SessionEvent]] = field(default_factory=dict)
+    replays: dict[str, list[SessionEvent]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     async def each(
@@ -70,22 +70,22 @@ class Survey:
 
     def mark_background(self) -> None:
         """A running subagent is in the background if no call of its parent's waits for it."""
-        for child in self.busy.keys() & self.stories.keys():
+        for child in self.busy.keys() & self.replays.keys():
             seen = self.listed[child].seen
-            if (story := self.stories.get(seen.parent or "")) is None:
+            if (replay := self.replays.get(seen.parent or "")) is None:
                 continue
             title = seen.title or ""
             awaited = any(
                 call.child == child if call.child else title.startswith(call.summary or "")
-                for call in running_calls(story).values()
+                for call in running_calls(replay).values()
                 if call.kind is CallKind.SUBAGENT
             )
-            self.stories[child].append(SessionSeen(child, background=not awaited))
+            self.replays[child].append(SessionSeen(child, background=not awaited))
 
 
-def running_calls(story: Sequence[SessionEvent]) -> Mapping[str, CallSeen]:
+def running_calls(replay: Sequence[SessionEvent]) -> Mapping[str, CallSeen]:
     calls: dict[str, CallSeen] = {}
-    for event in story:
+    for event in replay:
         if isinstance(event, CallSeen):
             calls.setdefault(event.call, event)
         elif isinstance(event, CallEnded):

@@ -211,7 +211,7 @@ class AskDelivery:
             then = retry_backoff.after_this_attempt(state, session)
             stop = Stop(self._context.now(), "a permission was refused", then, session.turn.step)
             self._context.apply(facts.Stopping(session.id, stop))
-            self._writer.remember(session)
+            self._writer.save_session(session)
 
     def _conclude(self, delivery: _Delivery) -> None:
         """The ask is gone, and the server never said that it accepted this decision."""

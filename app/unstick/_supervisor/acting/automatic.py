@@ -8,7 +8,7 @@ from typing import Any
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError
 from unstick._core import model_messages
-from unstick._core.commands import CancelSession, Command, Decide, MoveTimer, PromptSession
+from unstick._core.commands import CancelSession, Command, Decide, PromptSession, TimerMove
 from unstick._core.decide import due_prompt, expiries
 from unstick._core.model import facts
 from unstick._core.model.events import CallKind
@@ -29,20 +29,20 @@ class AutomaticActions:
         pool: ServerPool,
         writer: JournalWriter,
         actions: Actions,
-        replies: AskDelivery,
+        delivery: AskDelivery,
     ) -> None:
         self._context, self._pool, self._writer = context, pool, writer
-        self._actions, self._replies = actions, replies
+        self._actions, self._delivery = actions, delivery
         self._moving: set[tuple[str, str]] = set()
 
     def carry_out(self, command: Command) -> None:
         state = self._context.state
         match command:
-            case MoveTimer() if (command.session, command.call) not in self._moving:
+            case TimerMove() if (command.session, command.call) not in self._moving:
                 self._moving.add((command.session, command.call))
                 self._context.spawn("moving a timer", self._move(command))
             case Decide() if self._writer.working:
-                self._replies.decide(state.asks[command.ask], command.decision)
+                self._delivery.decide(state.asks[command.ask], command.decision)
             case CancelSession(actor="budget") if self._writer.working:
                 self._start(state.sessions[command.session], lambda s: self._stop(s, command))
             case CancelSession() if self._writer.working:
@@ -104,7 +104,7 @@ class AutomaticActions:
         for above in cancel.spare:
             self._context.apply(facts.Spared(above, instead=above == cancel.instead_of))
         if cancel.then is AfterStop.FAIL:
-            result += f"; gave up after attempt {session.memory.attempt} (retry.attempts)"
+            result += f"; gave up after attempt {session.saved.attempt} (retry.attempts)"
         self._writer.finish(record, "done", result)
 
     async def _prompt(self, session: Session) -> None:
@@ -112,7 +112,7 @@ class AutomaticActions:
         due = await self._confirm(session) and due_prompt(state, session, self._context.now())
         if not due:
             return
-        stop, attempts = session.memory.stop, state.config.retry.attempts
+        stop, attempts = session.saved.stop, state.config.retry.attempts
         detail = f"attempt {due.attempt} of {attempts}: {due.reason}"
         text = model_messages.go_on(due.reason, due.attempt, attempts)
         if due.after_reset:
@@ -129,7 +129,7 @@ class AutomaticActions:
             raise
         self._writer.finish(record, "done")
 
-    async def _move(self, move: MoveTimer) -> None:
+    async def _move(self, move: TimerMove) -> None:
         try:
             await self._actions.move_timer(move)
         except RuntimeFaultError:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError
 from unstick._core import model_messages
-from unstick._core.commands import MoveLimit, MoveTimer
+from unstick._core.commands import LimitMove, TimerMove
 from unstick._core.diagnosis import is_under_way
 from unstick._core.model import facts, orders
 from unstick._core.model.events import CallKind, Outcome
@@ -29,7 +29,7 @@ class Actions:
 
     def set_stop(self, session: Session, stop: Stop) -> None:
         self._context.apply(facts.Stopping(session.id, stop))
-        self._writer.remember(session)
+        self._writer.save_session(session)
 
     async def cancel(
         self,
@@ -43,7 +43,7 @@ class Actions:
         """End the session's turn, if it has one, and its descendants'. Returns what was seen."""
         state, seen, last = self._context.state, "cancelled", session.last_turn
         stop = Stop(self._context.now(), reason, then, actor=actor, at_rest=not session.turn)
-        if session.turn or (last and last.resumes and not session.memory.stop):
+        if session.turn or (last and last.resumes and not session.saved.stop):
             seen = await self._end_turn(session, stop, resume)
         elif is_under_way(state, state.tree(session), stop.at):
             self.set_stop(session, stop)  # which also calls off a retry
@@ -67,7 +67,7 @@ class Actions:
                 await self._pool.contact_with(server).perform(order)
         except RefusedError:
             self._context.apply(facts.StopRefused(session.id))
-            self._writer.remember(session)
+            self._writer.save_session(session)
             raise
         if not await contact.effect(lambda: all(each.turn is not turn for each, turn in running)):
             raise RuntimeFaultError("the server accepted the cancel, but the session still runs")
@@ -79,7 +79,7 @@ class Actions:
         """`own`: it is Unstick's retry, not a person's prompt."""
         contact, before = self._pool.contact_of(session), session.last_turn
         self._context.apply(facts.Prompting(session.id, own, after_reset))
-        self._writer.remember(session)
+        self._writer.save_session(session)
         self._writer.save_runs()
         await contact.perform(orders.Prompt(ref(session), text))
         if not await contact.effect(lambda: session.last_turn is not before):
@@ -116,7 +116,7 @@ class Actions:
         if not await contact.effect(ended):
             raise RuntimeFaultError("the wait was told to end, but its call still runs")
 
-    async def move_timers(self, moves: Sequence[MoveTimer | MoveLimit]) -> int:
+    async def move_timers(self, moves: Sequence[TimerMove | LimitMove]) -> int:
         """Move them all at once, so that none fails with another. Counts those that had ended."""
         results = await asyncio.gather(*map(self.move_timer, moves), return_exceptions=True)
         failed = [(move, error) for move, error in zip(moves, results, strict=True) if error]
@@ -128,13 +128,13 @@ class Actions:
                 raise error
         return len(failed)
 
-    def _has_ended(self, move: MoveTimer | MoveLimit) -> bool:
+    def _has_ended(self, move: TimerMove | LimitMove) -> bool:
         if not (session := self._context.state.sessions.get(move.session)):
             return True
-        return move.call not in session.calls if isinstance(move, MoveTimer) else not session.turn
+        return move.call not in session.calls if isinstance(move, TimerMove) else not session.turn
 
-    async def move_timer(self, move: MoveTimer | MoveLimit) -> None:
-        if isinstance(move, MoveLimit):
+    async def move_timer(self, move: TimerMove | LimitMove) -> None:
+        if isinstance(move, LimitMove):
             await self._move_limit(move)
             return
         session = self._context.state.sessions.get(move.session)
@@ -157,7 +157,7 @@ class Actions:
         ):
             raise RuntimeFaultError("its timer did not move in time")
 
-    async def _move_limit(self, move: MoveLimit) -> None:
+    async def _move_limit(self, move: LimitMove) -> None:
         session = self._context.state.sessions.get(move.session)
         if not session or not (turn := session.turn):
             raise RefusedError("the turn has already ended")

@@ -36,11 +36,11 @@ class UserRequests:
         context: Context,
         writer: JournalWriter,
         actions: Actions,
-        replies: AskDelivery,
+        delivery: AskDelivery,
         sampler: ProcessSampler,
     ) -> None:
         self._context, self._state, self._writer = context, context.state, writer
-        self._actions, self._replies, self._sampler = actions, replies, sampler
+        self._actions, self._delivery, self._sampler = actions, delivery, sampler
 
     async def extend(self, request: r.Extend, actor: str) -> Result:
         seconds = request.seconds
@@ -53,8 +53,8 @@ class UserRequests:
 
         async def work() -> str:
             for each in plan.sessions:
-                self._context.apply(facts.Extended(each.id, plan.reprieve))
-                self._writer.remember(each)
+                self._context.apply(facts.Extended(each.id, plan.extra))
+                self._writer.save_session(each)
             ended = await self._actions.move_timers(plan.moves)
             done = f"extended, but {ended} of its timers had already ended" if ended else "extended"
             now = self._context.now()
@@ -184,7 +184,7 @@ class UserRequests:
             raise RefusedError(lack.reason if lack else "the runtime offers no Always for this ask")
         if reply is Reply.REJECT:
             message = message or model_messages.rejection(ask)
-        return await self._replies.submit(pending, Decision(reply, actor, message))
+        return await self._delivery.submit(pending, Decision(reply, actor, message))
 
     async def answer(self, request: r.AnswerAsk, actor: str) -> Result:
         pending = ask_named(self._state, request.ask, request.digest)
@@ -194,7 +194,7 @@ class UserRequests:
             )
         except ValueError as error:
             raise RefusedError(str(error)) from None
-        return await self._replies.submit(pending, Decision(Reply.ANSWER, actor, answers=answers))
+        return await self._delivery.submit(pending, Decision(Reply.ANSWER, actor, answers=answers))
 
     async def hand_back(self, request: r.HandBack, actor: str) -> Result:
         pending = ask_named(self._state, request.ask)

@@ -27,13 +27,13 @@ _BUDGETS: dict[BudgetName, str] = {
 
 async def go_away(context: Context) -> None:
     try:
-        snapshot = await context.link.snapshot()
+        snapshot = await context.backend.snapshot()
     except BackendError as error:
         context.notices.post(Notice("Going away", f"Away cannot start: {error}", "error"))
         return
-    dialog = AwayDialog(context.window, context.link, snapshot)
+    dialog = AwayDialog(context.window, context.backend, snapshot)
     if await dialog.confirmed(WIDTH):
-        result = await context.link.submit(dialog.request)
+        result = await context.backend.submit(dialog.request)
         if result.done:
             context.notices.withdraw("Going away")
             context.notices.flash(result.message)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePol
 
 from unstick._core.api.rows import CONNECTING, SpendRow
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.view_model import Tally, ViewModel
 from unstick._ui.widgets import plain_text, state_icons
 from unstick._ui.widgets.pane_heading import flat_button
@@ -17,7 +17,7 @@ CHECK_IS_LATE = 60.0
 
 
 class Footer(QFrame):
-    invoked = Signal(object)  # an Action
+    invoked = Signal(object)  # an UiAction
 
     def __init__(self, passing: QLabel) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class Footer(QFrame):
         row.addWidget(passing, 1)
         row.addWidget(self._modes)
         row.addWidget(self._today)
-        self._pages: dict[Action, QPushButton] = {}
+        self._pages: dict[UiAction, QPushButton] = {}
         for action in (actions.BACK, actions.REPORT, actions.HISTORY):
             self._pages[action] = flat_button(action.label)
         self._pages[actions.BACK].setText("Back to sessions")
@@ -48,7 +48,7 @@ class Footer(QFrame):
             row.addWidget(button)
         self.set_page(None)
 
-    def set_page(self, page: Action | None) -> None:
+    def set_page(self, page: UiAction | None) -> None:
         """`page` opened what is shown in place of the sessions."""
         for action, button in self._pages.items():
             button.setVisible(page is not None if action is actions.BACK else action is not page)

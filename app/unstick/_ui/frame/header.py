@@ -14,7 +14,7 @@ from unstick._ui.widgets.theme import styled
 
 
 class Header(QWidget):
-    invoked = Signal(object)  # an Action
+    invoked = Signal(object)  # an UiAction
 
     def __init__(self) -> None:
         super().__init__()

@@ -21,7 +21,7 @@ def app_icon() -> QIcon:
 
 
 class Welcome(QFrame):
-    invoked = Signal(object)  # an Action
+    invoked = Signal(object)  # an UiAction
 
     def __init__(self) -> None:
         super().__init__()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSplitter
 
 from unstick._core.api.rows import SessionRow
 from unstick._ui import actions
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.detail.pane import DetailPane
 from unstick._ui.inbox.ask_actions import AskControls
@@ -79,7 +79,7 @@ class Workspace(QSplitter):
     def go_to_next(self, kind: Tally) -> None:
         self._step(self._context.view_model.counted_as(kind, time.time()), 1)
 
-    def perform(self, action: Action) -> None:
+    def perform(self, action: UiAction) -> None:
         match action:
             case actions.NEXT | actions.PREVIOUS:
                 self._step(self.inbox.stops(), 1 if action is actions.NEXT else -1)
@@ -115,7 +115,7 @@ class Workspace(QSplitter):
         else:
             self.go_to(stops[0 if by > 0 else -1])
 
-    def _card_invoked(self, action: Action, id: str, pressed_at: float) -> None:
+    def _card_invoked(self, action: UiAction, id: str, pressed_at: float) -> None:
         card = self.inbox.typed_in(id) if action is actions.SEND else self.inbox.card(id)
         if card and action is actions.INSTALL_THIS and card.install:
             self._context.tasks.start(self._context.offer_install(card.install))
@@ -124,7 +124,7 @@ class Workspace(QSplitter):
         else:
             self._ask_controls.perform(action, id, pressed_at)
 
-    def _session_key_pressed(self, action: Action) -> None:
+    def _session_key_pressed(self, action: UiAction) -> None:
         tree = self.sessions.tree
         if self.inbox.current:
             self._act_on_session_of(self.inbox.current, action, time.monotonic())
@@ -134,7 +134,7 @@ class Workspace(QSplitter):
         else:
             self._context.notices.flash("Select a session first.")
 
-    def _act_on_session_of(self, card: Card, action: Action, pressed_at: float) -> None:
+    def _act_on_session_of(self, card: Card, action: UiAction, pressed_at: float) -> None:
         own = isinstance(card, SessionCard)
         row = card.row if isinstance(card, SessionCard) else self._row(card.session)
         if row is None:
@@ -189,7 +189,7 @@ class Workspace(QSplitter):
         if shown and self.detail is None:
             self.reply = ReplyBox(self._context.drafts)
             self.reply.send.connect(self._send_from_details)
-            self.detail = DetailPane(self._context.link, foot=self.reply)
+            self.detail = DetailPane(self._context.backend, foot=self.reply)
             self.detail.setMinimumHeight(160)
             self._down.addWidget(self.detail)
             self._down.setStretchFactor(0, 3)

@@ -48,13 +48,13 @@ class Absence:
 
     async def _tell(self, since: float) -> None:
         """After Away the report opens. After a mere break, its totals are offered."""
-        link = self._context.link
+        backend = self._context.backend
         try:
-            marks = await link.history(search="back", since=since)
+            marks = await backend.history(search="back", since=since)
             if self._away_since is not None or any(mark["action"] == "back" for mark in marks):
                 self._open_report(self._away_since)
                 return
-            totals = (await link.report(since))["totals"]
+            totals = (await backend.report(since))["totals"]
         except BackendError as error:
             self._offer(f"What happened while you were away could not be read: {error}", since)
             return

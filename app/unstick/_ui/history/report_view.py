@@ -95,7 +95,7 @@ class ReportView(QWidget):
         seconds = _SPANS[self.span.currentText()]
         since = time.time() - seconds if seconds else self._left_at
         try:
-            report = await self._context.link.report(since)
+            report = await self._context.backend.report(since)
         except BackendError as error:
             styled(self._outcomes, "error").setText(f"The report could not be read: {error}")
             return

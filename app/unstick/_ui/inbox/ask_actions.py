@@ -9,7 +9,7 @@ from unstick._core.api.requests import AnswerAsk, HandBack, ReplyToAsk, Request
 from unstick._core.api.rows import AskRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.inbox import ask_text, batch
 from unstick._ui.inbox.ask_card import AskCard, boxes
@@ -30,7 +30,7 @@ class AskControls:
     def __init__(self, context: Context, inbox: Inbox, show_row: Callable[[str], None]) -> None:
         self._context, self._inbox, self._show_row = context, inbox, show_row
 
-    def key_pressed(self, action: Action) -> None:
+    def key_pressed(self, action: UiAction) -> None:
         """A key acts only on the ticked asks, or on a card that the person has gone to."""
         card, now, flash = self._inbox.current, time.monotonic(), self._context.notices.flash
         if self._inbox.selection.ticked and action in (actions.ALLOW, actions.REJECT):
@@ -52,7 +52,7 @@ class AskControls:
             answering = action is actions.ALLOW and card.row["questions"]
             self.perform(actions.ANSWER if answering else action, card.id, now)
 
-    def perform(self, action: Action, ask: str, pressed_at: float) -> None:
+    def perform(self, action: UiAction, ask: str, pressed_at: float) -> None:
         card, flash = self._inbox.card(ask), self._context.notices.flash
         if not isinstance(card, AskCard):
             flash("That ask is gone.")
@@ -78,18 +78,18 @@ class AskControls:
             answers = card.form.answers() if card.form else ()
             self._context.tasks.start(self._carry_out(action, card, card.row, answers))
 
-    def answer_ticked(self, action: Action) -> None:
+    def answer_ticked(self, action: UiAction) -> None:
         asks = self._context.view_model.asks
         if rows := [asks[each] for each in self._inbox.selection.in_order() if each in asks]:
             self._context.tasks.start(self._answer_together(action, rows))
 
-    async def _answer_together(self, action: Action, rows: list[AskRow]) -> None:
+    async def _answer_together(self, action: UiAction, rows: list[AskRow]) -> None:
         confirm = batch.confirm_allow if action is actions.ALLOW else batch.confirm_reject
         if requests := await confirm(self._context, rows):
             self._inbox.tick([request.ask for request in requests], on=False)
             await batch.send_all(self._context, requests)
 
-    def _select(self, action: Action, ask: str) -> None:
+    def _select(self, action: UiAction, ask: str) -> None:
         selection, flash = self._inbox.selection, self._context.notices.flash
         if not selection.alike(ask):
             flash("This ask can only be answered by itself.")
@@ -112,7 +112,7 @@ class AskControls:
         menu.popup(corner)
 
     async def _carry_out(
-        self, action: Action, card: AskCard, row: AskRow, answers: tuple[tuple[str, ...], ...]
+        self, action: UiAction, card: AskCard, row: AskRow, answers: tuple[tuple[str, ...], ...]
     ) -> None:
         """`row` is the ask as it was shown when the person began."""
         if action is actions.MAKE_RULE:
@@ -128,7 +128,7 @@ class AskControls:
             card.answered_here = card.answered_here and result.done
 
     async def _request(
-        self, action: Action, row: AskRow, answers: tuple[tuple[str, ...], ...]
+        self, action: UiAction, row: AskRow, answers: tuple[tuple[str, ...], ...]
     ) -> Request | None:
         match action:
             case actions.ANSWER:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox
 from unstick._core.api.rows import AskRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.inbox import ask_text
 from unstick._ui.inbox.card import Card
@@ -72,7 +72,7 @@ class AskCard(Card):
         return bool(self.row["questions"]) and fits_a_form(self.row["questions"])
 
     def _add_remedies(self) -> None:
-        replies: dict[Action, Role | None] = {actions.ALLOW: "primary", actions.ALWAYS: None}
+        replies: dict[UiAction, Role | None] = {actions.ALLOW: "primary", actions.ALWAYS: None}
         if self.row["questions"]:
             replies = {actions.ANSWER: "primary"}
         replies[actions.REJECT] = None if self.row["subject"] == "plan" else "danger"
@@ -124,7 +124,7 @@ class AskCard(Card):
     def _overflow_changed(self) -> None:
         self.refresh(time.time())
 
-    def obstacle(self, action: Action) -> str:
+    def obstacle(self, action: UiAction) -> str:
         """Why an action cannot be used on this ask now; empty if it can."""
         row, decision = self.row, self.row["decision"]
         if action in (actions.ALLOW, actions.ALWAYS, actions.MAKE_RULE) and row["questions"]:

@@ -125,7 +125,7 @@ async def send_all(context: Context, requests: Sequence[ReplyToAsk]) -> None:
 
     async def send(request: ReplyToAsk) -> Result:
         async with turns:
-            return await context.link.submit(request)
+            return await context.backend.submit(request)
 
     context.notices.withdraw(key)
     context.notices.flash(f"Answering {wording.count(len(requests), 'ask')}…", until_replaced=True)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMoveEvent, QPaintEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QVBoxLayout
 
 from unstick._ui import actions
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.view_model import Tally
 from unstick._ui.widgets import plain_text
@@ -21,10 +21,12 @@ _STEPS: dict[int, int] = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
 
 
 class Card(QFrame):
-    invoked = Signal(object, str, float)  # an Action, the card's id, and when it was pressed
+    invoked = Signal(object, str, float)  # an UiAction, the card's id, and when it was pressed
     stepped = Signal(int)  # an arrow key asks for the card above or below
 
-    def __init__(self, context: Context, id: str, session: str, kind: Tally, menu: Action) -> None:
+    def __init__(
+        self, context: Context, id: str, session: str, kind: Tally, menu: UiAction
+    ) -> None:
         super().__init__()
         self.id, self.session = id, session
         self.gone = False
@@ -33,7 +35,7 @@ class Card(QFrame):
         self._context, self._menu = context, menu
         self._still_since: float | None = None
         self._pressed_at = 0.0
-        self._buttons: dict[Action, QPushButton] = {}
+        self._buttons: dict[UiAction, QPushButton] = {}
         self.setObjectName("card")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
@@ -87,7 +89,7 @@ class Card(QFrame):
     def menu_corner(self) -> QPoint:
         return self.mapToGlobal(self._buttons[self._menu].geometry().bottomRight())
 
-    def _button(self, action: Action, role: Role | None = None, text: str = "") -> QPushButton:
+    def _button(self, action: UiAction, role: Role | None = None, text: str = "") -> QPushButton:
         button = self._buttons[action] = styled(QPushButton(text or action.button), role)
         button.setAccessibleName(text or action.label)
         button.setToolTip(action.hint)
@@ -99,13 +101,13 @@ class Card(QFrame):
     def _note_press(self) -> None:
         self._pressed_at = time.monotonic()
 
-    def _clicked(self, action: Action, _checked: bool = False) -> None:
+    def _clicked(self, action: UiAction, _checked: bool = False) -> None:
         self.invoked.emit(action, self.id, self._pressed_at)
 
-    def _press(self, action: Action) -> None:
+    def _press(self, action: UiAction) -> None:
         self.invoked.emit(action, self.id, time.monotonic())
 
-    def _offer(self, action: Action, *, shown: bool = True, usable: bool = True) -> None:
+    def _offer(self, action: UiAction, *, shown: bool = True, usable: bool = True) -> None:
         button = self._buttons[action]
         if button.hasFocus() and not (shown and usable):
             self.setFocus()  # or Qt would pass the focus on to the next card

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QPushButton, QVBoxLayout, QWidget
 
 from unstick._core.api.rows import NeedName
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.inbox.ask_card import AskCard
 from unstick._ui.inbox.card import Card
@@ -150,7 +150,7 @@ class Inbox(QWidget):
             alike=len(self.selection.alike(card.id)),
         )
 
-    def _batch_clicked(self, action: Action) -> None:
+    def _batch_clicked(self, action: UiAction) -> None:
         self.setFocus()
         if action is actions.BACK:
             self.clear_ticks()

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QProgressBar
 from unstick._core.api.rows import NeedName, SessionRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.inbox.card import Card
 from unstick._ui.reply_box import ReplyBox
@@ -16,7 +16,7 @@ from unstick._ui.widgets import plain_text
 from unstick._ui.widgets.theme import styled
 
 # The likeliest first. Those that cannot be used on the session are left out.
-REMEDIES: dict[NeedName, tuple[Action, ...]] = {
+REMEDIES: dict[NeedName, tuple[UiAction, ...]] = {
     "deadline": (actions.EXTEND_5M, actions.EXTEND_30M, actions.STOP_COMMAND, actions.CANCEL),
     "budget": (actions.RAISE_BUDGET, actions.CANCEL),
     "stalled": (actions.STOP_COMMAND, actions.RETRY, actions.EXTEND_5M, actions.CANCEL),

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem,
 
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.sessions.items import DirectoryItem, Item, SessionItem
 from unstick._ui.sessions.row_text import BAR_STEPS, Gauge, Look
 from unstick._ui.widgets import state_icons, theme
@@ -80,9 +80,9 @@ class RowDelegate(QStyledItemDelegate):
             between(0, reason), between(reason, spend), between(spend, clock), between(clock, end)
         )
 
-    def buttons(self, item: SessionItem, row: QRect) -> dict[Action, QRect]:
+    def buttons(self, item: SessionItem, row: QRect) -> dict[UiAction, QRect]:
         """Where the row's buttons are while it is pointed at."""
-        placed: dict[Action, QRect] = {}
+        placed: dict[UiAction, QRect] = {}
         look, cells = self._dress(item), self.cells(item, row)
         right, limit = cells.clock.left() - 1, MIN_TITLE - 20
         for action in reversed(look.buttons):
@@ -202,7 +202,7 @@ class RowDelegate(QStyledItemDelegate):
         painter.fillRect(left, top, gauge.filled, 2, fill)
 
     def _button(
-        self, painter: QPainter, box: QRect, action: Action, colours: theme.Theme, *, off: bool
+        self, painter: QPainter, box: QRect, action: UiAction, colours: theme.Theme, *, off: bool
     ) -> None:
         pointed = self.pointer is not None and box.contains(self.pointer)
         ink = QColor(colours.danger if action.dangerous else colours.text)

@@ -6,7 +6,7 @@ from typing import Literal
 from unstick._core.api.rows import SessionRow, StateName
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.view_model import PRESSING, Tally, tally
 
 SOON = 60.0  # a countdown turns amber from here
@@ -32,7 +32,7 @@ class Look:
     mark: Tally = "unknown"
     word: str = "unknown"  # for the state
     badge: StateName | None = None
-    buttons: tuple[Action, ...] = ()  # left to right; the leftmost go first when room is short
+    buttons: tuple[UiAction, ...] = ()  # left to right; the leftmost go first when room is short
     off: frozenset[str] = frozenset()
     troubled: bool = False
 
@@ -69,7 +69,7 @@ def look_of(row: SessionRow, now: float, *, live: bool) -> Look:
     )
 
 
-def _buttons(row: SessionRow) -> tuple[Action, ...]:
+def _buttons(row: SessionRow) -> tuple[UiAction, ...]:
     stuck = row["state"] in ("stalled", "looping", "failed")
     offered = {
         actions.RETRY: stuck and "retry" not in row["off"],

@@ -10,7 +10,7 @@ from unstick._core.api.requests import Dismiss, EndWait, Extend, GoTo, Request, 
 from unstick._core.api.rows import OffRow, SessionRow
 from unstick._core.text import one_line, visible
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
 from unstick._ui.reply_box import Draft
@@ -18,7 +18,7 @@ from unstick._ui.sessions import session_dialogs
 from unstick._ui.widgets import plain_text
 from unstick._ui.widgets.confirm_dialog import Prompt
 
-_DIALOGS: dict[Action, Callable[[QWidget, SessionRow], Awaitable[Request | None]]] = {
+_DIALOGS: dict[UiAction, Callable[[QWidget, SessionRow], Awaitable[Request | None]]] = {
     actions.CANCEL: session_dialogs.cancel,
     actions.STOP_COMMAND: session_dialogs.stop_command,
     actions.RETRY: session_dialogs.retry,
@@ -32,7 +32,7 @@ class SessionControls:
     def __init__(self, context: Context, begin_reply: Callable[[str], None]) -> None:
         self._context, self._begin_reply = context, begin_reply
 
-    def perform(self, action: Action, row: SessionRow, where: QPoint) -> None:
+    def perform(self, action: UiAction, row: SessionRow, where: QPoint) -> None:
         """`row` is the session as it was shown, and is what the request will be bound to."""
         context = self._context
         if row["id"] not in context.view_model.sessions:
@@ -60,7 +60,7 @@ class SessionControls:
         else:
             context.tasks.start(self._carry_out(action, row))
 
-    def _menu(self, row: SessionRow, where: QPoint, *groups: tuple[Action, ...]) -> None:
+    def _menu(self, row: SessionRow, where: QPoint, *groups: tuple[UiAction, ...]) -> None:
         menu = actions.popup_menu(self._context.window)
         for group in groups:
             menu.addSeparator()
@@ -80,7 +80,7 @@ class SessionControls:
                     item.setEnabled(advice.install is not None)
         menu.popup(where)
 
-    async def _explain(self, action: Action, off: OffRow) -> None:
+    async def _explain(self, action: UiAction, off: OffRow) -> None:
         advice = self._context.advise_on(off)
         heading, verb = f"{_verb(action)} is not available", "Install…" if advice.install else ""
         prompt = Prompt(self._context.window, heading, verb, dismiss="Close")
@@ -92,7 +92,7 @@ class SessionControls:
         """Where it cannot jump, the answer says where to look, so it stays until read."""
         notices = self._context.notices
         notices.withdraw("go to")
-        result = await self._context.link.submit(GoTo(row["id"]))
+        result = await self._context.backend.submit(GoTo(row["id"]))
         if result.done:
             notices.flash(result.message)
         else:
@@ -119,7 +119,7 @@ class SessionControls:
             turn = context.view_model.sessions.get(session, row)["turn"]
             context.drafts.put(session, Draft(left.text, turn))
 
-    async def _carry_out(self, action: Action, row: SessionRow) -> None:
+    async def _carry_out(self, action: UiAction, row: SessionRow) -> None:
         request: Request | None
         if action in actions.EXTENSIONS:
             request = Extend(row["id"], actions.EXTENSIONS[action], row["turn"])
@@ -133,5 +133,5 @@ class SessionControls:
             await self._context.submit(request, f"{_verb(action)}: “{wording.title(row, 60)}”")
 
 
-def _verb(action: Action) -> str:
+def _verb(action: UiAction) -> str:
     return "Extend" if action.control == "extend" else action.button.rstrip("…")

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QToolTip, QTreeWidget
 from unstick._core.api.rows import SessionRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
-from unstick._ui.actions import Action
+from unstick._ui.actions import UiAction
 from unstick._ui.pointer import Pointer
 from unstick._ui.sessions.delegate import RowDelegate
 from unstick._ui.sessions.items import DirectoryItem, Item, SessionItem
@@ -35,7 +35,7 @@ SLICE = 0.015  # seconds of adding and removing items before the event loop gets
 class SessionTree(QTreeWidget):
     invoked = Signal(
         object, object, QPoint
-    )  # an Action, the row as shown, and where a menu would go
+    )  # an UiAction, the row as shown, and where a menu would go
 
     def __init__(self, view_model: ViewModel) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ class SessionTree(QTreeWidget):
         self._wanted: dict[Key, Key | None] = {}
         self._settled = True  # the items are as `_wanted` has them
         self._now = time.time()
-        self._pressed: tuple[SessionItem, Action, SessionRow] | None = None
+        self._pressed: tuple[SessionItem, UiAction, SessionRow] | None = None
         self._pointer = Pointer(self.viewport())
         self._delegate = RowDelegate(self, self._dress)
         self._resume = QTimer(self, singleShot=True, interval=1)
@@ -108,7 +108,7 @@ class SessionTree(QTreeWidget):
         if item := self.item(session):
             self.scrollToItem(item)
 
-    def button_centre(self, session: str, action: Action) -> QPoint | None:
+    def button_centre(self, session: str, action: UiAction) -> QPoint | None:
         """Where in the viewport a session's button is, if its row has that one."""
         item = self.item(session)
         box = item and self._delegate.buttons(item, self.visualItemRect(item)).get(action)
@@ -262,7 +262,7 @@ class SessionTree(QTreeWidget):
         item.trouble = wording.summary(counts) if counts else ""
         return before != (item.runtimes, item.trouble)
 
-    def _button_at(self, point: QPoint) -> tuple[SessionItem, Action] | None:
+    def _button_at(self, point: QPoint) -> tuple[SessionItem, UiAction] | None:
         item = self.itemAt(point)
         if isinstance(item, SessionItem):
             for action, box in self._delegate.buttons(item, self.visualItemRect(item)).items():

@@ -1,4 +1,4 @@
-"""Offer to install a companion, showing first what it would change."""
+"""Offer to install a plugin, showing first what it would change."""
 
 import asyncio
 

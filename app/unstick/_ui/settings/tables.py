@@ -126,7 +126,7 @@ class Rules(_GridField):
             )
             for rule, meant in zip(rules, parsed, strict=True)
         ]
-        headers = ("Permission", "Pattern", "Action", "Only in directory", "Matching")
+        headers = ("Permission", "Pattern", "UiAction", "Only in directory", "Matching")
         blank = ("bash", "", wording.POLICIES[Policy.PROMPT], "", _WILDCARDS)
         self.widget = Grid("Rules", "rule", headers, rows, blank, wide=1, ordered=True)
         for key, choices in _CHOICES.items():

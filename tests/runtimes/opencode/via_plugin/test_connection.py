@@ -13,7 +13,7 @@ from unstick._core.model.abilities import Ability
 from unstick._core.model.events import CallSeen, ServerSeen, Timer
 from unstick._core.model.orders import CallRef, MoveTimer, SessionRef
 from unstick._runtimes.opencode.manifest import OPENCODE_1
-from unstick._runtimes.opencode.via_plugin.connection import with_companion
+from unstick._runtimes.opencode.via_plugin.connection import with_plugin
 from unstick._store.paths import Paths
 
 HELD = {"session": "s", "id": "c", "kind": "shell", "limit": 3000, "given": True}
@@ -34,7 +34,7 @@ class Server(Connection):
 class Scene:
     def __init__(self, paths, report):
         self.server, self.events, self.broken = Server(), [], asyncio.Event()
-        self.link, self._report = with_companion(self.server, paths), report
+        self.link, self._report = with_plugin(self.server, paths), report
 
     async def calls(self, request):
         if "after" in request.query:

@@ -22,7 +22,7 @@ from unstick._runtimes.opencode.v1 import records
 from unstick._runtimes.opencode.v1.asks import V1Asks
 from unstick._runtimes.opencode.v1.database import database_of, last_steps
 from unstick._runtimes.opencode.v1.schema import Message, Request, Session, Status
-from unstick._runtimes.opencode.v1.stored_turn import is_writing, story, turn_start
+from unstick._runtimes.opencode.v1.stored_turn import is_writing, replay, turn_start
 
 _REMOTE_HORIZON = 7 * RECENT
 
@@ -125,14 +125,14 @@ class V1Reader(Reader[Message, Request]):
     def _holds_turn_start(self, session: Listed, messages: Sequence[Message]) -> bool:
         return turn_start(messages) is not None
 
-    def _story(
+    def _replay(
         self, survey: Survey, session: Listed, messages: Sequence[Message]
     ) -> list[e.SessionEvent]:
         for message in messages:
             self._asks.note(message.info)
         status = survey.busy.get(session.id)
         status = status if isinstance(status, Status) else None
-        events = story(session.id, messages, status, self._client.clock)
+        events = replay(session.id, messages, status, self._client.clock)
         end = events[-1] if events else None
         # A step without an end was cut off by a crash, or is running in another server.
         is_open = isinstance(end, e.TurnEnded) and end.outcome is e.Outcome.INTERRUPTED

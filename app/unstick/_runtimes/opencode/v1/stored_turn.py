@@ -45,7 +45,7 @@ def _is_added(message: Message) -> bool:
     return bool(parts) and all(part.synthetic or part.type == "compaction" for part in parts)
 
 
-def story(
+def replay(
     session: str, messages: Sequence[Message], status: Status | None, clock: ServerClock
 ) -> list[e.SessionEvent]:
     """`status` is None for an idle session. After a crash its messages still say running."""

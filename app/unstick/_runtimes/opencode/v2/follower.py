@@ -71,10 +71,10 @@ class Follower:
             self._undescribed.add(session)
             self._wanted.set()
 
-    def note_poll(self, stories: Mapping[str, Sequence[e.SessionEvent]]) -> None:
-        for story in stories.values():
-            running = running_calls(story)
-            for event in story:
+    def note_poll(self, replays: Mapping[str, Sequence[e.SessionEvent]]) -> None:
+        for replay in replays.values():
+            running = running_calls(replay)
+            for event in replay:
                 if not isinstance(event, e.CallSeen) or event.call in running:
                     self.note(event)
 

@@ -23,7 +23,7 @@ from unstick._runtimes.opencode.v2.schema import (
     Session,
     Shell,
 )
-from unstick._runtimes.opencode.v2.stored_turn import is_writing, story
+from unstick._runtimes.opencode.v2.stored_turn import is_writing, replay
 
 _FORMS = "/api/form"
 
@@ -71,11 +71,11 @@ class V2Reader(Reader[Message, Permission | Form]):
     def _holds_turn_start(self, session: Listed, messages: Sequence[Message]) -> bool:
         return not messages or messages[0].time.created < session.began
 
-    def _story(
+    def _replay(
         self, survey: Survey, session: Listed, messages: Sequence[Message]
     ) -> list[e.SessionEvent]:
         running = session.id in survey.busy
-        return [session.seen, *story(session, messages, self._client.clock, running=running)]
+        return [session.seen, *replay(session, messages, self._client.clock, running=running)]
 
     def _is_writing(self, step: Message) -> bool:
         return is_writing(step)
@@ -107,7 +107,7 @@ class V2Reader(Reader[Message, Permission | Form]):
     async def _complete(self, survey: Survey) -> None:
         """Add each command's pid and output, and the commands that no call waits for."""
         told = defaultdict(list)
-        for session in survey.stories:
+        for session in survey.replays:
             told[survey.listed[session].directory].append(session)
 
         async def add_shells(directory: str) -> None:
@@ -116,7 +116,7 @@ class V2Reader(Reader[Message, Permission | Form]):
             calls = [
                 call
                 for session in survey.busy.keys() & told[directory]
-                for call in running_calls(survey.stories[session]).values()
+                for call in running_calls(survey.replays[session]).values()
                 if call.kind is e.CallKind.SHELL
             ]
             calls += (
@@ -126,24 +126,24 @@ class V2Reader(Reader[Message, Permission | Form]):
                 for call in self._live.detach(shell)
             )
             for shell in shells.match_shells(self._client, directory, running, calls):
-                if shell.call.session in survey.stories:
+                if shell.call.session in survey.replays:
                     size = await shells.output_size(self._client, shell)
                     seen = await shells.shell_seen(self._client, shell, size)
-                    survey.stories[seen.session].append(seen)
+                    survey.replays[seen.session].append(seen)
             for gone in known.keys() - {shell.id for shell in running}:
                 if (session := known[gone].session) in told[directory]:
                     self._live.detached.pop(gone, None)
-                    survey.stories[session].append(e.CallEnded(session, gone))
+                    survey.replays[session].append(e.CallEnded(session, gone))
 
         async def add_to_loaded(_: None) -> None:
             """Listing a directory's shells would load it, and only a loaded one has any."""
-            loaded = {survey.listed[s].directory for s in survey.busy.keys() & survey.stories}
+            loaded = {survey.listed[s].directory for s in survey.busy.keys() & survey.replays}
             if told.keys() - loaded:
                 places = parse(await self._client.get("/api/debug/location"), list[Location])
                 loaded |= {place.directory for place in places}
             await survey.each("the running commands", loaded & told.keys(), add_shells)
             for shell, call in list(self._live.detached.items()):
-                is_unloaded = call.session in survey.stories and (
+                is_unloaded = call.session in survey.replays and (
                     survey.listed[call.session].directory not in loaded
                 )
                 if is_unloaded:
@@ -154,7 +154,7 @@ class V2Reader(Reader[Message, Permission | Form]):
     def _is_detached(self, survey: Survey, shell: Shell) -> bool:
         if shell.metadata.background or shell.id in self._live.detached:
             return True
-        if (events := survey.stories.get(shell.metadata.session_id or "")) is None:
+        if (events := survey.replays.get(shell.metadata.session_id or "")) is None:
             return False
         # It has outlived the step that spawned it.
         ends = [s.at for s in events if isinstance(s, e.StepStarted | e.TurnEnded) and s.at]

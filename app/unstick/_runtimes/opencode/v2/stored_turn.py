@@ -13,7 +13,7 @@ from unstick._runtimes.opencode.v2.schema import Message
 _INPUTS = ("user", "synthetic")
 
 
-def story(
+def replay(
     listed: Listed, messages: Sequence[Message], clock: ServerClock, *, running: bool
 ) -> list[e.SessionEvent]:
     session, began = listed.id, listed.began

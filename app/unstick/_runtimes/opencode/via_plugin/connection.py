@@ -37,11 +37,11 @@ _OUTDATED = (
 )
 
 
-def with_companion(connection: Connection, paths: Paths) -> Connection:
+def with_plugin(connection: Connection, paths: Paths) -> Connection:
     return _Accompanied(connection, paths)
 
 
-def companion_endpoints(paths: Paths) -> list[Endpoint]:
+def plugin_endpoints(paths: Paths) -> list[Endpoint]:
     """The 1.x servers that have no port, and can be reached only through their plugin."""
     sockets.remove_stale(paths)
     found = sockets.forwarding_sockets(paths)

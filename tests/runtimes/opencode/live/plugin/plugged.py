@@ -1,4 +1,4 @@
-"""Real OpenCode with the companion plugin installed, and ways to see what came of it."""
+"""Real OpenCode with the plugin installed, and ways to see what came of it."""
 
 import json
 import os

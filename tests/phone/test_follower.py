@@ -1,4 +1,4 @@
-"""The real supervisor and phone link under virtual time. live/ has the real ntfy server."""
+"""The real supervisor and phone follower under virtual time. live/ has the real ntfy server."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from unstick._adapters.interface import RuntimeFaultError
 from unstick._core.api import requests as r
 from unstick._core.model import orders
 from unstick._core.model.asks import Reply
-from unstick._phone.link import run_phone
+from unstick._phone.follower import run_phone
 from unstick._phone.ntfy import TOKEN_VARIABLE, Ntfy
 
 TOPIC = "unstick-s3cret"

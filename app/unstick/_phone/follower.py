@@ -43,11 +43,11 @@ async def run_phone(
             await asyncio.sleep(2 * PACE)
             continue
         async with connect(phone) as ntfy:
-            link = _Link(backend, lambda: config().phone, phone, ntfy, record, clock)
-            await link.run(Items(started), report)
+            follower = _Follower(backend, lambda: config().phone, phone, ntfy, record, clock)
+            await follower.run(Items(started), report)
 
 
-class _Link:
+class _Follower:
     """Lasts while the server, the topic and `allow` stay as they are. Its tokens end with it."""
 
     def __init__(
@@ -153,7 +153,7 @@ class _Link:
         self._wake.set()
 
     async def _say_last(self, posts: list[Post]) -> None:
-        """One try. The record keeps their ids, so the next link withdraws them in any case."""
+        """One try. The record keeps their ids, so the next follower withdraws them in any case."""
 
         async def send(post: Post) -> None:
             with suppress(PhoneError):
