@@ -216,7 +216,7 @@ async def test_a_person_who_returns_is_told_what_happened(tmp_path):
 
 @on_qt_loop
 async def test_every_key_is_listed_and_none_is_used_twice(tmp_path):
-    keyed = [a for a in vars(actions).values() if isinstance(a, actions.Action) and a.keys]
+    keyed = [a for a in vars(actions).values() if isinstance(a, actions.UiAction) and a.keys]
     keys = [key for action in keyed for key in action.keys]
     assert len(keys) == len(set(keys))
     async with fed_window(tmp_path) as person:

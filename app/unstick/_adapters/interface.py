@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unstick._adapters.manifest import Manifest
+from unstick._core.api.conversation import Conversation
 from unstick._core.model.events import Event, Poll
 from unstick._core.model.orders import Order, SessionRef
 from unstick._platform.processes import Candidate as Candidate
@@ -87,6 +88,15 @@ class Connection(ABC):
         """Carry out one order. False if it came too late: the ask was no longer pending."""
         raise cannot(order)
 
+    async def conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        """About `limit` messages: the newest, or those before a page whose `earlier` is `before`.
+
+        None if the runtime has no way to read them. Slow reading belongs on a thread.
+        """
+        return None
+
 
 class Source(ABC):
     """Finds and connects to the servers of one family of runtimes."""
@@ -109,6 +119,12 @@ class Source(ABC):
     def recognizes(self, url: str) -> bool:
         """Whether a URL that a person named is surely this source's, if others share its scheme."""
         return False
+
+    async def stored_conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        """As `Connection.conversation`, from what an agent that is out of reach left on disk."""
+        return None
 
     async def receive(self, route: str, body: Any, pid: int | None) -> Any:
         """Answer the JSON that a plugin in process `pid` posted; the answer may be held back.

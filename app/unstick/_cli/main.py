@@ -79,8 +79,6 @@ def unstick(context: click.Context, /, hidden: bool, **flags: Any) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack an agent's characters
-    # httpx loads its own command line, with rich and pygments (5 MB), wherever those are installed.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         unstick(prog_name="unstick")
     except OSError as error:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import httpx
 
 from unstick._core.api.backend import BackendError, NotSupervisingError
+from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Request, Result, name_of
 from unstick._core.api.rows import STALE_AFTER, Detail, Entry, Report, Snapshot, Update
 from unstick._platform import local_sockets
@@ -67,6 +68,15 @@ class RemoteBackend:
             "GET", "/history", params=params, timeout=ACT_WITHIN
         )
         return entries
+
+    async def conversation(
+        self, session: str, *, before: str | None = None, limit: int = PAGE
+    ) -> Conversation:
+        params = {"session": session, "before": before or "", "limit": limit}
+        page: Conversation = await self._call(
+            "GET", "/conversation", params=params, timeout=ACT_WITHIN
+        )
+        return page
 
     async def report(self, since: float | None = None) -> Report:
         params = {} if since is None else {"since": since}

@@ -16,6 +16,7 @@ from unstick._adapters.interface import MAX_EVENT_BYTES, RefusedError, RuntimeFa
 from unstick._control.lock import inode
 from unstick._core.api import requests as r
 from unstick._core.api.backend import Backend, BackendError
+from unstick._core.api.conversation import PAGE
 from unstick._platform import local_sockets
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -43,6 +44,7 @@ async def serving(path: Path, backend: Served) -> AsyncIterator[None]:
             web.get("/v1/snapshot", routes.snapshot),
             web.get("/v1/updates", routes.updates),
             web.get("/v1/detail", routes.detail),
+            web.get("/v1/conversation", routes.conversation),
             web.get("/v1/history", routes.history),
             web.get("/v1/report", routes.report),
             web.post("/v1/submit", routes.submit),
@@ -95,6 +97,12 @@ class _HistoryQuery(msgspec.Struct):
     limit: int = 1000
 
 
+class _ConversationQuery(msgspec.Struct):
+    session: str
+    before: str = ""
+    limit: int = PAGE
+
+
 class _ReportQuery(msgspec.Struct):
     since: float | None = None
 
@@ -113,6 +121,13 @@ class _Routes:
 
     async def detail(self, request: web.Request) -> web.Response:
         return web.json_response(await self._backend.detail(request.query.get("session", "")))
+
+    async def conversation(self, request: web.Request) -> web.StreamResponse:
+        query = msgspec.convert(dict(request.query), _ConversationQuery, strict=False)
+        page = await self._backend.conversation(
+            query.session, before=query.before or None, limit=query.limit
+        )
+        return await _in_pieces(request, page)
 
     async def history(self, request: web.Request) -> web.StreamResponse:
         query = msgspec.convert(dict(request.query), _HistoryQuery, strict=False)

@@ -11,6 +11,7 @@ from typing import Any, Self
 from unstick._adapters.interface import RefusedError, RuntimeFaultError, Source
 from unstick._core import to_rows
 from unstick._core.api import requests as r
+from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Caller, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
 from unstick._core.model.config import Config
@@ -23,6 +24,7 @@ from unstick._supervisor.acting.send_and_confirm import Actions
 from unstick._supervisor.acting.user_requests import UserRequests
 from unstick._supervisor.config_watcher import ConfigWatcher
 from unstick._supervisor.context import Context
+from unstick._supervisor.conversations import Conversations
 from unstick._supervisor.journal_writer import JournalWriter
 from unstick._supervisor.main_loop import MainLoop
 from unstick._supervisor.options import Options
@@ -70,6 +72,7 @@ class Supervisor:
         self._main_loop = MainLoop(context, writer, automatic, self._publisher, self._before_pass)
         self._snoozed_until, self._focused = 0.0, False
         self._unlisted = UnlistedRuns(context, pool)
+        self._conversations = Conversations(context, pool, writer)
         self._exit = AsyncExitStack()
         context.on_wake_from_sleep = pool.poke
         self._handlers: dict[type[Request], Handler] = {
@@ -165,6 +168,11 @@ class Supervisor:
         self, *, search: str = "", session: str = "", since: float = 0, limit: int = 1000
     ) -> list[Entry]:
         return await self._writer.history(search=search, session=session, since=since, limit=limit)
+
+    async def conversation(
+        self, session: str, *, before: str | None = None, limit: int = PAGE
+    ) -> Conversation:
+        return await self._conversations.read(session, before, limit)
 
     async def report(self, since: float | None = None) -> Report:
         await self._main_loop.bring_up_to_date()

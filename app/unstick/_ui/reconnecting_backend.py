@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractAsyncContextManager, aclosing
 
 from unstick._core.api.backend import Backend, BackendError, NotSupervisingError
+from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
 
@@ -80,6 +81,11 @@ class ReconnectingBackend:
         self, *, search: str = "", session: str = "", since: float = 0, limit: int = 1000
     ) -> list[Entry]:
         return await self._backend.history(search=search, session=session, since=since, limit=limit)
+
+    async def conversation(
+        self, session: str, *, before: str | None = None, limit: int = PAGE
+    ) -> Conversation:
+        return await self._backend.conversation(session, before=before, limit=limit)
 
     async def report(self, since: float | None = None) -> Report:
         return await self._backend.report(since)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator
 from typing import Protocol
 
+from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
 
@@ -30,6 +31,11 @@ class Backend(Protocol):
         self, *, search: str = "", session: str = "", since: float = 0, limit: int = 1000
     ) -> list[Entry]:
         """The newest `limit` matching entries, oldest first."""
+
+    async def conversation(
+        self, session: str, *, before: str | None = None, limit: int = PAGE
+    ) -> Conversation:
+        """About `limit` messages: the newest, or those before another page. Takes an id's start."""
 
     async def report(self, since: float | None = None) -> Report:
         """The runs under way since then: by default since the last Away began, or for a day."""

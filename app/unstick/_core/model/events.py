@@ -14,6 +14,7 @@ from typing import Literal
 
 from unstick._core.model.abilities import Ability, Runtime, Unavailable
 from unstick._core.model.asks import Ask, Reply
+from unstick._core.model.spending import Usage
 
 
 class Outcome(StrEnum):
@@ -89,7 +90,11 @@ class SessionSeen:
     clients: tuple[int, ...] | None = None
     # True once the terminal that showed it was closed, while its server lives on.
     closed: bool | None = None
-    earlier: bool = False  # its totals were learnt late, and are from before the turn that runs
+    # These totals are no new spending: a fork's or a reopened session's past, or learnt late.
+    earlier: bool = False
+    usage: Usage | None = None  # `tokens` by kind, from which a missing cost is estimated
+    spent_at: float | None = None  # when the latest request in these totals ended
+    costless: bool | None = None  # never estimate: its model is free, or its parent's cost has it
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from unstick._adapters.interface import (
     Source,
     UnauthorizedError,
 )
+from unstick._core.api.conversation import Conversation
 from unstick._core.model.events import Event, Poll, ServerSeen
 from unstick._core.model.facts import ContactChanged, Polled
 from unstick._core.model.orders import Order, SessionRef
@@ -83,6 +84,11 @@ class ServerContact:
 
     async def perform(self, order: Order) -> bool:
         return await self._send(lambda connection: connection.perform(order))
+
+    async def conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        return await self._send(lambda connection: connection.conversation(session, before, limit))
 
     async def _send(self, command: Callable[[Connection], Awaitable[T]]) -> T:
         if (connection := self._connection) is None:
