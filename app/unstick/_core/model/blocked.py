@@ -1,0 +1,75 @@
+"""What the operating system shows of a quiet command, and of an agent's own process.
+
+The process sampler finds these, and only for a command whose whole tree of processes is quiet.
+Where a signal is hidden a field is empty, or there is no `Blocker` at all: nothing is guessed.
+docs/causes.md says how each is recognised.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """It waits for someone to type. Its prompt, if any, is the end of the command's output."""
+
+    program: str  # "vim"
+    what: Literal["", "editor", "pager", "password"] = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Lock:
+    """It waits for a file lock that another process holds."""
+
+    program: str
+    file: str = ""
+    holder_pid: int | None = None
+    holder_command: str = ""
+    holder_session: str | None = None  # if the holder belongs to a command of a watched session
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    program: str
+    address: str  # "127.0.0.1:5432"
+    connecting: bool = False  # otherwise it is connected, and waits for an answer
+
+
+@dataclass(frozen=True, slots=True)
+class Serving:
+    """It listens, and nobody is asking it anything."""
+
+    program: str
+    port: int
+
+
+@dataclass(frozen=True, slots=True)
+class Watching:
+    """It waits for files to change."""
+
+    program: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sleeping:
+    until: float | None = None  # when it wakes, if that can be told
+
+
+@dataclass(frozen=True, slots=True)
+class Polling:
+    """It sleeps, looks at something briefly, and sleeps again."""
+
+
+Blocker = Input | Lock | Network | Serving | Watching | Sleeping | Polling
+
+
+@dataclass(frozen=True, slots=True)
+class Halt:
+    """An agent's own process is stopped, as by Ctrl+Z, or its main thread never rests.
+
+    A spinning agent is frozen only if it has also answered nothing meanwhile.
+    """
+
+    how: Literal["stopped", "spinning"]
+    pid: int
+    since: float
