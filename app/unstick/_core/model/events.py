@@ -14,6 +14,7 @@ from typing import Literal
 
 from unstick._core.model.abilities import Ability, Runtime, Unavailable
 from unstick._core.model.asks import Ask, Reply
+from unstick._core.model.blocked import Blocker
 from unstick._core.model.spending import Usage
 
 
@@ -227,6 +228,17 @@ class ProcessesSampled:
     session: str
     call: str
     processes: tuple[Process, ...]  # the command's own process first
+    active: bool = False  # since the last sample: CPU, disk or network traffic, or a new process
+    blocker: Blocker | None = None  # what it waits on, once it has been quiet for a few seconds
+
+
+@dataclass(frozen=True, slots=True)
+class StopBlocked:
+    """A Stop hook refused to let the turn end, and sent the model back to work."""
+
+    session: str
+    reason: str = ""  # what the hook told the model; compared to find loops
+    at: float | None = None  # give it in a replay too, so that a repeat is recognised
 
 
 @dataclass(frozen=True, slots=True)
@@ -262,6 +274,7 @@ SessionEvent = (
     | CallSeen
     | CallEnded
     | ProcessesSampled
+    | StopBlocked
     | RetryScheduled
     | Compacted
 )

@@ -6,6 +6,7 @@ from typing import Literal
 
 from unstick._core.api.rows import BudgetName, SessionRow
 from unstick._core.model.asks import Decision
+from unstick._core.model.blocked import Halt
 from unstick._core.model.config import Config, Policy
 from unstick._core.model.run import Absence, Run
 from unstick._core.model.saved_session import ExtraTime, SavedSession, Stop
@@ -114,6 +115,12 @@ class Polled:
 
 
 @dataclass(frozen=True, slots=True)
+class AgentSampled:
+    server: str
+    halt: Halt | None  # None: its process runs normally again
+
+
+@dataclass(frozen=True, slots=True)
 class ServerEnded:
     server: str
 
@@ -165,7 +172,7 @@ SessionFact = (
     ActionBegan | ActionEnded | Stopping | StopRefused | Prompting | Spared | Extended | PolicySet
     | Dismissed | BudgetRaised
 )  # fmt: skip
-ServerFact = ContactChanged | Polled | ServerEnded | ServerRemoved
+ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemoved
 Fact = (
     SessionFact | ServerFact | DecisionMade | DeliveryFailed | AskFoundAnswered | ServerWatched
     | Started | RunLost | ConfigChanged | GraceGiven | Presented | Tidied
