@@ -8,7 +8,7 @@ import sys
 import time
 
 from tests.benchmarks.table import Row, milliseconds
-from unstick._runtimes.codex.asks import pending_of
+from unstick._runtimes.codex.translation.asks import pending_of
 
 TARGET = 100  # ms
 

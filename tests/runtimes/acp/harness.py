@@ -132,4 +132,29 @@ class OpenCode2ByAcp(ThroughProxy):
         return self._own.to_tool(call)
 
 
+class CopilotByAcp(ThroughProxy):
+    """For its own quirks. The conformance suite would add little to the other two."""
+
+    wire = ChatCompletions
+
+    def configure(self):
+        self.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "unused",
+            "COPILOT_MODEL": "m",
+        }
+
+    def command(self):
+        return [installed("@github/copilot-*/copilot"), "--acp"]
+
+    def to_tool(self, call):
+        match call:
+            case moves.Shell(command):
+                return Tool("bash", {"command": command, "description": "Run it"})
+            case moves.Read(path):
+                return Tool("view", {"path": str(path)})
+        return Tool("create", {"path": str(call.path), "file_text": call.content})
+
+
 BEDS = [GeminiByAcp, OpenCode2ByAcp]

@@ -3,9 +3,9 @@ import shlex
 import pytest
 
 from unstick._core.model.asks import Decision, Reply
-from unstick._runtimes.codex.asks import pending_of
-from unstick._runtimes.codex.items import LONGEST_COMMAND, command_line
 from unstick._runtimes.codex.schema import Change, ChangeKind
+from unstick._runtimes.codex.translation.asks import pending_of
+from unstick._runtimes.codex.translation.items import LONGEST_COMMAND, command_line
 
 COMMAND = "item/commandExecution/requestApproval"
 CHANGE = "item/fileChange/requestApproval"

@@ -5,7 +5,7 @@ from msgspec import convert
 
 from unstick._runtimes.codex.pairing import Pairing, Root, Showing, TerminalProgram
 from unstick._runtimes.codex.terminals import Terminals
-from unstick._runtimes.codex.translator import Translator
+from unstick._runtimes.codex.translation.translator import Translator
 
 
 def terminal(started, directory="/p", **more):

@@ -9,7 +9,7 @@ from unstick._core.model.state import Server, State
 from unstick._core.update import from_stream
 from unstick._runtimes.codex.manifest import CODEX
 from unstick._runtimes.codex.schema import Thread, Turn
-from unstick._runtimes.codex.translator import Translator
+from unstick._runtimes.codex.translation.translator import Translator
 
 
 class Stream:

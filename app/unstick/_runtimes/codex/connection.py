@@ -23,7 +23,7 @@ from unstick._runtimes.codex.pairing import TerminalProgram
 from unstick._runtimes.codex.rpc import Message, OversizedError, Rpc
 from unstick._runtimes.codex.terminals import Terminals
 from unstick._runtimes.codex.threads import Threads
-from unstick._runtimes.codex.translator import UNWANTED, Translator
+from unstick._runtimes.codex.translation.translator import UNWANTED, Translator
 
 _LOOK_EVERY = 2.0  # seconds between looks at the terminals, as between scans for them
 _EXITS_WITHIN = (0.02, 0.05, 0.1, 0.3, 0.5, 1, 1)

@@ -10,7 +10,7 @@ from unstick._runtimes.codex import schema
 from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.schema import Json, Page
 from unstick._runtimes.codex.threads import Threads
-from unstick._runtimes.codex.watched import Watched
+from unstick._runtimes.codex.translation.watched import Watched
 
 _MAX_DEPTH = 64
 _NEXT_TURN_WITHIN = (0.1, 0.3, 0.6)  # pauses, while a goal's last turn may still be starting

@@ -13,13 +13,13 @@ from unstick._adapters.interface import RefusedError, RuntimeFaultError
 from unstick._core.api.requests import is_person
 from unstick._core.model.asks import Ask, AskKind, Decision, Reply
 from unstick._runtimes.codex import rollout
-from unstick._runtimes.codex.asks import Evidence, Pending
 from unstick._runtimes.codex.control import Control
-from unstick._runtimes.codex.message_asks import MessageAsk
 from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.schema import Json, RequestId
 from unstick._runtimes.codex.threads import Threads
-from unstick._runtimes.codex.watched import Watched
+from unstick._runtimes.codex.translation.asks import Evidence, Pending
+from unstick._runtimes.codex.translation.message_asks import MessageAsk
+from unstick._runtimes.codex.translation.watched import Watched
 
 # Codex reports a refusal within milliseconds, while a call that was let run may stay silent.
 _REFUSAL_WITHIN = 8.0

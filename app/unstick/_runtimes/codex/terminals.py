@@ -14,13 +14,13 @@ from unstick._adapters.interface import Emit, RefusedError
 from unstick._core.model.asks import Ask
 from unstick._core.model.events import AskRaised, SessionRemoved, SessionSeen
 from unstick._runtimes.codex import schema
-from unstick._runtimes.codex.asks import ask_id
-from unstick._runtimes.codex.items import made_at
 from unstick._runtimes.codex.pairing import Pairing, Root, TerminalProgram
 from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.schema import Page
-from unstick._runtimes.codex.translator import Translator
-from unstick._runtimes.codex.watched import Watched
+from unstick._runtimes.codex.translation.asks import ask_id
+from unstick._runtimes.codex.translation.items import made_at
+from unstick._runtimes.codex.translation.translator import Translator
+from unstick._runtimes.codex.translation.watched import Watched
 
 Waiting = tuple[SessionSeen, Ask]
 

@@ -14,8 +14,8 @@ from unstick._core.model.events import Event, Poll, SessionEvent, SessionSeen
 from unstick._runtimes.codex import rollout, schema
 from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.schema import Json, Page, Turn
-from unstick._runtimes.codex.translator import Translator
-from unstick._runtimes.codex.watched import Watched
+from unstick._runtimes.codex.translation.translator import Translator
+from unstick._runtimes.codex.translation.watched import Watched
 
 _PAUSES = (0.05, 0.1, 0.25, 0.5, 1, 1)  # between tries, while Codex catches up with itself
 

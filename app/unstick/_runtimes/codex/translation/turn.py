@@ -30,9 +30,9 @@ from unstick._core.model.events import (
     TurnEnded,
     TurnStarted,
 )
-from unstick._runtimes.codex.items import call_of, made_at, result_of, seconds
-from unstick._runtimes.codex.phases import COMPACTING, OPENING, REVIEW, Phases
 from unstick._runtimes.codex.schema import Change, Delta, Failure, Item, Turn
+from unstick._runtimes.codex.translation.items import call_of, made_at, result_of, seconds
+from unstick._runtimes.codex.translation.phases import COMPACTING, OPENING, REVIEW, Phases
 
 Events = Iterator[SessionEvent]
 

@@ -18,14 +18,14 @@ from unstick._adapters.mcp_forms import form_content, form_questions
 from unstick._core.model.asks import Ask, Decision, Option, Question, Reply
 from unstick._core.model.events import CallSeen
 from unstick._runtimes.codex import schema
-from unstick._runtimes.codex.items import (
+from unstick._runtimes.codex.schema import Change, Json, RequestId
+from unstick._runtimes.codex.translation.items import (
     LONGEST_COMMAND,
     command_line,
     mcp_tool_name,
     seconds,
     unified_diff,
 )
-from unstick._runtimes.codex.schema import Change, Json, RequestId
 
 _Ids = tuple[str, str]  # the ask's and its session's
 

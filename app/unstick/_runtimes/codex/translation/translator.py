@@ -21,13 +21,13 @@ from unstick._core.model.events import (
     SessionSeen,
 )
 from unstick._runtimes.codex import schema
-from unstick._runtimes.codex.asks import pending_of
-from unstick._runtimes.codex.items import made_at, result_of, seconds
-from unstick._runtimes.codex.message_asks import TAKEN_PLAN
-from unstick._runtimes.codex.phases import OPENING, phase_news
 from unstick._runtimes.codex.schema import Json, RequestId, Thread, Turn
-from unstick._runtimes.codex.turn import TurnLog
-from unstick._runtimes.codex.watched import PREVIEW, Watched
+from unstick._runtimes.codex.translation.asks import pending_of
+from unstick._runtimes.codex.translation.items import made_at, result_of, seconds
+from unstick._runtimes.codex.translation.message_asks import TAKEN_PLAN
+from unstick._runtimes.codex.translation.phases import OPENING, phase_news
+from unstick._runtimes.codex.translation.turn import TurnLog
+from unstick._runtimes.codex.translation.watched import PREVIEW, Watched
 
 Events = Iterator[Event]
 

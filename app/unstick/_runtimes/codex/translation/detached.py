@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from unstick._core.model.events import CallEnded, CallKind, CallSeen, SessionEvent
 from unstick._runtimes.codex.schema import Delta, Terminal
-from unstick._runtimes.codex.turn import with_output
+from unstick._runtimes.codex.translation.turn import with_output
 
 Events = Iterator[SessionEvent]
 

@@ -17,14 +17,14 @@ from unstick._core.model.events import (
 )
 from unstick._core.text import clip
 from unstick._runtimes.codex import schema
-from unstick._runtimes.codex.asks import Pending, unseen_ask
-from unstick._runtimes.codex.detached import DetachedCommands
-from unstick._runtimes.codex.items import text_of
-from unstick._runtimes.codex.message_asks import MessageAsk, OpenQuestions, plan_ask
-from unstick._runtimes.codex.phases import OPENING
 from unstick._runtimes.codex.rollout import Spending
 from unstick._runtimes.codex.schema import Item, RequestId, Thread, Turn
-from unstick._runtimes.codex.turn import TurnLog, review_around
+from unstick._runtimes.codex.translation.asks import Pending, unseen_ask
+from unstick._runtimes.codex.translation.detached import DetachedCommands
+from unstick._runtimes.codex.translation.items import text_of
+from unstick._runtimes.codex.translation.message_asks import MessageAsk, OpenQuestions, plan_ask
+from unstick._runtimes.codex.translation.phases import OPENING
+from unstick._runtimes.codex.translation.turn import TurnLog, review_around
 
 Events = Iterator[Event]
 

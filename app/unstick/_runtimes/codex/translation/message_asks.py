@@ -14,9 +14,9 @@ import msgspec
 
 from unstick._adapters import ask_builders as build
 from unstick._core.model.asks import Ask, Decision, Option, Question, Reply
-from unstick._runtimes.codex.asks import ask_id
-from unstick._runtimes.codex.items import seconds, text_of
 from unstick._runtimes.codex.schema import AsyncQuestion, Item
+from unstick._runtimes.codex.translation.asks import ask_id
+from unstick._runtimes.codex.translation.items import seconds, text_of
 
 # The terminal's own words and form, so that it shows an answer as one of its own.
 _IMPLEMENT = "Implement the plan."
