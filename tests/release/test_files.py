@@ -9,7 +9,7 @@ import pytest
 
 from tests.release.frozen import GOLDEN, as_far_as, golden
 from tests.support.monitor import run_cli
-from unstick._runtimes.codex.asks import pending_of
+from unstick._runtimes.codex.translation.asks import pending_of
 from unstick._store import passwords
 from unstick._store.config_file import load_config, parse_config
 from unstick._store.journal import Journal
