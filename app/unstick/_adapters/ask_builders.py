@@ -1,7 +1,11 @@
-"""The constructors of asks. A runtime calls one of these, and never `Ask(...)` itself."""
+"""The constructors of asks. A runtime calls one of these, and never `Ask(...)` itself.
+
+Paths and working directories are given as the agent wrote them. They are resolved here alone.
+"""
 
 import posixpath
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from typing import TypedDict, Unpack
 
@@ -31,6 +35,7 @@ class Facts(TypedDict, total=False):
     truncated: bool
     sandbox: str
     beyond_text: bool
+    reserved: str
     reason: str
     title: str
     standalone: bool
@@ -48,7 +53,7 @@ def shell_ask(
     permission: str = "bash",
     **facts: Unpack[Facts],
 ) -> Ask:
-    """`directory` is where the command runs, absolute; empty for the session's own, `project`.
+    """`directory` is where the command runs; empty for the session's own, `project`.
 
     Give `project` where it is known: without either, the links in a line cannot be followed.
     """
@@ -58,7 +63,7 @@ def shell_ask(
         commands = ()
     sources = tuple(dict.fromkeys(each.source for each in commands))
     facts.setdefault("patterns", sources or (command[:MAX_COMMAND],))
-    start = posixpath.join(project, directory) if directory else project
+    start = _whole(directory, project, facts) if directory else project
     targets = _followed(_named_in(commands, start), project, facts)
     return Ask(
         id,
@@ -67,7 +72,7 @@ def shell_ask(
         command=command,
         kind=AskKind.SHELL,
         dialect=dialect,
-        directory=absolute(directory, project) if directory else "",
+        directory=absolute(start, "") if directory else "",
         paths=targets,
         **facts,
     )
@@ -151,9 +156,29 @@ def _resolved(paths: Iterable[str], project: str, facts: Facts) -> tuple[str, ..
     given = list(islice(paths, MAX_PATTERNS + 1))
     if len(given) > MAX_PATTERNS or any(len(path) > _LONGEST_PATH for path in given):
         facts["truncated"] = True
-    whole = [posixpath.join(project, path[:_LONGEST_PATH]) for path in given[:MAX_PATTERNS]]
+    # Some agents trim a path and some do not, so both readings count.
+    readings = (
+        each for path in given[:MAX_PATTERNS] for each in dict.fromkeys((path.strip(), path))
+    )
+    whole = [_whole(path[:_LONGEST_PATH], project, facts) for path in readings]
     plain = [absolute(path, "") for path in whole]
     return tuple(dict.fromkeys([*plain, *_followed(whole, project, facts)]))
+
+
+def _whole(path: str, project: str, facts: Facts) -> str:
+    """The path from the root, with its `..` left for the file system.
+
+    Not every agent expands `~`, and its home need not be this one. So that path is only a likely
+    one: enough for a deny, and never for an allow. Nor is a relative one with no project.
+    """
+    if path.startswith("~"):
+        facts["truncated"] = True
+        with suppress(ValueError):  # no user can have such a name
+            path = posixpath.expanduser(path)
+    whole = posixpath.join(project, path)
+    if not whole.startswith("/"):
+        facts["truncated"] = True
+    return whole
 
 
 def _named_in(commands: tuple[Command, ...], start: str) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, supp
 from logging.handlers import RotatingFileHandler
 
 from unstick._adapters.interface import Source
+from unstick._core.secrets import mask
 from unstick._store.paths import Paths
 from unstick._supervisor.options import Options
 from unstick._supervisor.supervisor import Supervisor
@@ -42,6 +43,9 @@ async def supervising(
 
 
 class _LogFile(RotatingFileHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return mask(super().format(record))
+
     def handleError(self, record: logging.LogRecord) -> None:
         """A full disk loses log lines. It must not print a traceback for each."""
         if not isinstance(sys.exception(), OSError):

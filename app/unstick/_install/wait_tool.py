@@ -7,14 +7,18 @@ from unstick._store.paths import Paths
 
 WAIT_LIMIT = 4 * 3600  # seconds; also the agent's timeout for a call of the tool
 LIMIT_VARIABLE = "UNSTICK_MCP_LIMIT"
+GATE_VARIABLE = "UNSTICK_MCP_GATE"
 
 
 def wait_command() -> list[str]:
     return [*own_command(), "mcp"]
 
 
-def wait_environment(paths: Paths) -> dict[str, str]:
+def wait_environment(paths: Paths, *, gated: bool = False) -> dict[str, str]:
+    """`gated`: a plugin checks each call against the agent's permissions, and marks it."""
     environment = {LIMIT_VARIABLE: str(WAIT_LIMIT)}
+    if gated:
+        environment[GATE_VARIABLE] = "plugin"
     # The tool needs only the socket, and its agent may have been started without these.
     if os.environ.get("UNSTICK_HOME") or os.environ.get("XDG_STATE_HOME"):
         environment["UNSTICK_HOME"] = str(paths.state_dir)

@@ -1,7 +1,7 @@
 """Keep the journal up to date, and keep going when it cannot be written.
 
 While it cannot, a person's decisions go ahead and wait here for their turn on disk. Automatic
-ones are not made at all, because nobody would know of them.
+ones are not made at all, because nobody would know of them. Whatever is written is masked first.
 """
 
 import asyncio
@@ -18,8 +18,9 @@ from unstick._core.model.asks import Ask, Decision
 from unstick._core.model.facts import Started
 from unstick._core.model.run import Absence, Run
 from unstick._core.model.saved_session import SavedSession
-from unstick._core.model.size_caps import MAX_COMMAND, MAX_FINISHED
+from unstick._core.model.size_caps import MAX_COMMAND, MAX_FINISHED, MAX_LABEL
 from unstick._core.model.state import Session
+from unstick._core.secrets import mask, masked
 from unstick._core.text import clip
 from unstick._core.update.from_supervisor import take_unsaved
 from unstick._store.journal import Journal, JournalError, Record
@@ -79,19 +80,15 @@ class JournalWriter:
         decision: Decision | None = None,
     ) -> Record:
         """Write the intent. Its `id` is None if that failed; `finish` then tries again."""
-        record = Record(self._context.now(), action, actor, detail=clip(detail, MAX_COMMAND))
-        record.decision = decision
+        record = Record(self._context.now(), action, actor, detail=_kept(detail, MAX_COMMAND))
+        record.decision = masked(decision)
         if session:
             info = self._context.state.servers[session.server].info
-            record.session_id, record.title = clip(session.id, 1000), session.name
+            record.session_id, record.title = clip(session.id, 1000), mask(session.name)
             record.directory, record.runtime = session.directory, info.runtime.name if info else ""
         if ask:
             record.ask_id, record.permission = ask.id, ask.permission
-            # A rule can be made from these, so they are kept only where they are the whole ask.
-            if (
-                not (ask.truncated or ask.beyond_text)
-                and sum(map(len, ask.patterns)) <= MAX_COMMAND
-            ):
+            if _can_make_a_rule(ask):
                 record.command, record.patterns = ask.command, ask.patterns
         self._use(lambda journal: journal.save(record))
         if record.id is not None:
@@ -99,7 +96,7 @@ class JournalWriter:
         return record
 
     def finish(self, record: Record, outcome: str, result: str = "") -> None:
-        record.outcome, record.result = outcome, clip(result, 2000)
+        record.outcome, record.result = outcome, _kept(result, 2000)
         self._unsaved.append(record)
         self._open.discard(record)
         self.flush()
@@ -128,8 +125,8 @@ class JournalWriter:
                 "crash",
                 "agent",
                 clip(run.session_id, 1000),
-                run.title,
-                run.reason,
+                mask(run.title),
+                mask(run.reason),
             )
             record.directory, record.runtime = run.directory, run.runtime
             self.finish(record, "failed")
@@ -142,7 +139,7 @@ class JournalWriter:
                 journal.save(self._unsaved[0])
                 self._unsaved.popleft()
             for run in list(self._unsaved_runs.values()):
-                journal.save_run(run)
+                journal.save_run(masked(run))
                 del self._unsaved_runs[run.id]
                 self._counted_from = None
             if self._unsaved_absence:
@@ -162,7 +159,7 @@ class JournalWriter:
         keep = saved if saved.worth_storing and not (spent and session.last_turn) else None
 
         def store(journal: Journal) -> None:
-            journal.save_session(clip(session.id, 1000), keep, self._context.now())
+            journal.save_session(clip(session.id, 1000), masked(keep), self._context.now())
             self._saved.pop(session.id, None)
             self._saved.update({session.id: keep} if keep else {})
 
@@ -252,3 +249,16 @@ class JournalWriter:
         if self._journal:
             self._journal.close()
             self._journal = None
+
+
+def _kept(text: str, limit: int) -> str:
+    """Masked before it is cut, since a cut could leave part of a secret unrecognisable."""
+    return clip(mask(text[: limit + MAX_LABEL]), limit)
+
+
+def _can_make_a_rule(ask: Ask) -> bool:
+    """Only if its text is the whole ask, and can be stored as it is."""
+    if ask.truncated or ask.beyond_text or ask.reserved:
+        return False
+    texts = (ask.command, *ask.patterns)
+    return sum(map(len, ask.patterns)) <= MAX_COMMAND and masked(texts) == texts

@@ -62,6 +62,8 @@ def consult(call: Call, rules: Sequence[Rule]) -> Finding:
         for _, ruling in parts:
             if ruling.rule and ruling.rule.action is action:
                 return Finding(ruling, () if subjects.not_understood else parts)
+    if call.reserved:
+        return Finding(Ruling(None, call.reserved, False))
     if call.truncated or unchecked:
         return Finding(Ruling(None, unchecked or "it is not wholly known", False))
     blanket = relevant[-1] if relevant and _allows_everything(relevant[-1]) else None
@@ -125,7 +127,7 @@ def _on_a_plan(call: Call, rules: Sequence[Rule]) -> Ruling:
     for rule in reversed(rules):
         here = rule.directory is None or matches(rule.directory, call.project)
         if rule.permission.lower() in _PLAN_NAMES and is_blanket(rule) and here:
-            if rule.action is Policy.ALLOW and call.truncated:
+            if rule.action is Policy.ALLOW and (call.truncated or call.reserved):
                 break
             return Ruling(rule)
     return Ruling(None, 'only a rule with permission = "plan" decides a whole plan', False)

@@ -23,6 +23,7 @@ class Call(NamedTuple):
     dialect: str = "posix"
     beyond_text: bool = False
     truncated: bool = False
+    reserved: str = ""
 
     @property
     def acts_in(self) -> str:
@@ -46,6 +47,7 @@ def call_of(ask: Ask, project: str) -> Call:
         ask.dialect,
         ask.beyond_text,
         ask.truncated,
+        ask.reserved,
     )
 
 

@@ -12,6 +12,7 @@ from unstick._core.model.asks import Decision, Reply
 from unstick._core.model.saved_session import Stop
 from unstick._core.model.size_caps import MAX_CLOSED_ASKS
 from unstick._core.model.state import PendingAsk, Session
+from unstick._core.secrets import MASK
 from unstick._core.text import clip
 from unstick._core.timing import retry_backoff
 from unstick._store.journal import PENDING, Record
@@ -24,6 +25,7 @@ from unstick._supervisor.servers.pool import ServerPool
 LONGEST_BACKOFF = 8.0
 GIVE_UP_AFTER = 86_400.0  # on a decision from an earlier run whose server never answers
 
+_NOT_STORED = "Unstick stopped, and the answer held a secret, so it could not be sent again"
 _DONE = {
     Reply.ONCE: "allowed once",
     Reply.ALWAYS: "allowed always",
@@ -51,7 +53,9 @@ class AskDelivery:
 
     def restore(self, records: list[Record]) -> None:
         for record in records:
-            if record.ask_id and record.decision:
+            if record.decision and MASK in repr(record.decision.answers):
+                self._writer.finish(record, "unknown", _NOT_STORED)
+            elif record.ask_id and record.decision:
                 self._add(_Delivery(record.ask_id, record.decision, record, may_have_landed=True))
 
     def tend(self, now: float, *, all_listed: bool) -> None:
