@@ -104,6 +104,7 @@ def ask_row(id="per_1", command="git push", **changes):
         "paths": [],
         "sandbox": "",
         "beyond_text": False,
+        "reserved": "",
         "reason": "",
         "last_words": "",
         "plan": "",

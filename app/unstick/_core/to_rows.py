@@ -226,6 +226,7 @@ def ask_row(state: State, session: Session, pending: PendingAsk, now: float) -> 
         "paths": list(ask.paths),
         "sandbox": ask.sandbox,
         "beyond_text": ask.beyond_text,
+        "reserved": ask.reserved,
         "reason": ask.reason,
         "last_words": session.last_turn.last_words if session.last_turn else "",
         "plan": ask.plan,

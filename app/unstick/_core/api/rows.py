@@ -179,6 +179,7 @@ class AskRow(TypedDict):
     paths: list[str]
     sandbox: str  # what it asks of the agent's sandbox
     beyond_text: bool  # no rule for its text covers it
+    reserved: str  # why an administrator lets only a person allow it, and only once
     reason: str  # the agent's own
     last_words: str
     plan: str

@@ -66,6 +66,7 @@ class Ask:
     paths: tuple[str, ...] = ()  # every path that the call names, absolute and resolved
     sandbox: str = ""  # what it asks of the agent's sandbox, in words for the person
     beyond_text: bool = False  # it asks for more than its text, so no rule for that text covers it
+    reserved: str = ""  # why an administrator lets only a person allow it, and only once
     reason: str = ""  # the agent's own justification
     plan: str = ""
     title: str = ""  # replaces the title made from its kind: "Trust this folder?"

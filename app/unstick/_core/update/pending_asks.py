@@ -15,7 +15,7 @@ from unstick._core.model.size_caps import (
 from unstick._core.model.state import ClosedAsk, PendingAsk, Server, Session, State
 from unstick._core.text import clip
 
-_SUBJECT = ("command", "paths", "directory", "diff", "plan", "questions", "sandbox")
+_SUBJECT = ("command", "paths", "directory", "diff", "plan", "questions", "sandbox", "reserved")
 _SHOWN = (
     *_SUBJECT, "session", "kind", "permission", "patterns", "detail", "reason", "title",
     "always", "always_scope", "truncated",
@@ -95,7 +95,8 @@ def _digest(ask: Ask) -> str:
 
 
 def _bounded(ask: Ask) -> Ask:
-    lists = (ask.patterns, ask.always, ask.paths)
+    always = () if ask.reserved else ask.always
+    lists = (ask.patterns, always, ask.paths)
     texts = [ask.command, ask.detail, ask.sandbox, ask.directory]
     texts += (text for each in lists for text in each[:MAX_PATTERNS])
     too_long = (
@@ -107,13 +108,14 @@ def _bounded(ask: Ask) -> Ask:
         ask,
         permission=clip(ask.permission, MAX_LABEL),
         patterns=tuple(clip(text, MAX_COMMAND) for text in ask.patterns[:MAX_PATTERNS]),
-        always=tuple(clip(text, MAX_COMMAND) for text in ask.always[:MAX_PATTERNS]),
+        always=tuple(clip(text, MAX_COMMAND) for text in always[:MAX_PATTERNS]),
         command=clip(ask.command, MAX_COMMAND),
         diff=clip(ask.diff, MAX_DIFF),
         paths=tuple(clip(text, MAX_COMMAND) for text in ask.paths[:MAX_PATTERNS]),
         directory=clip(ask.directory, MAX_COMMAND),
         plan=clip(ask.plan, MAX_DIFF),
         sandbox=clip(ask.sandbox, MAX_COMMAND),
+        reserved=clip(ask.reserved, MAX_LABEL),
         reason=clip(ask.reason, MAX_LABEL),
         title=clip(ask.title, MAX_LABEL),
         detail=clip(ask.detail, MAX_COMMAND),
