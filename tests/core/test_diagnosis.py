@@ -23,7 +23,7 @@ def test_each_session_has_its_own_state_and_a_parent_wears_a_badge():
 @pytest.mark.parametrize(
     ("cpu", "status"),
     [
-        (0.3, ("stalled", "no output and no CPU for 3m, last line `Password:`")),
+        (0.3, ("stalled", "no output and no CPU for 3m from `sudo make`, last line `Password:`")),
         (90, ("working", "running `sudo make`")),
     ],
 )

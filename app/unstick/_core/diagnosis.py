@@ -1,13 +1,16 @@
 """A session's state, with its reason in plain words."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from unstick._core.api import cause_words
 from unstick._core.api.rows import StateName
+from unstick._core.model import causes
 from unstick._core.model.abilities import Ability
 from unstick._core.model.asks import Ask, AskKind
+from unstick._core.model.causes import Cause
 from unstick._core.model.config import Limits
 from unstick._core.model.events import CallKind, Outcome, PhaseChanged, RetryScheduled
-from unstick._core.model.saved_session import AfterStop
+from unstick._core.model.saved_session import AfterStop, Stop
 from unstick._core.model.state import Call, Session, State, Turn
 from unstick._core.text import one_line, span, unstyled
 from unstick._core.timing import budgets, limits, retry_backoff
@@ -29,6 +32,14 @@ class Diagnosis(NamedTuple):
     quiet: float = 0.0
     retry_at: float | None = None
     over: bool = False  # all that it waits for is commands that it left running and that are quiet
+    cause: Cause | None = None
+
+
+def _because(state: StateName, cause: Cause, now: float, quiet: float = 0.0) -> Diagnosis:
+    retry_at = (
+        cause["retry_at"] if cause["kind"] in ("provider", "usage_limit", "stopped") else None
+    )
+    return Diagnosis(state, cause_words.reason(cause, now), quiet, retry_at, cause=cause)
 
 
 def diagnose(state: State, session: Session, now: float) -> Diagnosis:
@@ -37,7 +48,7 @@ def diagnose(state: State, session: Session, now: float) -> Diagnosis:
     if last and not turn and (server.ended or last.died) and not session.asks:
         return ending(session, last)
     if not server.in_contact:
-        return Diagnosis("unknown", f"last seen {_ago(now - (server.heard_at or now))} ago")
+        return _because("unknown", {"kind": "no_contact", "since_at": server.heard_at or now}, now)
     if asks := [each for each in session.asks.values() if each.ask.blocks or not turn]:
         more = f" (and {len(asks) - 1} more)" if len(asks) > 1 else ""
         since = turn.progress_at if turn else asks[0].at
@@ -45,10 +56,7 @@ def diagnose(state: State, session: Session, now: float) -> Diagnosis:
     if turn is None:
         return _at_rest(state, session, now)
     if turn.retry and turn.retry.next_at > now:
-        at = turn.retry.next_at
-        if turn.retry.at_the_latest:
-            return Diagnosis("retrying", _retrying(turn.retry))
-        return Diagnosis("retrying", f"{_retrying(turn.retry)} in {_ago(at - now)}", retry_at=at)
+        return _because("retrying", _provider(turn.retry, now), now)
 
     quiet = max(0.0, now - quiet_since(state, session, turn))
     if turns.is_blocked(turn) and (reason := _waiting_for(state, session, turn)):
@@ -57,16 +65,19 @@ def diagnose(state: State, session: Session, now: float) -> Diagnosis:
         return Diagnosis("working", f"busy; {lack.reason}")
     stall = _stall_limit(state, session)
     if stall and quiet >= stall:
-        return Diagnosis("stalled", _silence(turn, _ago(quiet)), quiet)
+        return _because("stalled", _silence(turn, quiet_since(state, session, turn)), now, quiet)
     if turn.retry and turn.retry.next_at == turn.retry.at:  # the runtime did not say when
-        return Diagnosis("retrying", _retrying(turn.retry), quiet)
+        return _because("retrying", _provider(turn.retry, now), now, quiet)
     if loop := _loop(session, now):
-        return Diagnosis("looping", loop, quiet)
+        return _because("looping", loop, now, quiet)
     if turn.phase:
         return Diagnosis("working", _phase(turn.phase), quiet)
     if calls := _own_calls(turn):
         return Diagnosis("working", f"running {_listed(calls)}", quiet)
-    return Diagnosis("working", turn.doing or "waiting for the first token", quiet)
+    doing = turn.doing or "waiting for the first token"
+    return Diagnosis(
+        "working", doing, quiet, cause=_silence(turn, quiet_since(state, session, turn))
+    )
 
 
 def quiet_since(state: State, session: Session, turn: Turn) -> float:
@@ -104,27 +115,48 @@ def is_under_way(state: State, tree: list[Session], now: float) -> bool:
 
 def ending(session: Session, turn: Turn) -> Diagnosis:
     """How its last turn ended."""
-    stop, attempt = session.saved.stop, session.saved.attempt
+    stop, at = session.saved.stop, turn.ended_at or turn.started
     if turn.died:
-        return Diagnosis("failed", one_line(turn.error, 400))
+        return _because("failed", {"kind": "crashed", "error": turn.error}, at)
     if stop:
-        reason = one_line(stop.reason, 300)
-        if stop.actor == "budget" and not session.parent:
-            return Diagnosis("failed", f"stopped: {reason}")
-        if stop.then is AfterStop.REST:
-            return Diagnosis("idle", f"cancelled: {reason}")
-        why = (
-            "no time is left in limits.turn"
-            if stop.then is AfterStop.RETRY
-            else (f"gave up after {attempt} attempt{'s' * (attempt > 1)}")
-        )
-        return Diagnosis("failed", f"{reason}; {why}")
+        cause = _stopped(session, stop, None)
+        at_rest = cause["kind"] == "stopped" and cause["then"] == "rest"
+        return _because("idle" if at_rest else "failed", cause, at)
     if turn.outcome is Outcome.FAILED:
-        return Diagnosis("failed", one_line(turn.error, 300) or "ended without an answer")
+        if turn.context_full:
+            return _because("failed", {"kind": "context_full", "error": turn.error}, at)
+        if turn.resets_at is not None:
+            return _because("failed", _usage_limit(turn, None), at)
+        return _because("failed", {"kind": "error", "error": turn.error}, at)
     if turn.outcome is Outcome.INTERRUPTED:
         # One from before Unstick was watching is history, and no news of a failure.
-        return Diagnosis("failed" if session.run else "idle", "interrupted by a restart")
+        name: StateName = "failed" if session.run else "idle"
+        return _because(name, {"kind": "interrupted", "error": turn.error}, at)
     return Diagnosis("idle", str(turn.outcome))
+
+
+def _stopped(session: Session, stop: Stop, retry_at: float | None) -> causes.Stopped:
+    then: Literal["rest", "retry", "gave_up", "out_of_time"] = "gave_up"
+    if stop.then is AfterStop.REST:
+        then = "rest"
+    elif stop.then is AfterStop.RETRY:
+        then = "out_of_time" if retry_at is None else "retry"
+    return {
+        "kind": "budget" if stop.actor == "budget" and not session.parent else "stopped",
+        "why": stop.reason,
+        "then": then,
+        "attempt": session.saved.attempt,
+        "retry_at": retry_at,
+    }
+
+
+def _usage_limit(turn: Turn, retry_at: float | None) -> causes.UsageLimit:
+    return {
+        "kind": "usage_limit",
+        "error": turn.error,
+        "resets_at": turn.resets_at,
+        "retry_at": retry_at,
+    }
 
 
 def _at_rest(state: State, session: Session, now: float) -> Diagnosis:
@@ -134,6 +166,9 @@ def _at_rest(state: State, session: Session, now: float) -> Diagnosis:
     ended = ending(session, turn) if turn else Diagnosis("idle", "idle")
     if ended.state == "failed":
         return ended
+    if turn and (wake := turn.wakes) and not session.saved.stop and not session.detached:
+        at = wake.at if wake.at and wake.at > now else None
+        return _because("waiting", {"kind": "scheduled", "what": wake.what, "wakes_at": at}, now)
     if calls := list(session.detached.values()):
         return _in_the_background(calls, _stall_limit(state, session), now)
     if below := [each for each in state.tree(session) if each.turn or each.detached]:
@@ -148,8 +183,7 @@ def _in_the_background(calls: list[Call], stall: float, now: float) -> Diagnosis
     silent = [call for call in calls if stall and now - call.progress_at >= stall]
     quiet = max([0.0, *(now - call.progress_at for call in calls)])
     if hung := next((call for call in silent if not call.meant), None):
-        since = _ago(now - hung.progress_at)
-        return Diagnosis("stalled", f"in the background, {_silent(hung, since)}", quiet)
+        return _because("stalled", _silent(hung, hung.progress_at), now, quiet)
     if wait:
         return Diagnosis("waiting", f"waiting for {one_line(wait.summary or wait.label)}", quiet)
     return Diagnosis(
@@ -165,16 +199,15 @@ def goes_on(state: State, session: Session, now: float) -> Diagnosis | None:
     if stop:
         if (at := retry_backoff.retry_at(state, session)) is None:
             return None
-        attempt = f"attempt {session.saved.attempt + 1} in {_ago(at - now)}"
-        return Diagnosis("retrying", f"{one_line(stop.reason, 300)}; {attempt}", retry_at=at)
+        return _because("retrying", _stopped(session, stop, at), now)
     at = retry_backoff.after_reset_at(state, session, now)
     by_itself = turn.resumes and now < (turn.resets_at or turn.ended_at or 0) + RESUMES_WITHIN
     if at := (turn.resets_at if by_itself else at):
-        why = one_line(turn.error, 200) or "a usage limit was reached"
-        return Diagnosis("retrying", f"{why}; goes on in {_ago(at - now)}", retry_at=at)
+        return _because("retrying", _usage_limit(turn, at), now)
     if by_itself:
-        loop = _loop(session, now)
-        return Diagnosis("looping" if loop else "working", loop or "about to go on by itself")
+        if loop := _loop(session, now):
+            return _because("looping", loop, now)
+        return Diagnosis("working", "about to go on by itself")
     return None
 
 
@@ -191,8 +224,9 @@ def _listed(calls: list[Call]) -> str:
     return _quoted(calls[0].label) + more
 
 
-def _retrying(retry: RetryScheduled) -> str:
-    return f"{one_line(retry.error, 100) or 'the provider failed'}, attempt {retry.attempt}"
+def _provider(retry: RetryScheduled, now: float) -> causes.Provider:
+    at = retry.next_at if retry.next_at > now and not retry.at_the_latest else None
+    return {"kind": "provider", "error": retry.error, "attempt": retry.attempt, "retry_at": at}
 
 
 def _waiting_for(state: State, session: Session, turn: Turn) -> str:
@@ -217,40 +251,44 @@ def _phase(phase: PhaseChanged) -> str:
     return one_line(phase.name) + ("" if phase.visible else "; its progress cannot be seen")
 
 
-def _silence(turn: Turn, quiet: str) -> str:
+def _silence(turn: Turn, since: float) -> Cause:
     if phase := turn.phase:
-        return f"{'no progress' if phase.visible else 'not done'} for {quiet} while {_phase(phase)}"
-    calls = _own_calls(turn)
-    if not calls:
-        return f"no {'new' if turn.doing else 'first'} token for {quiet}"
-    return _silent(calls[0], quiet)
+        if phase.waits_for:
+            return {"kind": phase.waits_for, "name": phase.subject or phase.name, "since_at": since}
+        return {"kind": "phase", "name": phase.name, "visible": phase.visible, "since_at": since}
+    if calls := _own_calls(turn):
+        return _silent(calls[0], since)
+    return {"kind": "model", "token": "next" if turn.doing else "first", "since_at": since}
 
 
-def _silent(call: Call, quiet: str) -> str:
+def _silent(call: Call, since: float) -> Cause:
     if call.kind is not CallKind.SHELL:
-        return f"no result from {_quoted(call.label)} for {quiet}"
-    reason = f"no output{' and no CPU' if call.processes else ''} for {quiet}"
-    last_line = unstyled(call.output[-1000:]).strip().rpartition("\n")[2]
-    return (
-        f"{reason}, last line {_quoted(last_line)}"
-        if last_line
-        else f"{reason} from {_quoted(call.label)}"
-    )
+        return {"kind": "tool", "name": call.label, "since_at": since}
+    return {
+        "kind": "unknown",
+        "command": call.label,
+        "call": call.token,
+        "background": call.background,
+        "since_at": since,
+        "last_line": unstyled(call.output[-1000:]).strip().rpartition("\n")[2],
+        "cpu_seen": bool(call.processes),
+    }
 
 
-def _loop(session: Session, now: float) -> str:
+def _loop(session: Session, now: float) -> causes.Loop | None:
     if (repeat := budgets.repeated_call(session)).count >= LOOP_CALLS:
-        return f"ran {_quoted(repeat.label)} {repeat.count} times"
+        return {"kind": "loop", "of": "call", "what": repeat.label, "count": repeat.count}
     if (repeat := budgets.repeated_answer(session)).count >= LOOP_CALLS:
-        return f"gave the same answer {repeat.count} turns running: {_quoted(repeat.label)}"
+        return {"kind": "loop", "of": "answer", "what": repeat.label, "count": repeat.count}
     if sum(now - at <= LOOP_WINDOW for at in session.compactions) >= LOOP_COMPACTIONS:
-        return f"compacted its context {LOOP_COMPACTIONS} times in {span(LOOP_WINDOW)}"
-    return ""
+        return {
+            "kind": "loop",
+            "of": "compaction",
+            "what": span(LOOP_WINDOW),
+            "count": LOOP_COMPACTIONS,
+        }
+    return None
 
 
 def _quoted(text: str) -> str:
     return f"`{one_line(text, 120)}`"
-
-
-def _ago(seconds: float) -> str:
-    return span(round(seconds))

@@ -79,6 +79,7 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "title": session.name,
         "state": diagnosis.state,
         "reason": diagnosis.reason,
+        "cause": diagnosis.cause,
         "quiet_s": round(diagnosis.quiet, 1),
         "deadline": deadline,
         "worst_below": next((name for name in WORST_FIRST if name in states), None),
@@ -159,6 +160,7 @@ def _deadline_row(state: State, session: Session, deadline: Deadline, now: float
         "at": deadline.at,
         "total_s": round(max(0.1, deadline.at - deadline.started - paused), 1),
         "estimated": deadline.estimated,
+        "renews": deadline.renews,
         "enforced": not deadline.patience and will_end_work(state, session, deadline),
         "description": f"{deadline.subject}: {span(limit.seconds)} ({limit.source})",
     }

@@ -246,6 +246,7 @@ _CONFIG = _record(
             Limits,
             {
                 **_DURATIONS,
+                "renew": _switch,
                 "tools": _by_name(_duration),
                 "models": _by_name(_record(dict, _DURATIONS)),
             },
@@ -254,7 +255,10 @@ _CONFIG = _record(
         "budget": _record(
             Budget, {"cost": _dollars, "tokens": _count, "subagents": _count, "repeats": _repeats}
         ),
-        "away": _record(Away, {"enforce": _switch, "policy": _policy, "ask_wait": _duration}),
+        "away": _record(
+            Away,
+            {"enforce": _switch, "policy": _policy, "ask_wait": _duration, "repeats": _repeats},
+        ),
         "phone": _record(
             Phone, {"server": _phone_server, "topic": _topic, "after": _duration, "allow": _switch}
         ),

@@ -20,6 +20,7 @@ class Limits:
     turn: float = 0
     stall: float = 120
     grace: float = 60
+    renew: bool = True  # step and subagent count from the last progress, and not from their start
     tools: Mapping[str, float] = field(default_factory=dict)  # by tool wildcard
     # By model wildcard: replacements for step, subagent, turn, stall and grace.
     models: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
@@ -49,6 +50,7 @@ class Away:
     enforce: bool = True
     policy: Policy = Policy.DENY
     ask_wait: float = 600  # with a phone set up, an ask waits this long for an answer first
+    repeats: int = 20  # in place of `budget.repeats` while that is 0
 
 
 @dataclass(frozen=True, slots=True)

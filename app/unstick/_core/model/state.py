@@ -24,6 +24,7 @@ from unstick._core.model.events import (
     Timer,
     TimerName,
     WaitProgress,
+    Wake,
 )
 from unstick._core.model.run import Absence, Run
 from unstick._core.model.saved_session import SavedSession
@@ -105,6 +106,8 @@ class Turn:
     timed_out: bool = False  # a timeout killed one of its calls
     resets_at: float | None = None
     resumes: bool = False
+    context_full: bool = False
+    wakes: Wake | None = None
     died: bool = False  # its program ended under it
     presumed: bool = False  # its end was not observed, so a runtime's own account replaces it
 

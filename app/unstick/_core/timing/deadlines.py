@@ -40,6 +40,7 @@ class Deadline:
     # A step that ends together with a call leaves it to the call. It acts only this much later,
     # should that call outlive its own limit.
     patience: float = 0.0
+    renews: bool = False  # it counts from the last progress
 
     @property
     def message(self) -> str:

@@ -108,7 +108,14 @@ def _merge_idle(
             turn.last_words = last.last_words or turn.last_words
             at = min(now, max(last.ended_at or now, turn.progress_at))
             ended = e.TurnEnded(
-                session.id, last.outcome, last.error, at, last.resets_at, last.resumes
+                session.id,
+                last.outcome,
+                last.error,
+                at,
+                last.resets_at,
+                last.resumes,
+                last.context_full,
+                last.wakes,
             )
         return _end(state, server, session, ended, began, now)
     known = session.last_turn

@@ -153,6 +153,7 @@ def _end_turn(turn: Turn, event: e.TurnEnded, when: float) -> None:
     turn.retry = None
     turn.outcome, turn.error, turn.ended_at = event.outcome, clip(event.error, MAX_LABEL), when
     turn.phase, turn.resets_at, turn.resumes = None, event.resets_at, event.resumes
+    turn.context_full, turn.wakes = event.context_full, event.wakes
 
 
 def _ending(text: str) -> str:
@@ -174,7 +175,9 @@ def _change_phase(turn: Turn, event: e.PhaseChanged, when: float) -> bool:
     if is_known or when < turn.step_started - SAME_MOMENT:
         return False
     _note_progress(turn, when)
-    turn.phase = e.PhaseChanged(event.session, name, event.visible, when) if name else None
+    turn.phase = (
+        replace(event, name=name, at=when, subject=clip(event.subject, MAX_LABEL)) if name else None
+    )
     return True
 
 
