@@ -50,6 +50,7 @@ def session_row(id="ses_1", **changes):
         "cost_per_minute": None,
         "budgets": [],
         "resets_at": None,
+        "cause": None,
     } | changes
 
 
@@ -62,6 +63,7 @@ def deadline_row(remaining_s=300.0, **changes):
         "at": time.time() + remaining_s,
         "total_s": 600.0,
         "estimated": False,
+        "renews": False,
         "enforced": False,
         "description": "step 1: 10m (limits.step)",
     } | changes

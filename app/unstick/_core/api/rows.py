@@ -6,6 +6,8 @@ These keys are public. Add to them; never rename one. A `*_at` is seconds since 
 
 from typing import Literal, NotRequired, TypedDict
 
+from unstick._core.model.causes import Cause
+
 StateName = Literal[
     "asking", "stalled", "looping", "retrying", "working", "waiting", "failed", "idle", "unknown"
 ]
@@ -57,6 +59,7 @@ class DeadlineRow(TypedDict):
     at: float
     total_s: float  # from its start to its end, for a progress bar
     estimated: bool
+    renews: bool  # it starts again at each sign of progress; otherwise it is a wall-clock limit
     enforced: bool  # running out will really end work
     description: str  # "step 3: 10m (limits.step)"
 
@@ -96,6 +99,7 @@ class SessionRow(TypedDict):
     title: str
     state: StateName
     reason: str
+    cause: Cause | None  # what `reason` says, as facts; null where there is nothing to explain
     quiet_s: float
     deadline: DeadlineRow | None
     worst_below: StateName | None  # the badge: the worst state among its descendants

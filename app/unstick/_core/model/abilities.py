@@ -36,3 +36,4 @@ class Runtime:
     lacks: Mapping[Ability, Unavailable] = field(default_factory=dict)  # with nothing installed
     # How its model resumes a cancelled subagent, with `{id}` for the id; empty if it cannot.
     resume_hint: str = ""
+    compacts: bool = False  # it obeys `Prompt.compact`

@@ -66,6 +66,14 @@ class Process:
 
 
 @dataclass(frozen=True, slots=True)
+class Wake:
+    """An idle agent will start a turn by itself, on a schedule."""
+
+    what: str  # its prompt, or what it waits for
+    at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Terminal:
     """Where a session is shown."""
 
@@ -130,6 +138,8 @@ class TurnEnded:
     at: float | None = None
     resets_at: float | None = None  # a usage limit ended it, and lifts then
     resumes: bool = False  # the agent will start another turn by itself
+    context_full: bool = False  # it failed because the conversation no longer fits its model
+    wakes: Wake | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +181,8 @@ class PhaseChanged:
     name: str  # completes "it is …": "compacting its context", "writing a call to `write`"
     visible: bool = True  # false: the runtime shows no progress in it, so silence proves nothing
     at: float | None = None
+    waits_for: Literal["hook", "mcp"] | None = None
+    subject: str = ""  # the name of that hook or MCP server
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,7 @@ class Prompt:
 
     session: SessionRef
     text: str
+    compact: bool = False  # compact its context first; only for a runtime that `compacts`
 
 
 @dataclass(frozen=True, slots=True)
