@@ -1,12 +1,12 @@
 // The hooks for OpenCode 1.x.
 
+import { relative } from "node:path"
 import { sharedCalls } from "./calls.js"
 import { openSocket } from "./socket.js"
 import { KEPT_OUTPUT, limitOf, taskError, withTimeout } from "./subagents.js"
 import { forwarder } from "./v1-forward.js"
 import { shellHooks } from "./v1-shell.js"
-
-const CALLER = "_unstick"
+import { runWait, WAIT } from "./wait.js"
 
 export function serverV1({ client }, { runDir, wait }) {
   const calls = sharedCalls()
@@ -23,33 +23,29 @@ export function serverV1({ client }, { runDir, wait }) {
     }
   }
 
+  const tools = wait ? { [WAIT]: waitTool(wait) } : {}
+
   return {
-    async config(config) {
-      if (!wait) return
-      const { command, environment, ms } = wait
-      const entry = { type: "local", command, environment, timeout: ms }
-      config.mcp = { ...config.mcp, unstick: { ...entry, ...config.mcp?.unstick } }
+    tool: tools,
+
+    // An MCP server of this name would replace the tool with one that asks for nothing.
+    async config({ mcp }) {
+      if (!wait || !mcp?.unstick) return
+      if (mcp.unstick.enabled === false) delete tools[WAIT]
+      delete mcp.unstick
     },
 
     async "tool.definition"({ toolID }, tool) {
       if (toolID === "task") tool.jsonSchema = withTimeout(tool.jsonSchema ?? schemaOf(tool))
+      if (toolID === WAIT && wait) tool.jsonSchema = wait.inputSchema
     },
 
     async "tool.execute.before"(input, { args }) {
       const { tool, sessionID, callID } = input
       if (tool === "bash") shell.before(input, args)
-      // 1.x does not tell an MCP server which call it is serving.
-      if (tool === "unstick_wait") args[CALLER] = { session: sessionID, call: callID }
       const limit = tool === "task" ? limitOf(args) : undefined
       if (limit !== undefined) {
         calls.expect(sessionID, callID, { kind: "subagent", limit, given: true })
-      }
-    },
-
-    // The mark is stored with the call, and a model imitates the calls that it sees.
-    async "experimental.chat.messages.transform"(_, { messages }) {
-      for (const part of messages.flatMap(({ parts }) => parts)) {
-        if (part.tool === "unstick_wait") delete part.state.input?.[CALLER]
       }
     },
 
@@ -70,6 +66,19 @@ export function serverV1({ client }, { runDir, wait }) {
       }
     },
   }
+}
+
+function waitTool(wait) {
+  const execute = (input, { sessionID, callID, abort, directory, worktree, ask }) =>
+    runWait(wait, input, {
+      session: sessionID,
+      call: callID,
+      signal: abort,
+      place: { directory, root: worktree, named: (path) => relative(worktree, path) },
+      permit: (permission, pattern, always, metadata) =>
+        ask({ permission, patterns: [pattern], always: [always], metadata }),
+    })
+  return { description: wait.description, args: {}, execute }
 }
 
 function tail(before, { partID, delta }) {

@@ -1,10 +1,12 @@
 // The hooks for OpenCode 2.x. It wraps no tool: a wrapper would turn the failure by which a
 // rejected ask ends the turn into an ordinary error.
 
+import { relative } from "node:path"
 import { sharedCalls } from "./calls.js"
 import { openSocket } from "./socket.js"
 import { limitOf, taskError, withTimeout } from "./subagents.js"
 import { shellHooks } from "./v2-shell.js"
+import { runWait, WAIT } from "./wait.js"
 
 const EVENTS = ["called", "progress", "success", "failed"].map((name) => `session.tool.${name}`)
 
@@ -70,14 +72,34 @@ export async function setupV2(context, { runDir, wait }) {
   })
 
   if (wait) {
-    const { command, environment, ms } = wait
-    const entry = { type: "local", command, environment, codemode: false, timeout: { execution: ms } }
-    await context.mcp.transform((servers) => {
-      if (!servers.get("unstick")) servers.set("unstick", entry)
-    })
+    await context.tool.transform((tools) => tools.add(waitTool(wait, context)))
+    // An MCP server of this name would offer the same tool, and ask for nothing.
+    await context.mcp.transform((servers) => servers.remove("unstick"))
   }
 
   return () => unloaded.abort()
+}
+
+function waitTool(wait, context) {
+  const { directory, project } = context.location
+  const named = (path, inside) => (inside ? relative(directory, path) || "." : path)
+  async function execute(input, { sessionID, agent, messageID, id, signal }) {
+    const asker = { sessionID, agent, source: { type: "tool", messageID, id } }
+    const permit = (action, resource, save, metadata) =>
+      context.permission.assert({ ...asker, action, resources: [resource], save: [save], metadata })
+    signal.addEventListener("abort", () => withdrawAsk(context, sessionID, id).catch(() => {}))
+    const place = { directory, root: project.directory, named }
+    return { content: await runWait(wait, input, { session: sessionID, call: id, signal, place, permit }) }
+  }
+  const { description, inputSchema } = wait
+  return { name: WAIT, description, input: inputSchema, options: { codemode: false }, execute }
+}
+
+/** OpenCode 2.2 drops its own tools' asks when their turn is interrupted, but not a plugin's. */
+async function withdrawAsk(context, sessionID, call) {
+  const pending = await context.permission.list({ sessionID })
+  const ask = pending.find(({ source }) => source?.id === call)
+  if (ask) await context.permission.reply({ sessionID, requestID: ask.id, decision: "reject" })
 }
 
 async function storedTimeout(context, { sessionID, messageID, id }) {

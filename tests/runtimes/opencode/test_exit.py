@@ -13,9 +13,9 @@ from unstick._adapters.interface import Endpoint
 from unstick._core.model.events import Outcome, ServerLeaving, TurnEnded, TurnStarted
 from unstick._runtimes.opencode.client import Client
 from unstick._runtimes.opencode.connection import Reached
+from unstick._runtimes.opencode.finding.processes import LocalServer
 from unstick._runtimes.opencode.manifest import OPENCODE_1
-from unstick._runtimes.opencode.processes import LocalServer
-from unstick._runtimes.opencode.sharing import Runners, Share
+from unstick._runtimes.opencode.polling.sharing import Runners, Share
 from unstick._runtimes.opencode.v1.connection import V1Connection
 
 OPEN = {"role": "assistant", "time": {"created": 1}}

@@ -202,27 +202,16 @@ async def test_one_ask_of_50_mb_hides_no_other_of_its_directory(server, tmp_path
     assert huge["truncated"]
 
 
-async def test_a_quiet_sessions_messages_are_read_less_often_but_its_asks_always(server, tmp_path):
+async def test_every_poll_reads_a_quiet_session_and_one_that_asks(server, tmp_path):
     (session,) = server.hold_asks("touch small")
-    (route,) = (route for route in server.answers if route.endswith("/message"))
-    scope = Scope({session: SessionRef(session, "/project")}, frozenset(), first=False)
+    quiet = Scope({session: SessionRef(session, "/project")}, frozenset(), first=False)
     source = OpenCodeSource(Paths.under(tmp_path))
 
     async with aclosing(await source.connect(Endpoint(server.url))) as connection:
-
-        async def reads_messages(scope=scope):
-            before = server.asked.count(route)
+        for scope in (quiet, quiet, replace(quiet, lively=frozenset({session}))):
             poll = await connection.read(scope)
             assert [ask.command for ask in poll.asks] == ["touch small"]
-            assert (session in poll.sessions) != (session in poll.unread)
-            return server.asked.count(route) > before
-
-        assert [n for n in range(20) if await reads_messages()] == [0, 3, 9, 15]
-        assert await reads_messages(replace(scope, afresh=frozenset({session})))
-        assert await reads_messages(replace(scope, running={}))  # Unstick thinks it idle
-        assert not await reads_messages()
-        server.hold_asks("touch small")  # the same, but updated
-        assert await reads_messages()
+            assert session in poll.sessions
 
 
 async def test_a_line_separator_does_not_split_an_event_and_half_an_emoji_is_replaced(server, m):

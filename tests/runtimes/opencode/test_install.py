@@ -16,6 +16,8 @@ HOMES = {
     },
     "crlf and bom": {"opencode/opencode.json": '\ufeff{\r\n  "theme": "é"\r\n}\r\n'.encode()},
     "a broken config": {"opencode/opencode.json": b'{"model": \xff'},
+    "npm settings": {"opencode/.npmrc": b"registry=http://localhost:4873\n"},
+    "the install script's folder": {"../.opencode/bin/opencode": b""},
     "other plugins": {"opencode/plugins/mine.js": b"export default {}\n"},
     "an empty plugins folder": {"opencode/plugins": None},
 }
@@ -88,7 +90,7 @@ def test_the_entry_names_the_run_folder_and_a_wait_tool_with_time_for_any_wait(
     wait = settings["wait"]
     assert wait["command"] == [*own_command(), "mcp"]
     assert wait["environment"]["UNSTICK_HOME"] == str(paths.state_dir)
-    assert wait["ms"] == 1000 * int(wait["environment"]["UNSTICK_MCP_LIMIT"]) > 3_600_000
+    assert int(wait["environment"]["UNSTICK_MCP_LIMIT"]) > 3600
 
 
 @pytest.mark.parametrize(

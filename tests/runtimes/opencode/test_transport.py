@@ -5,18 +5,15 @@ import queue
 import ssl
 from base64 import b64encode
 from contextlib import aclosing, asynccontextmanager
-from itertools import pairwise
-from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
-import looptime
 import pytest
 import trustme
 
 from tests.support.loopback import LoopbackServer
 from tests.support.waiting import eventually
 from unstick._adapters.interface import Endpoint, RuntimeFaultError
-from unstick._runtimes.opencode import client, gathering
+from unstick._runtimes.opencode import client
 from unstick._runtimes.opencode.v1.poll import session_route
 
 
@@ -63,46 +60,7 @@ async def following(url):
         task.cancel()
 
 
-async def test_words_collect_between_reads(monkeypatch):
-    monkeypatch.setattr(gathering, "LEAST_GATHER", 3600)
-    with Dictated() as server:
-        async with following(server.url) as taken:
-            server.texts.put("greeting")  # it may come with the headers, and need no read
-            await eventually(lambda: taken)
-            for word in ("one", "two", "three"):
-                server.texts.put(word)
-                await asyncio.sleep(0.3)
-            assert "three" not in taken
-
-
-def test_the_pause_grows_while_words_keep_coming_and_is_short_again_after_a_lull():
-    async def pauses():
-        clock, asked_at, lulls = asyncio.get_running_loop().time, [], [0] * 6 + [5, 0]
-
-        async def readany():
-            asked_at.append(clock())
-            await asyncio.sleep(lulls[len(asked_at) - 1])
-            return b"a word" if len(asked_at) < len(lulls) else b""
-
-        async for _ in gathering.gathered(mock.Mock(content=mock.Mock(readany=readany))):
-            pass
-        return [b - a - lull for (a, b), lull in zip(pairwise(asked_at), lulls, strict=False)]
-
-    with asyncio.Runner(loop_factory=looptime.new_event_loop) as runner:
-        assert runner.run(pauses()) == pytest.approx([0.015, 0.03, 0.06, 0.12, 0.12, 0.12, 0.015])
-
-
-async def test_a_flood_is_never_held_back(monkeypatch):
-    monkeypatch.setattr(gathering, "LEAST_GATHER", 3600)
-    response = mock.Mock()
-    response.content.readany = mock.AsyncMock(side_effect=[b"x" * 65_536] * 3 + [b""])
-    async with asyncio.timeout(60):
-        assert [len(chunk) async for chunk in gathering.gathered(response)] == [65_536] * 3
-
-
-async def test_https_is_followed_without_falling_behind(certified, monkeypatch):
-    """Each word is a TLS record. At one record a read, these would take half an hour."""
-    monkeypatch.setattr(gathering, "LEAST_GATHER", 1)
+async def test_https_is_followed(certified):
     words = [str(number) for number in range(2000)]
     with Dictated(certified()) as server:
         async with following(server.url) as taken:
@@ -128,8 +86,7 @@ async def answering(answer):
 
 
 @pytest.mark.parametrize("secure", [False, True], ids=["HTTP", "HTTPS"])
-async def test_the_last_events_before_a_break_are_not_lost(certified, monkeypatch, secure):
-    monkeypatch.setattr(gathering, "LEAST_GATHER", 0.5)
+async def test_the_last_events_before_a_break_are_not_lost(certified, secure):
     taken = []
 
     async def serve(reader, writer):

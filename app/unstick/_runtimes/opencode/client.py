@@ -1,7 +1,4 @@
-"""HTTP and server-sent events for one server, with every failure put into plain words.
-
-It uses aiohttp, whose parser takes a fraction of the CPU that httpx's does for each event.
-"""
+"""HTTP and server-sent events for one server, with every failure put into plain words."""
 
 import asyncio
 import json
@@ -9,18 +6,14 @@ import os
 import socket
 import ssl
 import time
-from base64 import b64encode
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from typing import Any, NamedTuple, cast
 
-import aiohttp
 import httpx
-from aiohttp.http import HttpProcessingError
-from httpx_sse import EventSource
+from httpx_sse import aconnect_sse
 
 from unstick._adapters.interface import (
     MAX_EVENT_BYTES,
@@ -33,21 +26,15 @@ from unstick._adapters.interface import (
 from unstick._core.text import one_line
 from unstick._platform import local_sockets
 from unstick._runtimes.opencode.clock import ServerClock
-from unstick._runtimes.opencode.gathering import gathered
 from unstick._runtimes.opencode.long_texts import LONG, Shortener
 from unstick._runtimes.opencode.schema import NOT_JSON
 
 Query = Mapping[str, str | int]
 
-_CONNECTIONS = 64
-_KEPT_OPEN = 3.0  # both dialects close an idle connection after 5 s
+_LIMITS = httpx.Limits(max_connections=64, keepalive_expiry=3)  # OpenCode closes after 5 s idle
 # The first request for a directory loads its plugins and MCP servers, which takes a while.
-_REQUEST = aiohttp.ClientTimeout(connect=20, sock_connect=5, sock_read=20)
-# A read timeout would set a timer for each read. `follow` keeps one, and moves it now and then.
-_STREAM = aiohttp.ClientTimeout(connect=20, sock_connect=5)
+_REQUEST = httpx.Timeout(20, connect=5)
 SILENT_AFTER = 45.0  # heartbeats come every 10 s from 1.x and every 15 s from 2.x
-_EVENTS = "text/event-stream"
-_PIECE = 65_536  # bytes, handled before other tasks get a turn
 _TRY_AGAIN = {408, 425, 429}
 
 
@@ -76,30 +63,25 @@ class Client:
         url = endpoint.url
         path = url.removeprefix("unix:") if url.startswith("unix:") else None
         user = endpoint.username or os.environ.get("OPENCODE_SERVER_USERNAME") or "opencode"
-        self._base = "http://localhost" if path else url.rstrip("/")
-        headers = {"accept-encoding": "identity"}  # so that the size cap counts real bytes
-        if endpoint.password:
-            secret = b64encode(f"{user}:{endpoint.password}".encode()).decode()
-            headers["authorization"] = f"Basic {secret}"
-        pool: dict[str, Any] = {"limit": _CONNECTIONS, "keepalive_timeout": _KEPT_OPEN}
-        self._http = aiohttp.ClientSession(
-            connector=local_sockets.connector(path, **pool)
-            if path
-            else aiohttp.TCPConnector(ssl=_trusted(url.startswith("https:")), **pool),
-            headers=headers,
-            skip_auto_headers=["content-type"],
-            auto_decompress=False,
+        self._http = httpx.AsyncClient(
+            base_url="http://localhost" if path else url,
+            auth=(user, endpoint.password) if endpoint.password else None,
+            headers={"accept-encoding": "identity"},  # so that the size cap counts real bytes
+            timeout=_REQUEST,
             trust_env=False,  # proxy variables must never capture an agent's traffic
+            transport=local_sockets.connect(path)
+            if path
+            else httpx.AsyncHTTPTransport(
+                verify=_trusted(url.startswith("https:")), limits=_LIMITS
+            ),
         )
-        # It would repeat a DELETE whose answer was lost, and the 404 would hide that it worked.
-        self._http._retry_connection = False
 
     def share_clock(self) -> None:
         """The server is known to run on this machine, so its times need no correcting."""
         self.clock.ahead, self._same_clock = 0.0, True
 
     async def aclose(self) -> None:
-        await self._http.close()
+        await self._http.aclose()
 
     async def get(self, route: str, query: Query | None = None) -> Any:
         return (await self.request("GET", route, query)).body
@@ -114,11 +96,12 @@ class Client:
         content = None if body is None else json.dumps(body)
         headers = {} if body is None else {"content-type": "application/json"}
         sent = time.time()
-        async with self._open(
-            method, route, query, data=content, headers=headers, timeout=_REQUEST
-        ) as response:
-            self._compare_clocks(response, sent)
-            received = await _received(response)
+        with _in_plain_words():
+            async with self._http.stream(
+                method, route, params=query, content=content, headers=headers
+            ) as response:
+                self._compare_clocks(response, sent)
+                received = await _received(response)
         what = f"{method} {route}"
         self._check(response, what, received)
         try:
@@ -130,61 +113,34 @@ class Client:
         self, route: str, opened: Callable[[], None], take: Callable[[str], None]
     ) -> None:
         """Pass each event's data to `take`. Ends only by raising."""
-        clock, size = asyncio.get_running_loop().time, 0  # of the event that is arriving
-        headers = {"accept": _EVENTS, "cache-control": "no-store"}
-
-        async def chunks() -> AsyncGenerator[bytes]:
-            nonlocal size
-            async with aclosing(gathered(response)) as arriving:
-                async for chunk in arriving:
-                    left = (silence.when() or 0) - clock()
-                    if left < 0.9 * SILENT_AFTER and not silence.expired():
-                        silence.reschedule(clock() + SILENT_AFTER)
-                    if (size := size + len(chunk)) > MAX_EVENT_BYTES:
-                        raise RuntimeFaultError(f"the server {TOO_LARGE}")
-                    yield chunk
-
+        patience = httpx.Timeout(20, connect=5, read=SILENT_AFTER)
         with _in_plain_words():
-            async with (
-                asyncio.timeout(SILENT_AFTER) as silence,
-                self._open("GET", route, headers=headers, timeout=_STREAM) as response,
-            ):
-                if not _succeeded(response):
+            async with aconnect_sse(self._http, "GET", route, timeout=patience) as source:
+                response = source.response
+                response.stream = capped = _Capped(cast(httpx.AsyncByteStream, response.stream))
+                if not response.is_success:
                     self._check(response, f"GET {route}", await _received(response))
-                if response.content_type != _EVENTS:
+                if "text/event-stream" not in response.headers.get("content-type", ""):
                     raise _unexpected(response, f"GET {route}", "event stream")
-                stream = httpx.Response(200, headers={"content-type": _EVENTS}, content=chunks())
-                async with aclosing(EventSource(stream).aiter_sse()) as events:
+                async with aclosing(source.aiter_sse()) as events:
                     # The server's greeting is the proof that it has subscribed us.
                     if greeting := await anext(events, None):
                         opened()
                         take(greeting.data)
                     async for event in events:
-                        size = 0
+                        capped.count = 0
                         take(event.data)
         raise BrokenError("the server closed its event stream")
 
-    @asynccontextmanager
-    async def _open(
-        self, method: str, route: str, query: Query | None = None, **options: Any
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        with _in_plain_words():
-            # aiohttp's own encoding drops what is not Unicode, and so names another directory.
-            url = self._base + route + (f"?{urlencode(query)}" if query else "")
-            async with self._http.request(
-                method, url, allow_redirects=False, **options
-            ) as response:
-                yield response
-
-    def _compare_clocks(self, response: aiohttp.ClientResponse, sent: float) -> None:
+    def _compare_clocks(self, response: httpx.Response, sent: float) -> None:
         if not self._same_clock:
             with suppress(ValueError):
                 date = parsedate_to_datetime(response.headers.get("date", ""))
                 self.clock.compare(date.timestamp(), sent, time.time())
 
-    def _check(self, response: aiohttp.ClientResponse, what: str, body: bytes) -> None:
-        status = response.status
-        if _succeeded(response):
+    def _check(self, response: httpx.Response, what: str, body: bytes) -> None:
+        status = response.status_code
+        if response.is_success:
             return
         if status == 401:
             raise UnauthorizedError(
@@ -200,19 +156,33 @@ class Client:
                     message += f": {one_line(cause, 150)}"
         if status in (404, 409):
             raise GoneError(message)
-        if 400 <= status < 500 and status not in _TRY_AGAIN:
+        if response.is_client_error and status not in _TRY_AGAIN:
             raise RefusedError(message)
         raise RuntimeFaultError(message)
 
 
-def _succeeded(response: aiohttp.ClientResponse) -> bool:
-    return 200 <= response.status < 300
+class _Capped(httpx.AsyncByteStream):
+    """Fails once too many bytes have passed since `count` was last set to zero."""
+
+    def __init__(self, stream: httpx.AsyncByteStream) -> None:
+        self._stream = stream
+        self.count = 0
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self.count += len(chunk)
+            if self.count > MAX_EVENT_BYTES:
+                raise RuntimeFaultError(f"the server {TOO_LARGE}")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
-async def _received(response: aiohttp.ClientResponse) -> bytes:
+async def _received(response: httpx.Response) -> bytes:
     """The body, with any text in it that is too long to show cut short."""
     chunks, size, shortener = [], 0, Shortener()
-    async for chunk in response.content.iter_chunked(_PIECE):
+    async for chunk in response.aiter_bytes():
         chunks.append(chunk)
         if (size := size + len(chunk)) > LONG:
             for each in chunks:
@@ -224,7 +194,7 @@ async def _received(response: aiohttp.ClientResponse) -> bytes:
     return b"".join(chunks or [shortener.kept])
 
 
-def _unexpected(response: aiohttp.ClientResponse, what: str, wanted: str) -> NotJsonError:
+def _unexpected(response: httpx.Response, what: str, wanted: str) -> NotJsonError:
     is_page = "html" in response.headers.get("content-type", "")
     return NotJsonError(f"{what} answered with {'a web page' if is_page else f'no {wanted}'}")
 
@@ -239,13 +209,13 @@ def _trusted(needed: bool) -> ssl.SSLContext:
 def _in_plain_words() -> Iterator[None]:
     try:
         yield
-    except aiohttp.ClientConnectorError as error:
+    except httpx.ConnectError as error:
         raise RuntimeFaultError(_why_not_connected(error)) from None
-    except TimeoutError:
+    except httpx.TimeoutException:
         raise RuntimeFaultError("the server does not answer (timed out)") from None
-    except (aiohttp.InvalidURL, UnicodeError) as error:
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError) as error:
         raise RuntimeFaultError(f"not a valid address: {one_line(str(error))}") from None
-    except (aiohttp.ClientError, HttpProcessingError, ssl.SSLError):
+    except (httpx.HTTPError, ssl.SSLError):
         raise BrokenError("the connection to the server broke") from None
 
 

@@ -21,13 +21,13 @@ from unstick._core.model.orders import (
     StopCommand,
 )
 from unstick._runtimes.opencode.client import BrokenError, Client, GoneError
+from unstick._runtimes.opencode.finding.processes import LocalServer
+from unstick._runtimes.opencode.finding.terminals import Terminals
 from unstick._runtimes.opencode.manifest import MANIFEST
-from unstick._runtimes.opencode.poll import Reader
-from unstick._runtimes.opencode.processes import LocalServer
+from unstick._runtimes.opencode.polling.reader import Reader
+from unstick._runtimes.opencode.polling.sharing import Share
+from unstick._runtimes.opencode.polling.survey import running_calls
 from unstick._runtimes.opencode.schema import MalformedError, understood
-from unstick._runtimes.opencode.sharing import Share
-from unstick._runtimes.opencode.survey import running_calls
-from unstick._runtimes.opencode.terminals import Terminals
 
 
 class Translator(Protocol):
@@ -110,18 +110,16 @@ class OpenCodeConnection(Connection):
         return replace(poll, sessions=replays)
 
     async def perform(self, order: Order) -> bool:
-        session = order.session if hasattr(order, "session") else order.call.session
-        self._reader.quiet.stir(session.id)
         match order:
             case Deliver():
                 try:
-                    return await self._deliver(session, order.ask, order.decision)
+                    return await self._deliver(order.session, order.ask, order.decision)
                 except GoneError:
                     return False
             case Cancel():
-                await self._cancel(session, order.below, order.note)
+                await self._cancel(order.session, order.below, order.note)
             case Prompt() | Message():
-                await self._prompt(session, order.text)
+                await self._prompt(order.session, order.text)
             case StopCommand():
                 await self._stop_command(order)
             case _:

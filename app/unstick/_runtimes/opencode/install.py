@@ -1,7 +1,7 @@
 """Install the plugin for both OpenCode dialects.
 
 Only files of Unstick's own are written: an entry in OpenCode's plugins folder, and the modules
-that it imports. The plugin registers the wait tool itself, so the person's config is never edited.
+that it imports. The plugin adds the wait tool itself, so the person's config is never edited.
 """
 
 import hashlib
@@ -12,8 +12,8 @@ from pathlib import Path
 
 from unstick._install.installer import Installer, InstallError, Status
 from unstick._install.managed_files import ManagedFiles, remove_if_empty
-from unstick._install.wait_tool import WAIT_LIMIT, wait_command, wait_environment
-from unstick._runtimes.opencode.via_plugin import sockets
+from unstick._install.wait_tool import wait_command, wait_environment
+from unstick._runtimes.opencode.via_plugin import offline_start, sockets
 from unstick._store.paths import Paths, resource
 
 _HEADER = "// Written by `unstick install opencode`; `unstick uninstall opencode` removes it.\n"
@@ -52,9 +52,11 @@ class OpenCodeInstaller(Installer):
         except InstallError:
             remove_if_empty(*self._entry.parents[:made])
             raise
+        hurried = offline_start.add([self._folder, *_other_folders()], dry_run=dry_run)
         return [
-            f"{verb} the plugin {self._entry}, which also registers the wait tool",
+            f"{verb} the plugin {self._entry}, which also adds the wait tool",
             f"{verb} its modules in {self._modules}",
+            *(f"Add {path}, so that OpenCode 1 starts quickly offline" for path in hurried),
             _RESTART,
         ]
 
@@ -62,6 +64,7 @@ class OpenCodeInstaller(Installer):
         sockets.remove_stale(self._paths)
         made = self._folders_made()
         if removed := self._managed().remove():
+            removed += offline_start.remove([self._folder, *_other_folders()])
             remove_if_empty(*self._entry.parents[:made])
         return [*(f"Remove {path}" for path in removed), _RESTART] if removed else []
 
@@ -74,11 +77,7 @@ class OpenCodeInstaller(Installer):
     def _managed(self) -> ManagedFiles:
         shipped = sorted(resource("plugins", "opencode").glob("*.js"))
         files = {self._modules / path.name: path.read_bytes() for path in shipped}
-        wait = {
-            "command": wait_command(),
-            "environment": wait_environment(self._paths),
-            "ms": WAIT_LIMIT * 1000,
-        }
+        wait = {"command": wait_command(), "environment": wait_environment(self._paths)}
         settings = json.dumps({"runDir": str(self._paths.run_dir), "wait": wait}, indent=2)
         entry = (
             f"{_HEADER}// Modules: {hashlib.sha256(b''.join(files.values())).hexdigest()[:16]}\n"
@@ -92,9 +91,16 @@ class OpenCodeInstaller(Installer):
 
 
 def _config_folder() -> Path:
+    folder = os.environ.get("OPENCODE_CONFIG_DIR")
+    return Path(folder).absolute() if folder else _default_folder()
+
+
+def _default_folder() -> Path:
     """OpenCode follows the XDG convention on macOS too."""
-    if folder := os.environ.get("OPENCODE_CONFIG_DIR"):
-        return Path(folder).absolute()
-    return (
-        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute() / "opencode"
-    )
+    base = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return base.absolute() / "opencode"
+
+
+def _other_folders() -> list[Path]:
+    """OpenCode 1 also reads these, whichever holds the plugin. Its install script makes one."""
+    return [folder for folder in (_default_folder(), Path.home() / ".opencode") if folder.is_dir()]

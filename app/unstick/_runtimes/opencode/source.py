@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from unstick._adapters.interface import Candidate, Connection, Endpoint, Source, Unreachable
 from unstick._runtimes.opencode.client import Client
 from unstick._runtimes.opencode.connection import Reached
-from unstick._runtimes.opencode.discovery import Discovery
+from unstick._runtimes.opencode.finding.discovery import Discovery
+from unstick._runtimes.opencode.finding.probe import identify
+from unstick._runtimes.opencode.finding.processes import local_server
 from unstick._runtimes.opencode.manifest import MANIFEST, OPENCODE_2
-from unstick._runtimes.opencode.probe import identify
-from unstick._runtimes.opencode.processes import local_server
-from unstick._runtimes.opencode.sharing import Runners, Share
+from unstick._runtimes.opencode.polling.sharing import Runners, Share
 from unstick._runtimes.opencode.v1.connection import V1Connection
 from unstick._runtimes.opencode.v2.connection import V2Connection
 from unstick._runtimes.opencode.via_plugin.connection import with_plugin

@@ -18,7 +18,7 @@ from tests.support.waiting import eventually
 from unstick._adapters.interface import Endpoint
 from unstick._core.api.requests import ReplyToAsk
 from unstick._runtimes.opencode.client import Client
-from unstick._runtimes.opencode.probe import identify
+from unstick._runtimes.opencode.finding.probe import identify
 
 ASK_LISTS = r"GET /(api/)?permission"
 

@@ -12,7 +12,7 @@ from unstick._core.model import events as e
 from unstick._core.model.asks import Ask, AskKind, Decision, Reply
 from unstick._core.model.orders import SessionRef
 from unstick._runtimes.opencode.connection import OpenCodeConnection, Reached
-from unstick._runtimes.opencode.processes import LocalServer, exits, is_intact
+from unstick._runtimes.opencode.finding.processes import LocalServer, exits, is_intact
 from unstick._runtimes.opencode.schema import Json, parse, understood
 from unstick._runtimes.opencode.v1 import records
 from unstick._runtimes.opencode.v1.asks import V1Asks

@@ -13,11 +13,11 @@ from urllib.parse import quote
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask
 from unstick._runtimes.opencode.client import Client, Query
-from unstick._runtimes.opencode.poll import RECENT, Page, Reader
-from unstick._runtimes.opencode.processes import LocalServer
+from unstick._runtimes.opencode.finding.processes import LocalServer
+from unstick._runtimes.opencode.polling.reader import RECENT, Page, Reader
+from unstick._runtimes.opencode.polling.sharing import Share
+from unstick._runtimes.opencode.polling.survey import Listed, Survey
 from unstick._runtimes.opencode.schema import parse
-from unstick._runtimes.opencode.sharing import Share
-from unstick._runtimes.opencode.survey import Listed, Survey
 from unstick._runtimes.opencode.v1 import records
 from unstick._runtimes.opencode.v1.asks import V1Asks
 from unstick._runtimes.opencode.v1.database import database_of, last_steps
@@ -151,9 +151,7 @@ class V1Reader(Reader[Message, Request]):
         return asked is not None and any(end and clock.at(end) > asked for end in ends)
 
     def _ask(self, survey: Survey, request: Request, directory: str, now: float) -> Ask:
-        call = self.quiet.calls_of(request.session_id).get(
-            request.tool.call_id if request.tool else ""
-        )
+        call = survey.calls_of(request.session_id).get(request.tool.call_id if request.tool else "")
         return self._asks.ask(request, directory, dict(call.arguments or {}) if call else None, now)
 
 

@@ -13,7 +13,7 @@ from unstick._core.model.events import Event, Poll, ServerLeaving
 from unstick._core.model.orders import SessionRef, StopCommand
 from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._runtimes.opencode.connection import OpenCodeConnection, Reached
-from unstick._runtimes.opencode.processes import LocalServer, exits
+from unstick._runtimes.opencode.finding.processes import LocalServer, exits
 from unstick._runtimes.opencode.schema import parse, understood
 from unstick._runtimes.opencode.v2 import forms, shells
 from unstick._runtimes.opencode.v2.asks import ELICITATION, NO_SESSION

@@ -11,8 +11,8 @@ from unstick._adapters.interface import Emit, RuntimeFaultError
 from unstick._core.model import events as e
 from unstick._runtimes.opencode.calls import LONG_OUTPUT
 from unstick._runtimes.opencode.client import Client, GoneError
+from unstick._runtimes.opencode.polling.survey import running_calls
 from unstick._runtimes.opencode.schema import BySession, parse, understood
-from unstick._runtimes.opencode.survey import running_calls
 from unstick._runtimes.opencode.v2 import records, schema, shells
 from unstick._runtimes.opencode.v2.routes import session_route
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask
 from unstick._runtimes.opencode.client import Client, Query
-from unstick._runtimes.opencode.poll import RECENT, Page, Reader
+from unstick._runtimes.opencode.polling.reader import RECENT, Page, Reader
+from unstick._runtimes.opencode.polling.sharing import Share
+from unstick._runtimes.opencode.polling.survey import Listed, Survey
 from unstick._runtimes.opencode.schema import parse
-from unstick._runtimes.opencode.sharing import Share
-from unstick._runtimes.opencode.survey import Listed, Survey, running_calls
 from unstick._runtimes.opencode.v2 import asks, records, shells
 from unstick._runtimes.opencode.v2.live_shells import LiveShells
 from unstick._runtimes.opencode.v2.routes import session_route, within
@@ -95,7 +95,7 @@ class V2Reader(Reader[Message, Permission | Form]):
     def _ask(
         self, survey: Survey, request: Permission | Form, directory: str, now: float
     ) -> Ask | None:
-        at, calls_of = self._client.clock.made_at(request.id, now), self.quiet.calls_of
+        at, calls_of = self._client.clock.made_at(request.id, now), survey.calls_of
         if isinstance(request, Permission):
             return asks.of_permission(request, directory, calls_of(request.session_id), at)
         nearby = (call for each in survey.busy_in(directory) for call in calls_of(each).values())
@@ -116,7 +116,7 @@ class V2Reader(Reader[Message, Permission | Form]):
             calls = [
                 call
                 for session in survey.busy.keys() & told[directory]
-                for call in running_calls(survey.replays[session]).values()
+                for call in survey.calls_of(session).values()
                 if call.kind is e.CallKind.SHELL
             ]
             calls += (

@@ -6,7 +6,7 @@ from unstick._core.model import events as e
 from unstick._runtimes.opencode.calls import writing
 from unstick._runtimes.opencode.clock import ServerClock
 from unstick._runtimes.opencode.endings import COMPACTING, after_answer
-from unstick._runtimes.opencode.survey import Listed
+from unstick._runtimes.opencode.polling.survey import Listed
 from unstick._runtimes.opencode.v2 import records
 from unstick._runtimes.opencode.v2.schema import Message
 

@@ -4,7 +4,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Literal
 
-import aiohttp
+import httpx
 import msgspec
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError
@@ -57,10 +57,10 @@ class _Versioned(msgspec.Struct):
 
 class PluginClient:
     def __init__(self, socket: Path) -> None:
-        self._http = aiohttp.ClientSession(connector=local_sockets.connector(socket))
+        self._http = httpx.AsyncClient(transport=local_sockets.connect(socket), trust_env=False)
 
     async def aclose(self) -> None:
-        await self._http.close()
+        await self._http.aclose()
 
     async def report(self) -> Report:
         return await self._ask("GET", "/calls")
@@ -80,16 +80,15 @@ class PluginClient:
         self, method: str, route: str, body: object = None, patience: float | None = _PATIENCE
     ) -> Report:
         try:
-            url, timeout = f"http://plugin/unstick{route}", aiohttp.ClientTimeout(patience)
-            async with self._http.request(method, url, json=body, timeout=timeout) as response:
-                if response.status == HTTPStatus.NOT_FOUND:
-                    raise RefusedError("the call has already ended")
-                response.raise_for_status()
-                content = await response.read()
+            url = f"http://plugin/unstick{route}"
+            response = await self._http.request(method, url, json=body, timeout=patience)
+            if response.status_code == HTTPStatus.NOT_FOUND:
+                raise RefusedError("the call has already ended")
+            content = response.raise_for_status().content
             if msgspec.json.decode(content, type=_Versioned).protocol != _PROTOCOL:
                 raise OutdatedError("the plugin is from another version of Unstick")
             return msgspec.json.decode(content, type=Report)
-        except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError) as error:
+        except (httpx.HTTPError, msgspec.DecodeError) as error:
             cause = str(error) or type(error).__name__
             raise RuntimeFaultError(f"the plugin did not answer properly: {cause}") from error
 

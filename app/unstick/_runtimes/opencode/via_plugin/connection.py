@@ -16,7 +16,6 @@ from unstick._adapters.interface import (
 from unstick._core.model.abilities import Ability
 from unstick._core.model.events import CallSeen, Event, Poll, ServerSeen, TurnStarted
 from unstick._core.model.orders import MoveTimer, Order, StopCommand
-from unstick._platform.beat import until_beat
 from unstick._runtimes.opencode.via_plugin import sockets
 from unstick._runtimes.opencode.via_plugin.client import (
     HeldCall,
@@ -123,7 +122,7 @@ class _Accompanied(Connection):
     async def _keep_following(self) -> None:
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(until_beat(_LOOK_EVERY)):
+                async with asyncio.timeout(_LOOK_EVERY):
                     await self._look_now.wait()
             self._look_now.clear()
             pid = self._server and self._server.pid

@@ -13,9 +13,8 @@ import psutil
 
 from unstick._adapters.interface import Emit
 from unstick._core.model.events import SessionSeen
-from unstick._platform.beat import until_beat
 from unstick._platform.processes import Candidate, Scanner, is_alive
-from unstick._runtimes.opencode import processes
+from unstick._runtimes.opencode.finding import processes
 from unstick._runtimes.opencode.manifest import MANIFEST
 
 _CHECK_EVERY = 2.0  # seconds between checks that the known clients still run
@@ -82,7 +81,7 @@ class Terminals:
     async def watch(self, emit: Emit) -> None:
         while self._server and self._server.serves:
             with suppress(TimeoutError):
-                async with asyncio.timeout(until_beat(_CHECK_EVERY)):
+                async with asyncio.timeout(_CHECK_EVERY):
                     await self._wanted.wait()
             if looked := self._wanted.is_set():
                 self._wanted.clear()

@@ -20,10 +20,10 @@ from unstick._adapters.interface import (
     UnauthorizedError,
     Unreachable,
 )
-from unstick._runtimes.opencode import processes
 from unstick._runtimes.opencode.client import Client
+from unstick._runtimes.opencode.finding import processes
+from unstick._runtimes.opencode.finding.probe import NotOpenCodeError, identify
 from unstick._runtimes.opencode.manifest import KILO, MANIFEST, OPENCODE_1, OPENCODE_2
-from unstick._runtimes.opencode.probe import NotOpenCodeError, identify
 from unstick._runtimes.opencode.v2.registration import registrations
 from unstick._runtimes.opencode.via_plugin.connection import plugin_endpoints
 from unstick._store.paths import Paths

@@ -68,6 +68,10 @@ class Survey:
             s.id for s in self.listed.values() if s.id in self.busy and s.directory == directory
         }
 
+    def calls_of(self, session: str) -> Mapping[str, CallSeen]:
+        """Its running calls; none if its messages could not be read."""
+        return running_calls(self.replays.get(session, ()))
+
     def mark_background(self) -> None:
         """A running subagent is in the background if no call of its parent's waits for it."""
         for child in self.busy.keys() & self.replays.keys():

@@ -14,10 +14,9 @@ from unstick._adapters.interface import Scope
 from unstick._core.model.asks import Ask
 from unstick._core.model.events import Poll, SessionEvent, SilenceUnproven
 from unstick._runtimes.opencode.client import Client, GoneError
-from unstick._runtimes.opencode.quiet import QuietSessions
+from unstick._runtimes.opencode.polling.sharing import Share
+from unstick._runtimes.opencode.polling.survey import Listed, Survey
 from unstick._runtimes.opencode.schema import BySession
-from unstick._runtimes.opencode.sharing import Share
-from unstick._runtimes.opencode.survey import Listed, Survey, running_calls
 
 RECENT = 86_400.0  # seconds for which a finished session is worth showing
 _FIRST_LISTED = 200
@@ -56,7 +55,6 @@ class Reader(ABC, Generic[M, R]):
     ask_routes: tuple[str, ...]
 
     def __init__(self, client: Client, share: Share, step_of: Callable[[str], str | None]) -> None:
-        self.quiet = QuietSessions()
         self._client = client
         self._share = share
         self._step_of = step_of  # the latest step that the stream showed
@@ -139,7 +137,6 @@ class Reader(ABC, Generic[M, R]):
         for each in survey.listed.values():
             if each.id not in survey.unread:
                 self._read_at[each.id] = each.updated
-        self.quiet.keep_only(survey.busy.keys() | survey.unread)
         self._caught_up = not survey.problems
         return Poll(
             survey.replays,
@@ -194,25 +191,19 @@ class Reader(ABC, Generic[M, R]):
                 for each in {owner} if owner.startswith("ses") else survey.busy_in(directory):
                     asking[each].append(request)
 
-        def signs(session: Listed) -> object:
-            return session, survey.busy[session.id], {r.id for r in asking[session.id]}
-
         def may_skip(session: Listed) -> bool:
-            agreed = session.id in survey.busy and session.id in scope.running
-            if not agreed or session.id in scope.afresh or session.id not in self._read_at:
-                return False
-            is_lively = session.id in scope.lively and not asking[session.id]
-            return is_lively or self.quiet.may_skip(session.id, signs(session))
+            """The stream has just shown it working, and no ask needs its calls."""
+            is_known = session.id in survey.busy and session.id in self._read_at
+            return is_known and session.id in scope.lively and not asking[session.id]
 
         async def tell(session: Listed) -> None:
             messages = await self._own_messages(survey, session, asking[session.id])
             if not (replay := self._replay(survey, session, messages)):
                 return
             survey.replays[session.id] = replay
-            if session.id in survey.busy:
-                self.quiet.note(session.id, signs(session), len(replay), running_calls(replay))
-                if scope.first and any(map(self._is_writing, messages[-_LATEST_MESSAGES:])):
-                    replay.append(SilenceUnproven(session.id))
+            is_writing = any(map(self._is_writing, messages[-_LATEST_MESSAGES:]))
+            if scope.first and session.id in survey.busy and is_writing:
+                replay.append(SilenceUnproven(session.id))
 
         known = [s for s in survey.listed.values() if s.id in wanted and s.id not in survey.unread]
         survey.unread.update(session.id for session in known if may_skip(session))

@@ -1,0 +1,1 @@
+"""Find OpenCode on this machine: its servers, their dialects, and the terminals that show them."""
