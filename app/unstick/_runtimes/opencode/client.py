@@ -63,17 +63,18 @@ class Client:
         url = endpoint.url
         path = url.removeprefix("unix:") if url.startswith("unix:") else None
         user = endpoint.username or os.environ.get("OPENCODE_SERVER_USERNAME") or "opencode"
+        if path:
+            transport = local_sockets.connect(path)
+        else:
+            trusted = _trusted(url.startswith("https:"))
+            transport = httpx.AsyncHTTPTransport(verify=trusted, limits=_LIMITS)
         self._http = httpx.AsyncClient(
             base_url="http://localhost" if path else url,
             auth=(user, endpoint.password) if endpoint.password else None,
             headers={"accept-encoding": "identity"},  # so that the size cap counts real bytes
             timeout=_REQUEST,
             trust_env=False,  # proxy variables must never capture an agent's traffic
-            transport=local_sockets.connect(path)
-            if path
-            else httpx.AsyncHTTPTransport(
-                verify=_trusted(url.startswith("https:")), limits=_LIMITS
-            ),
+            transport=transport,
         )
 
     def share_clock(self) -> None:
