@@ -1,23 +1,29 @@
 """The config in force: the file as last read without error, under the flags and under Away."""
 
-from dataclasses import astuple, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from unstick._adapters.interface import RefusedError
-from unstick._core.api.requests import GoAway, Result
-from unstick._core.api.rows import AwayPlanRow, AwayRow
+from unstick._core.api.requests import Result
 from unstick._core.model.config import Config
 from unstick._core.model.facts import ConfigChanged, GraceGiven, PolicySet
 from unstick._core.model.run import Absence
-from unstick._core.model.size_caps import MAX_TOTAL
 from unstick._core.text import one_line, span
 from unstick._core.timing.deadlines import deadlines
 from unstick._store.config_file import ConfigError, load_config
-from unstick._store.values import MAX_DURATION
 from unstick._supervisor.acting.lookup import resolve
 from unstick._supervisor.context import Context
 from unstick._supervisor.journal_writer import JournalWriter
 from unstick._supervisor.options import Options
+
+
+class Overlay(NamedTuple):
+    """What an absence changes in the config, for as long as it lasts."""
+
+    absence: Absence
+    amend: Callable[[Config], Config]
 
 
 class ConfigWatcher:
@@ -30,58 +36,22 @@ class ConfigWatcher:
         self._unconfined = options.session if options.policy else None
         self._loaded = self._seen = self._stamp()
         self._file = load_config(path)
-        self._absence: Absence | None = None
-        context.apply(ConfigChanged(self._in_force()))
+        self._overlay: Overlay | None = None
+        self._put_in_force()
 
     @property
-    def away(self) -> AwayRow | None:
-        absence = self._absence
-        return {"since_at": absence.since, "until_at": absence.until} if absence else None
+    def file(self) -> Config:
+        return self._file
 
-    @property
-    def away_plan(self) -> AwayPlanRow:
-        away = self._file.away
-        wait = away.ask_wait if self._file.phone.set_up else 0
-        return {"enforce": away.enforce, "policy": away.policy.value, "ask_wait_s": wait}
+    def lay_over(self, overlay: Overlay | None, actor: str) -> str:
+        """Put an overlay in force, or none. Says what that did to enforcement, if anything."""
+        self._overlay = overlay
+        return self._apply(actor)
 
-    def resume(self, absence: Absence | None) -> None:
-        """Take up the absence that the journal kept. One that ran out meanwhile never applies."""
-        if absence and not absence.over:
-            self._absence = absence
-            self.end_absence_if_due()
-            self._context.apply(ConfigChanged(self._in_force(), self._absence))
-
-    def go_away(self, request: GoAway, actor: str) -> Result:
-        now, until, budget = self._context.now(), request.until, request.budget
-        if until is not None and not now < until <= now + MAX_DURATION:
-            raise RefusedError("the time to come back must be in the future, and within a year")
-        if budget and (not all(0 <= n < MAX_TOTAL for n in astuple(budget)) or budget.repeats == 1):
-            raise RefusedError(
-                "a budget must be a number from 0 up, and repeats must be 0, or 2 or more"
-            )
-        self._absence = Absence(self._absence.since if self._absence else now, until, budget)
-        self._writer.save_absence(self._absence)
-        enforced = self._apply(actor)
-        config = self._context.state.config
-        how_long = f"for {span(until - now)}" if until else "until you are back"
-        enforced = enforced or f"Enforcement is {'on' if config.enforce else 'off'}."
-        message = f"Away {how_long}. The policy is {config.asks.policy}. {enforced}"
-        self._writer.note("away", actor, None, message)
-        return Result(True, message)
-
-    def come_back(self, actor: str) -> Result:
-        if not (absence := self._absence):
-            return Result(True, "Away was not on.")
-        now, self._absence = self._context.now(), None
-        ended = min(now, absence.until or now)
-        self._writer.save_absence(replace(absence, until=ended, over=True))
-        message = f"Away is over, after {span(ended - absence.since)}."
-        self._writer.note("back", actor, None, message)
-        return Result(True, f"{message} {self._apply(actor)}".strip())
-
-    def end_absence_if_due(self) -> None:
-        if self._absence and self._absence.until and self._absence.until <= self._context.now():
-            self.come_back("away")
+    def start_under(self, overlay: Overlay) -> None:
+        """Take up an overlay that was in force before a restart, which is no news."""
+        self._overlay = overlay
+        self._put_in_force()
 
     def watch(self) -> None:
         """Reload a changed file once it has held still: half a file may lack its deny rules."""
@@ -106,7 +76,7 @@ class ConfigWatcher:
     def set_enforce(self, on: bool, actor: str) -> Result:
         from unstick._store.config_edit import set_enforce
 
-        if not on and self._absence and self._file.away.enforce:
+        if not on and self._overlay and self._file.away.enforce:
             raise RefusedError("Away keeps enforcement on; end it first (`unstick back`)")
         self._enforce, unsaved = on, ""
         try:
@@ -135,26 +105,22 @@ class ConfigWatcher:
         self._context.report("session", "")
         self._writer.note("policy", "command line", session, self._options.policy)
 
-    def _in_force(self) -> Config:
+    def _put_in_force(self) -> None:
         config, options = self._file, self._options
         if self._enforce is not None:
             config = replace(config, enforce=self._enforce)
         if options.policy and not options.session:
             config = replace(config, asks=replace(config.asks, policy=options.policy))
-        if absence := self._absence:
-            asks = replace(
-                config.asks, policy=config.away.policy, wait=self.away_plan["ask_wait_s"]
-            )
-            enforce = config.enforce or config.away.enforce
-            config = replace(
-                config, enforce=enforce, asks=asks, budget=absence.budget or config.budget
-            )
-        return replace(config, retry=replace(config.retry, first_wait=options.timings.first_retry))
+        if self._overlay:
+            config = self._overlay.amend(config)
+        retry = replace(config.retry, first_wait=options.timings.first_retry)
+        absence = self._overlay.absence if self._overlay else None
+        self._context.apply(ConfigChanged(replace(config, retry=retry), absence))
 
     def _apply(self, actor: str) -> str:
         state, now = self._context.state, self._context.now()
         before = state.config
-        self._context.apply(ConfigChanged(self._in_force(), self._absence))
+        self._put_in_force()
         config, message = state.config, ""
         if config.enforce != before.enforce:
             message = (
