@@ -22,6 +22,7 @@ from unstick._supervisor.acting.ask_delivery import AskDelivery
 from unstick._supervisor.acting.automatic import AutomaticActions
 from unstick._supervisor.acting.send_and_confirm import Actions
 from unstick._supervisor.acting.user_requests import UserRequests
+from unstick._supervisor.away import Away
 from unstick._supervisor.config_watcher import ConfigWatcher
 from unstick._supervisor.context import Context
 from unstick._supervisor.conversations import Conversations
@@ -58,6 +59,7 @@ class Supervisor:
         config_watcher = self._config_watcher = ConfigWatcher(
             context, writer, paths.config, options
         )
+        away = self._away = Away(context, writer, config_watcher)
         pool = self._pool = ServerPool(context, sources, options)
         self._waits = WaitTracker(
             lambda: open_calls(context.state),
@@ -89,8 +91,8 @@ class Supervisor:
             r.Dismiss: user.dismiss,
             r.RaiseBudget: user.raise_budget,
             r.GoTo: self._terminals.go_to,
-            r.GoAway: config_watcher.go_away,
-            r.ComeBack: lambda _, actor: config_watcher.come_back(actor),
+            r.GoAway: away.begin,
+            r.ComeBack: lambda _, actor: away.end(actor),
             r.SetEnforce: lambda request, actor: config_watcher.set_enforce(request.on, actor),
             r.SetPassword: lambda request, _: try_password(
                 context, pool, request, keep=not options.demo
@@ -115,7 +117,8 @@ class Supervisor:
             stack.callback(self._writer.close)
             undelivered, absence = self._writer.recover()
             self._delivery.restore(undelivered)
-            self._config_watcher.resume(absence)
+            stack.callback(self._away.let_sleep)
+            self._away.resume(absence)
             self._unlisted.recall()
             stack.callback(self._writer.save_runs, running_too=True)
             for source in pool.sources.values():
@@ -235,7 +238,7 @@ class Supervisor:
 
     def _before_pass(self, tick: bool) -> None:
         self._config_watcher.confine_policy()
-        self._config_watcher.end_absence_if_due()
+        self._away.tend()
         self._delivery.tend(self._context.now(), all_listed=self._unlisted.all_listed)
         if tick:
             self._config_watcher.watch()
@@ -272,8 +275,8 @@ class Supervisor:
                 else None,
                 "problems": list(context.problems.values()),
                 "window_focused": self._focused and self._publisher.has_window,
-                "away": self._config_watcher.away,
-                "away_plan": self._config_watcher.away_plan,
+                "away": self._away.row,
+                "away_plan": self._away.plan,
                 "budget": {
                     "cost": budget.cost,
                     "tokens": budget.tokens,

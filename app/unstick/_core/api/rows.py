@@ -192,9 +192,13 @@ class AskRow(TypedDict):
     follows_policy: bool  # `asks.policy` decides it, so a change to deny would reject it
 
 
+Awake = Literal["held", "not_needed", "unavailable"]
+
+
 class AwayRow(TypedDict):
     since_at: float
     until_at: float | None
+    awake: Awake | None  # whether the machine is kept from idle sleep; None until it has answered
 
 
 class AwayPlanRow(TypedDict):
