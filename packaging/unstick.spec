@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 from unstick import __version__
 from unstick._install.launch_files import BUNDLE_ID
@@ -17,12 +17,13 @@ analysis = Analysis(
     # These load their parts by name, where the analysis cannot follow.
     hiddenimports=[
         module
-        for package in ("unstick", "desktop_notifier", "apprise", *for_this_system)
+        for package in ("unstick", "desktop_notifier", "apprise", "genai_prices", *for_this_system)
         for module in collect_submodules(package)
     ],
     datas=[
         (str(root / "resources"), "unstick/_resources"),
         *collect_data_files("desktop_notifier"),
+        *copy_metadata("genai-prices"),
         *collect_data_files("apprise", include_py_files=True),  # it lists its services' files
     ],
     # Only reached through optional imports, and installed when the checkout also runs tests.

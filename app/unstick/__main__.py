@@ -12,6 +12,10 @@ def main() -> None:
         from unstick._wait.mcp_server import serve
 
         serve()
+    elif sys.argv[1:] == ["price"]:  # for Unstick's own use
+        from unstick._prices.table import answer
+
+        answer()
     else:
         from unstick._cli.main import main as command_line
 

@@ -77,7 +77,13 @@ def test_an_ask_shows_all_that_it_asks_for():
     ],
 )
 def test_an_unknown_cost_is_never_shown_as_nothing(without, cost, words):
-    today = {"cost": cost, "tokens": 1200, "runs": 2, "runs_without_cost": without}
+    today = {
+        "cost": cost,
+        "tokens": 1200,
+        "runs": 2,
+        "runs_without_cost": without,
+        "cost_estimated": False,
+    }
     shown = status(supervisor=rows.supervisor_row(today=today), sessions=[rows.session_row()])
     assert f"Today: 2 runs · 1,200 tokens · {words}" in shown
     assert "$" not in shown[-1]
@@ -163,7 +169,14 @@ def night(text="Fix it"):
         run("finished", "finished", 1.25, ("working", 0, 305), ("waiting_for_you", 105, 106)),
         run("failed", f"crashed {text}", None, ("working", 305, 405), ("stalled", 505, 600)),
     ]
-    totals = {"cost": 1.25, "tokens": 1800, "runs": 2, "runs_without_cost": 1, "waited_s": 61}
+    totals = {
+        "cost": 1.25,
+        "tokens": 1800,
+        "runs": 2,
+        "runs_without_cost": 1,
+        "cost_estimated": False,
+        "waited_s": 61,
+    }
     return {
         "since_at": start - 3600,
         "until_at": start + 600,

@@ -11,11 +11,11 @@ import pytest
 
 from unstick._cli.main import unstick
 from unstick._control import server
-from unstick._core.api import requests, rows
+from unstick._core.api import conversation, requests, rows
 
 DOCS = Path(__file__).parents[2] / "docs"
 JSON = (DOCS / "json.md").read_text()
-SHAPES = [shape for shape in vars(rows).values() if is_typeddict(shape)]
+SHAPES = [shape for shape in (vars(rows) | vars(conversation)).values() if is_typeddict(shape)]
 
 
 def table(heading):

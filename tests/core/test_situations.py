@@ -190,12 +190,7 @@ def test_a_cost_that_is_not_reported_is_never_taken_for_nothing():
         World("enforce = true\n[budget]\ncost = 5").start("s").send(e.SessionSeen("s", tokens=10))
     )
     row = world.row("s")
-    assert (row["cost_known"], row["cost_per_minute"], row["budgets"][0]["enforced"]) == (
-        False,
-        None,
-        False,
-    )
-    assert "no cost is reported" in row["budgets"][0]["description"]
+    assert (row["cost_known"], row["cost_per_minute"]) == (False, None)
     assert world.at(120).send(e.SessionSeen("s", cost=3)).row("s")["cost_per_minute"] == 1.5
 
 

@@ -56,3 +56,38 @@ def test_anything_else_is_refused_with_examples(text):
         past_moment(text, NOW)
     with pytest.raises(ValueError, match="07:30"):
         next_time(text, NOW)
+
+
+@pytest.mark.parametrize("text", ["7:30am", "7:30 AM", "7.30am", "7:30 a.m.", "07:30"])
+def test_a_time_of_day_as_people_type_it(text):
+    assert next_time(text, NOW) == at("2026-03-29T07:30+02:00")
+
+
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("7am", "2026-03-28T07:00+01:00"),
+        ("12am", "2026-03-28T00:00+01:00"),
+        ("noon", "2026-03-28T12:00+01:00"),
+        ("today", "2026-03-28T00:00+01:00"),
+        ("Yesterday", "2026-03-27T00:00+01:00"),
+        ("yesterday 6pm", "2026-03-27T18:00+01:00"),
+        ("2h ago", "2026-03-28T21:00+01:00"),
+        ("20260301", "2026-03-01T00:00+01:00"),
+        ("1772010110", "2026-02-25T09:01:50+00:00"),
+    ],
+)
+def test_a_past_moment_as_people_type_it(text, moment):
+    assert past_moment(text, NOW) == at(moment)
+
+
+@pytest.mark.parametrize("text", ["20261329", "20270101", "13pm", "yesterday soon"])
+def test_what_only_looks_like_a_date_or_time_is_refused(text):
+    with pytest.raises(ValueError, match="not a past time"):
+        past_moment(text, NOW)
+
+
+def test_the_hour_that_comes_twice_in_autumn_is_not_skipped():
+    assert next_time("2:30", at("2026-10-25T02:45+02:00")) == at("2026-10-25T02:30+01:00")
+    assert next_time("2:30", at("2026-10-25T02:10+01:00")) == at("2026-10-25T02:30+01:00")
+    assert past_moment("2:30", at("2026-10-25T02:45+01:00")) == at("2026-10-25T02:30+01:00")

@@ -8,7 +8,7 @@ from unstick._core.api.requests import Result
 
 
 def empty_report():
-    spent = {"cost": 0.0, "tokens": 0, "runs": 0, "runs_without_cost": 0}
+    spent = {"cost": 0.0, "tokens": 0, "runs": 0, "runs_without_cost": 0, "cost_estimated": False}
     return {
         "since_at": time.time() - 86_400,
         "until_at": time.time(),

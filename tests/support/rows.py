@@ -46,6 +46,7 @@ def session_row(id="ses_1", **changes):
         "runtime": "test",
         "runtime_label": "Test agent",
         "background": False,
+        "cost_estimated": False,
         "cost_known": bool(changes.get("cost")),
         "cost_per_minute": None,
         "budgets": [],
@@ -158,7 +159,13 @@ def supervisor_row(**changes):
         "away": None,
         "away_plan": {"enforce": True, "policy": "deny", "ask_wait_s": 0},
         "budget": {"cost": 0, "tokens": 0, "subagents": 0, "repeats": 0},
-        "today": {"cost": 0.0, "tokens": 0, "runs": 0, "runs_without_cost": 0},
+        "today": {
+            "cost": 0.0,
+            "tokens": 0,
+            "runs": 0,
+            "runs_without_cost": 0,
+            "cost_estimated": False,
+        },
     } | changes
 
 

@@ -329,14 +329,20 @@ async def test_light_or_dark_is_a_choice_that_is_remembered(tmp_path):
     ],
 )
 def test_todays_total_never_passes_an_unknown_cost_for_nothing(cost, runs, without, shown):
-    today = {"cost": cost, "tokens": 900, "runs": runs, "runs_without_cost": without}
+    today = {
+        "cost": cost,
+        "tokens": 900,
+        "runs": runs,
+        "runs_without_cost": without,
+        "cost_estimated": False,
+    }
     assert spent_today(today)[0] == shown
 
 
 @on_qt_loop
 async def test_being_away_is_shown_and_ended_in_the_header_and_the_tray(tmp_path):
     until_at = time.time() + 3600
-    today = {"cost": 2.5, "tokens": 9, "runs": 1, "runs_without_cost": 0}
+    today = {"cost": 2.5, "tokens": 9, "runs": 1, "runs_without_cost": 0, "cost_estimated": False}
     supervisor = supervisor_row(away={"since_at": 1, "until_at": until_at}, today=today)
     words = time.strftime("Away until %H:%M · I'm back", time.localtime(until_at))
     async with fed_window(tmp_path, supervisor=supervisor) as person:

@@ -1,6 +1,5 @@
 """Flags that several commands share."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -52,25 +51,28 @@ def options_from(flags: Mapping[str, Any]) -> Options:
     return Options(discover=not values.pop("no_discover"), **values)
 
 
-def _finite(
-    context: click.Context, parameter: click.Parameter, value: float | None
-) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise click.BadParameter("write a number of dollars; 0 means no limit")
-    return value
+def _amount(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    from unstick._store.values import parse_count, parse_dollars
+
+    if parameter.name == "cost" and not text.strip("0 ") and text.strip() != "0":
+        raise click.BadParameter("the shell has eaten its $; write 20 or '$20'")
+    try:
+        return parse_dollars(text) if parameter.name == "cost" else parse_count(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def budget_flags(command: F) -> F:
     """A keyword for each budget: None where it was not given."""
-    count = click.IntRange(0, 10**15)
-    flags = (
-        click.option(
-            "--cost", type=click.FloatRange(0), callback=_finite, metavar="N", help="US dollars."
-        ),
-        click.option("--tokens", type=count, metavar="N", help="Tokens, with subagents' own."),
-        click.option("--subagents", type=count, metavar="N", help="Subagents started in all."),
-        click.option("--repeats", type=count, metavar="N", help="Repeats of one call or answer."),
-    )
+    helps = {
+        "--cost": "US dollars.",
+        "--tokens": "Tokens, with subagents' own: 500k, 5M.",
+        "--subagents": "Subagents started in all.",
+        "--repeats": "Rounds of one loop.",
+    }
+    flags = [click.option(name, callback=_amount, metavar="N", help=helps[name]) for name in helps]
     for flag in reversed(flags):
         command = flag(command)
     return command

@@ -26,7 +26,6 @@ from unstick._core.text import one_line, span
 from unstick._core.timing import budgets
 from unstick._core.timing.deadlines import Deadline, Keeper, deadlines
 from unstick._core.update import turns
-from unstick._core.update.runs import RATE_OVER
 
 
 def server_row(server: Server) -> ServerRow:
@@ -69,7 +68,8 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
     budget_rows = [_budget_row(state, session, use) for use in budgets.uses(state, session)]
     need = attention.need_of(state, session, diagnosis, deadline, budget_rows, now)
     command = next(iter(commands(session)), None) if session.calls else None
-    cost = session.cost + session.forgotten_cost + sum(row["cost"] for row in below)
+    spent = budgets.spent_by(state, session)
+    cost = spent.cost + sum(row["cost"] for row in below)
     info = state.servers[session.server].info
     return {
         "id": session.id,
@@ -92,7 +92,7 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "agent": session.agent,
         "model": session.model,
         "cost": cost,
-        "tokens": session.tokens + session.forgotten_tokens + sum(row["tokens"] for row in below),
+        "tokens": spent.tokens + sum(row["tokens"] for row in below),
         "policy": str(state.own_policy(session) or "") or None,
         "off": {name: _off(lack) for name, lack in obstacles(state, session, soonest, now).items()},
         "needs_you": need,
@@ -106,7 +106,8 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "runtime": info.runtime.name if info else "",
         "runtime_label": info.runtime.label if info else "",
         "background": bool(session.parent and session.turn) and not state.blocks_parent(session),
-        "cost_known": cost > 0,
+        "cost_known": cost > 0 or spent.free,
+        "cost_estimated": spent.estimated or any(row["cost_estimated"] for row in below),
         "cost_per_minute": _cost_per_minute(session, now),
         "budgets": budget_rows,
         "resets_at": turn.resets_at if turn else None,
@@ -136,7 +137,9 @@ def _budget_row(state: State, session: Session, use: budgets.Use) -> BudgetRow:
         "name": use.name,
         "used": use.used,
         "limit": use.limit,
-        "enforced": use.counted and keeps_budget(state, session),
+        "enforced": use.kept and keeps_budget(state, session),
+        "kept": use.kept,
+        "basis": use.basis,
         "description": use.description,
     }
 
@@ -146,7 +149,7 @@ def _cost_per_minute(session: Session, now: float) -> float | None:
     if not run or run.ended is not None or not run.cost or not session.spending:
         return None
     since, before = session.spending[0]
-    return round(60 * (run.cost - before) / min(max(now - since, 60.0), RATE_OVER), 2)
+    return round(60 * (run.cost - before) / min(max(now - since, 60.0), budgets.RATE_OVER), 2)
 
 
 def _deadline_row(state: State, session: Session, deadline: Deadline, now: float) -> DeadlineRow:
@@ -293,6 +296,6 @@ def detail(state: State, session: Session, now: float) -> Detail:
             for call in calls
             for p in call.processes
         ],
-        "own_cost": session.cost,
-        "own_tokens": session.tokens,
+        "own_cost": budgets.spent_by(state, session, forgotten=False).cost,
+        "own_tokens": session.account.tokens,
     }

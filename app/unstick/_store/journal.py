@@ -45,6 +45,14 @@ MIGRATIONS = (
     CREATE INDEX runs_by_end ON runs (ended, cost, tokens);
     CREATE TABLE absence (id INTEGER PRIMARY KEY CHECK (id = 1), absence TEXT NOT NULL);
     """,
+    """
+    ALTER TABLE runs ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE runs ADD COLUMN uncosted INTEGER NOT NULL DEFAULT 0;
+    UPDATE runs SET uncosted = (cost = 0);
+    DROP INDEX runs_by_end;
+    CREATE INDEX runs_by_end ON runs (ended, started, cost, tokens, estimated, uncosted);
+    ALTER TABLE entries ADD COLUMN run_id TEXT NOT NULL DEFAULT '';
+    """,
 )
 
 
@@ -70,6 +78,7 @@ class Record:
     permission: str = ""
     command: str = ""
     patterns: tuple[str, ...] = ()
+    run_id: str = ""  # of the run that its session was part of
 
     def entry(self) -> Entry:
         return {
@@ -210,10 +219,11 @@ class Journal:
                 self._db.execute("DELETE FROM runs WHERE id = ?", (run.id,))
             return
         values = (run.started, run.ended, run.outcome, run.cost, run.tokens, run.waited)
+        uncosted = bool(run.at_fallback) or not (run.cost or run.free)
         with self._faults():
             self._db.execute(
-                "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (run.id, run.session_id, *values, _json(run)),
+                "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (run.id, run.session_id, *values, _json(run), run.estimated, uncosted),
             )
 
     def latest_runs(self, limit: int) -> list[Run]:
@@ -236,7 +246,7 @@ class Journal:
 
     def spent(self, since: float) -> SpendRow:
         with self._faults():
-            return report_queries.spent(self._db, since)
+            return report_queries.spent_since(self._db, since)
 
     def absence(self) -> Absence | None:
         with self._faults():
@@ -260,7 +270,7 @@ class Journal:
             return {
                 "since_at": since,
                 "until_at": now,
-                "runs": [report_queries.run_row(run) for run in runs],
+                "runs": report_queries.run_rows(self._db, runs),
                 "decided": [record.entry() for record in reversed(decided)],
                 "suggestions": report_queries.suggestions(self._db, since),
                 "totals": report_queries.totals(self._db, since),

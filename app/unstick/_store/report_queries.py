@@ -1,7 +1,10 @@
 """The parts of the report that are worked out from the journal's tables."""
 
 import sqlite3
+from collections import defaultdict
 from typing import get_args
+
+import msgspec
 
 from unstick._core.api.requests import Actor
 from unstick._core.api.rows import RunOutcome, RunRow, SpendRow, SuggestionRow, TotalsRow
@@ -14,10 +17,31 @@ SUGGEST_AFTER = 3  # approvals of one command in one project
 SINCE = "(ended >= ? OR ended IS NULL)"  # of runs that were under way since then
 AUTOMATIC = "actor IN ('rule', 'policy', 'deadline', 'budget')"
 _BY_HAND = f"actor IN {get_args(Actor)}"
+_CANCELLED = "action = 'cancel' AND result NOT LIKE 'it finished%'"
 _REPLY = "json_extract(decision, '$.reply')"
 
 
-def run_row(run: Run) -> RunRow:
+def run_rows(db: sqlite3.Connection, runs: list[Run]) -> list[RunRow]:
+    denied: defaultdict[str, list[str]] = defaultdict(list)
+    stopped: defaultdict[str, list[str]] = defaultdict(list)
+    sessions = {run.id: run.session_id for run in runs}
+    entries = db.execute(
+        "SELECT run_id, session_id, action, command, detail, title FROM entries"
+        f" WHERE time >= ? AND run_id != '' AND outcome = 'done' AND ({_REPLY} = 'reject'"
+        f" OR action = 'stop_command' OR {_CANCELLED}) ORDER BY id",
+        (min((run.started for run in runs), default=0),),
+    )
+    for run_id, session_id, action, command, detail, title in entries:
+        if action == "stop_command":
+            stopped[run_id].append(detail)
+        elif action != "cancel":
+            denied[run_id].append(command or detail)
+        elif session_id != sessions.get(run_id):  # a root's cancel is its outcome, or a retry
+            stopped[run_id].append(f"the subagent {title}")
+    return [_run_row(run, denied[run.id], stopped[run.id]) for run in runs]
+
+
+def _run_row(run: Run, denied: list[str], stopped: list[str]) -> RunRow:
     return {
         "id": run.id,
         "session_id": run.session_id,
@@ -28,7 +52,12 @@ def run_row(run: Run) -> RunRow:
         "outcome": run.outcome,
         "reason": run.reason,
         "last_words": run.last_words,
-        "cost": round(run.cost, 6) or None,
+        "cost": round(run.cost, 6) if run.cost or run.free else None,
+        "cost_estimated": run.estimated,
+        "prompt": run.prompt,
+        "answer": run.answer or run.last_words,
+        "denied": denied,
+        "stopped": stopped,
         "tokens": run.tokens,
         "subagents": run.subagents,
         "retries": run.retries,
@@ -42,16 +71,29 @@ def run_row(run: Run) -> RunRow:
     }
 
 
-def spent(db: sqlite3.Connection, since: float) -> SpendRow:
-    runs, cost, tokens, without_cost = db.execute(
-        f"SELECT count(*), total(cost), total(tokens), total(cost = 0) FROM runs WHERE {SINCE}",
+def spent_since(db: sqlite3.Connection, since: float) -> SpendRow:
+    """Without what the runs that were then under way had spent before."""
+    row = _spent_in_runs(db, since)
+    for (text,) in db.execute(f"SELECT run FROM runs WHERE {SINCE} AND +started < ?", [since] * 2):
+        for charge in msgspec.json.decode(text, type=Run).charges:
+            if charge.at < since:
+                row["cost"] = round(max(0.0, row["cost"] - charge.cost - charge.estimate), 6)
+                row["tokens"] -= charge.tokens
+    return row
+
+
+def _spent_in_runs(db: sqlite3.Connection, since: float) -> SpendRow:
+    runs, cost, tokens, uncosted, estimated = db.execute(
+        "SELECT count(*), total(cost), total(tokens), total(uncosted), total(estimated)"
+        f" FROM runs WHERE {SINCE}",
         (since,),
     ).fetchone()
     return {
         "cost": round(cost, 6),
         "tokens": int(tokens),
         "runs": runs,
-        "runs_without_cost": int(without_cost),
+        "runs_without_cost": int(uncosted),
+        "cost_estimated": bool(estimated),
     }
 
 
@@ -62,12 +104,12 @@ def totals(db: sqlite3.Connection, since: float) -> TotalsRow:
     ).fetchall()
     decided = db.execute(
         f"SELECT total({_REPLY} = 'once'), total({_REPLY} = 'reject'),"
-        " total(action = 'cancel' AND result NOT LIKE 'it finished%'), total(action = 'retry')"
+        f" total({_CANCELLED}), total(action = 'retry')"
         f" FROM entries WHERE time >= ? AND outcome = 'done' AND {AUTOMATIC}",
         (since,),
     ).fetchone()
     return {
-        **spent(db, since),
+        **_spent_in_runs(db, since),
         "waited_s": round(sum(row[2] for row in rows), 1),
         "outcomes": dict.fromkeys(get_args(RunOutcome), 0) | {row[0]: row[1] for row in rows},
         "decided": dict(

@@ -1,11 +1,22 @@
-"""Durations and server addresses as people type them, in the config and on the command line."""
+"""Durations, amounts and addresses as people type them, in the config and on the command line."""
 
+import re
+from decimal import Decimal
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 import pytimeparse2
 
+from unstick._core.model.size_caps import MAX_TOTAL
+
 MAX_DURATION = 365 * 86_400
+
+# A comma counts only between groups of three, because `1,5` may mean one and a half.
+_AMOUNT = re.compile(
+    r"(?P<number>([1-9]\d{0,2}([,_\s]\d{3}){1,4}|\d{1,15})(\.\d{0,20})?|\.\d{1,20})"
+    r"\s?(?P<scale>[kmb]?)"
+)
+_SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
 def parse_duration(value: object) -> float:
@@ -22,6 +33,31 @@ def parse_duration(value: object) -> float:
     if seconds > MAX_DURATION:
         raise ValueError(f"{value!r} is longer than a year; 0 means no limit")
     return float(seconds)
+
+
+def parse_dollars(value: object) -> float:
+    """From `20`, `$20`, `20 USD` or `$1,500.50`. Raises ValueError."""
+    amount = _amount(re.sub(r"(?i)^\s*(us)?\$|(\$|usd)\s*$", "", str(value)))
+    if amount is None:
+        raise ValueError(f"{value!r:.80} is not US dollars; write 20 or $2.50, or 0 for no limit")
+    return float(amount)
+
+
+def parse_count(value: object) -> int:
+    """From `500000`, `500k`, `1.5M` or `5,000,000`. Raises ValueError."""
+    amount = _amount(str(value))
+    if amount is None or amount % 1 or re.search(r"\.\d{3}\s*$", str(value)):  # 5.000: 5 or 5k?
+        raise ValueError(
+            f"{value!r:.80} is not a whole number; write 500000, 500k or 5M, or 0 for no limit"
+        )
+    return int(amount)
+
+
+def _amount(text: str) -> Decimal | None:
+    if not (found := _AMOUNT.fullmatch(text.strip().lower())):
+        return None
+    amount = Decimal(re.sub(r"[,_\s]", "", found["number"])) * _SCALES[found["scale"]]
+    return amount if amount < MAX_TOTAL else None
 
 
 def normalize_url(text: str) -> str:

@@ -37,7 +37,7 @@ class JournalWriter:
     def __init__(self, context: Context, path: Path) -> None:
         self.news: deque[Entry] = deque(maxlen=MAX_UNSAVED)  # for subscribers
         self.superseded = False  # another supervisor has taken over this home
-        self.today = SpendRow(cost=0.0, tokens=0, runs=0, runs_without_cost=0)
+        self.today = SpendRow(cost=0.0, tokens=0, runs=0, runs_without_cost=0, cost_estimated=False)
         self._context = context
         self._path = path
         self._journal: Journal | None = None
@@ -86,6 +86,8 @@ class JournalWriter:
             info = self._context.state.servers[session.server].info
             record.session_id, record.title = clip(session.id, 1000), mask(session.name)
             record.directory, record.runtime = session.directory, info.runtime.name if info else ""
+            run = self._context.state.root(session).run
+            record.run_id = run.id if run else ""
         if ask:
             record.ask_id, record.permission = ask.id, ask.permission
             if _can_make_a_rule(ask):

@@ -29,6 +29,7 @@ from unstick._supervisor.conversations import Conversations
 from unstick._supervisor.journal_writer import JournalWriter
 from unstick._supervisor.main_loop import MainLoop
 from unstick._supervisor.options import Options
+from unstick._supervisor.pricing import find_prices
 from unstick._supervisor.process_sampler import SAMPLE_EVERY, ProcessSampler
 from unstick._supervisor.publisher import Publisher
 from unstick._supervisor.servers.pool import ServerPool
@@ -131,6 +132,7 @@ class Supervisor:
             stack.callback(self._publisher.close)
             context.spawn("the supervisor's loop", self._main_loop.run())
             context.repeat("looking at processes", self._look_at_processes, SAMPLE_EVERY)
+            context.repeat("finding prices", lambda: find_prices(context), 1)
             context.repeat("the journal's retention", self._expire, 3600)
             if pool.searches:
                 context.repeat(

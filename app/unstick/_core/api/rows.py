@@ -19,6 +19,7 @@ Control = Literal[
 ]
 NeedName = Literal["ask", "deadline", "budget", "stalled", "looping", "failed", "your_turn"]
 BudgetName = Literal["cost", "tokens", "subagents", "repeats"]
+CostBasis = Literal["reported", "estimated", "fallback"]
 RunOutcome = Literal["finished", "cancelled", "failed", "interrupted", "running"]
 Activity = Literal["working", "waiting_for_you", "stalled", "retrying"]
 
@@ -89,6 +90,8 @@ class BudgetRow(TypedDict):
     limit: float
     enforced: bool  # passing it will really stop the run
     description: str  # "$4.10 of $5.00 (budget.cost)", or why it cannot be counted
+    kept: bool  # false: its agent reports nothing to count while it works
+    basis: CostBasis  # of a cost; "fallback": a model has no known price
 
 
 class SessionRow(TypedDict):
@@ -126,7 +129,8 @@ class SessionRow(TypedDict):
     runtime: str
     runtime_label: str
     background: bool  # a subagent that its parent does not wait for
-    cost_known: bool  # false: the runtime has reported no cost, so `cost` means nothing
+    cost_known: bool  # false: none was reported or can be estimated, so `cost` means nothing
+    cost_estimated: bool  # `cost` holds an estimate from tokens
     cost_per_minute: float | None  # lately, while it runs
     budgets: list[BudgetRow]  # those that are set, the fullest first
     resets_at: float | None  # when the usage limit that stopped it lifts
@@ -213,7 +217,8 @@ class SpendRow(TypedDict):
     cost: float
     tokens: int
     runs: int
-    runs_without_cost: int  # their runtimes reported none, so `cost` leaves them out
+    runs_without_cost: int  # all or part of their cost is not known, so `cost` leaves it out
+    cost_estimated: bool  # `cost` holds an estimate from tokens
 
 
 class SupervisorRow(TypedDict):
@@ -229,7 +234,7 @@ class SupervisorRow(TypedDict):
     away: AwayRow | None
     away_plan: AwayPlanRow
     budget: dict[BudgetName, float]  # in force for each run; 0 is none
-    today: SpendRow  # of the runs that were under way since local midnight
+    today: SpendRow  # what was spent since local midnight, and by how many runs
 
 
 STALE_AFTER = 10.0
@@ -322,7 +327,12 @@ class RunRow(TypedDict):
     outcome: RunOutcome
     reason: str
     last_words: str
-    cost: float | None  # None: the runtime reported none
+    cost: float | None  # None: none was reported or can be estimated
+    cost_estimated: bool
+    prompt: str  # empty if its agent gives no way to read it
+    answer: str  # its whole last answer
+    denied: list[str]  # what was rejected in it
+    stopped: list[str]  # the commands and subagents that were stopped in it
     tokens: int
     subagents: int
     retries: int

@@ -126,6 +126,9 @@ class TurnStarted:
     session: str
     at: float | None = None
     by_agent: bool = False  # nobody prompted: a goal or a background result began it. Same run.
+    # Its session's cost and tokens as it began. Without them, a turn that is first seen under way
+    # is charged only from then on.
+    spent_before: tuple[float, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)

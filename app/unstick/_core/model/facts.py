@@ -10,6 +10,7 @@ from unstick._core.model.blocked import Halt
 from unstick._core.model.config import Config, Policy
 from unstick._core.model.run import Absence, Run
 from unstick._core.model.saved_session import ExtraTime, SavedSession, Stop
+from unstick._core.model.spending import Price
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +165,12 @@ class Presented:
 
 
 @dataclass(frozen=True, slots=True)
+class Priced:
+    model: str
+    price: Price | None  # None: it is not known
+
+
+@dataclass(frozen=True, slots=True)
 class Tidied:
     hourly: bool = False
 
@@ -175,5 +182,5 @@ SessionFact = (
 ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemoved
 Fact = (
     SessionFact | ServerFact | DecisionMade | DeliveryFailed | AskFoundAnswered | ServerWatched
-    | Started | RunLost | ConfigChanged | GraceGiven | Presented | Tidied
+    | Started | RunLost | ConfigChanged | GraceGiven | Presented | Priced | Tidied
 )  # fmt: skip

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from unstick._core.api.rows import Activity, BudgetName, NeedName, RunOutcome
 from unstick._core.model.config import Budget
+from unstick._core.model.spending import Charge
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Run:
     reason: str = ""
     ended: float | None = None
     last_words: str = ""
-    cost: float = 0.0  # 0: none was reported
+    cost: float = 0.0  # estimates included; 0: not known, unless it is `free`
     tokens: int = 0
     subagents: int = 0
     retries: int = 0
@@ -44,6 +45,12 @@ class Run:
     need: NeedName | None = None  # as last presented
     withdrawn: bool = False  # its session proved to be a subagent, so it was never a run
     prompted_after_reset: bool = False
+    charges: list[Charge] = field(default_factory=list)  # they make up `cost` and `tokens`
+    estimated: bool = False  # `cost` holds an estimate
+    free: bool = False  # it used only models that cost nothing
+    at_fallback: float = 0.0  # its tokens of no known price, at the fallback price; not in `cost`
+    prompt: str = ""
+    answer: str = ""  # its whole last answer; `last_words` is the end of it
 
 
 @dataclass(frozen=True, slots=True)

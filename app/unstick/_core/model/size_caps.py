@@ -9,6 +9,7 @@ MAX_CALLS = 256  # running at once in one session, and remembered as returned
 MAX_SPANS = 200
 MAX_PAUSES = 64
 MAX_STRETCHES = 500  # of one run; beyond that the oldest are dropped
+MAX_CHARGES = 1_000  # of one run; later ones join their model's last
 MAX_LAST_WORDS = 600
 MAX_TOTAL = 1e15  # of dollars or tokens; a larger one is nonsense, and could not be stored
 MAX_LABEL = 1_000  # characters of a title, summary or error

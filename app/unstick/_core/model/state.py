@@ -29,6 +29,7 @@ from unstick._core.model.events import (
 from unstick._core.model.run import Absence, Run
 from unstick._core.model.saved_session import SavedSession
 from unstick._core.model.size_caps import MAX_SPANS
+from unstick._core.model.spending import Account, Price
 
 
 @dataclass(slots=True)
@@ -130,10 +131,7 @@ class Session:
     title: str = ""
     agent: str = ""
     model: str = ""
-    cost: float = 0.0
-    tokens: int = 0
-    forgotten_cost: float = 0.0  # of subagents that are no longer kept
-    forgotten_tokens: int = 0
+    account: Account = field(default_factory=Account)
     background: bool = False
     last_turn: Turn | None = None
     output: str = ""
@@ -149,7 +147,6 @@ class Session:
     also_on: set[str] = field(default_factory=set)  # other servers that are running it too
     detached: dict[str, Call] = field(default_factory=dict)  # commands that outlive their turn
     answers: Repeat = field(default_factory=Repeat)  # alike, in turns that nobody prompted
-    recounts: bool = False  # its program ended, and the next may count its totals from zero
     attended: bool = True
     closed: bool = False
     clients: tuple[int, ...] = ()
@@ -254,6 +251,9 @@ class State:
     stored_runs: dict[str, Run] = field(default_factory=dict)  # by session, if that is not in view
     unsaved_runs: dict[str, Run] = field(default_factory=dict)  # by id
     deaths: list[Run] = field(default_factory=list)  # not yet in the journal
+    prices: dict[str, Price | None] = field(default_factory=dict)  # by model; None: it has none
+    wanted_prices: set[str] = field(default_factory=set)  # models that are yet to be looked up
+    runs_awaiting_price: list[Run] = field(default_factory=list)  # that a new run has replaced
 
     def own_policy(self, session: Session) -> Policy | None:
         return session.saved.policy or self.flag_policies.get(session.id)

@@ -1,11 +1,35 @@
-"""How much of its budget a run has used. docs/unattended.md states the rules."""
+"""How much of its budget a run has used. docs/spending.md states the rules."""
 
 from dataclasses import dataclass
 
-from unstick._core.api.rows import BudgetName
+from unstick._core.api.rows import BudgetName, CostBasis
+from unstick._core.model.run import Run
+from unstick._core.model.spending import FALLBACK
 from unstick._core.model.state import Repeat, Session, State
 
 WARN_AT = 0.8
+RATE_OVER = 300.0  # seconds over which the cost per minute is taken
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    cost: float
+    tokens: int
+    estimated: bool
+    free: bool
+
+
+def spent_by(state: State, session: Session, *, forgotten: bool = True) -> Spent:
+    """In all its turns. `forgotten` adds the subagents that are no longer kept, and no others."""
+    account = session.account
+    prices = [(state.prices.get(model), usage) for model, usage in account.uncosted.items()]
+    estimate = sum(price.of(usage) for price, usage in prices if price)
+    cost, tokens = account.cost + estimate, account.tokens
+    if forgotten:
+        cost, tokens = cost + account.forgotten_cost, tokens + account.forgotten_tokens
+    is_priced = all(price for price, _ in prices) and bool(prices or not session.parent)
+    free = bool(account.tokens) and not cost and is_priced and not account.recounts
+    return Spent(cost, tokens, bool(estimate) or account.forgotten_estimate, free)
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +38,8 @@ class Use:
     used: float
     limit: float
     raised: bool = False
-    counted: bool = True  # false: the runtime reports nothing to count
+    kept: bool = True  # false: the runtime reports nothing to count
+    basis: CostBasis = "reported"
 
     @property
     def share(self) -> float:
@@ -28,11 +53,17 @@ class Use:
     @property
     def description(self) -> str:
         source = "raised for this run" if self.raised else f"budget.{self.name}"
-        if not self.counted:
-            return f"no cost is reported, so ${self.limit:,.2f} ({source}) cannot be kept"
-        if self.name == "cost":
-            return f"${self.used:,.2f} of ${self.limit:,.2f} ({source})"
-        return f"{self.used:,.0f} of {self.limit:,.0f} {self.name} ({source})"
+        limit = f"${self.limit:,.2f}" if self.name == "cost" else f"{self.limit:,.0f} {self.name}"
+        if not self.kept:
+            return f"{limit} ({source}) cannot be kept: its agent does not report as it spends"
+        if self.name != "cost":
+            return f"{self.used:,.0f} of {limit} ({source})"
+        about = "" if self.basis == "reported" else "about "
+        said = f"{about}${self.used:,.2f} of {limit} ({source})"
+        if self.basis == "fallback":
+            rates = f"${FALLBACK.input:g} in and ${FALLBACK.output:g} out for a million tokens"
+            return f"{said}; its model has no known price, so this assumes {rates}"
+        return said
 
 
 def uses(state: State, session: Session) -> list[Use]:
@@ -42,16 +73,35 @@ def uses(state: State, session: Session) -> list[Use]:
         return []
     used: dict[BudgetName, float] = {}
     if run is session.run:
-        used = {"cost": run.cost, "tokens": run.tokens, "subagents": run.subagents}
+        used = {
+            "cost": run.cost + run.at_fallback,
+            "tokens": run.tokens,
+            "subagents": run.subagents,
+        }
     found = []
     used["repeats"] = 0
     for name, amount in used.items():
         if limit := run.raised.get(name, getattr(state.config.budget, name)):
             if name == "repeats":
                 amount = max(repeated_call(session).count, repeated_answer(session).count)
-            counted = name != "cost" or bool(run.cost) or not run.tokens
-            found.append(Use(name, amount, limit, name in run.raised, counted))
+            basis = _basis(run) if name == "cost" else "reported"
+            kept = _is_reported(name, session, run)
+            found.append(Use(name, amount, limit, name in run.raised, kept, basis))
     return sorted(found, key=lambda use: -use.share)
+
+
+def _basis(run: Run) -> CostBasis:
+    if run.at_fallback:
+        return "fallback"
+    return "estimated" if run.estimated else "reported"
+
+
+def _is_reported(name: BudgetName, root: Session, run: Run) -> bool:
+    """By its second step a turn has paid for its first, so an agent that tells has told."""
+    turn = root.turn
+    if name not in ("cost", "tokens") or not turn or turn.step < 2:
+        return True
+    return root.account.rose_at >= turn.started and (name == "cost" or bool(run.tokens))
 
 
 def repeated_call(session: Session) -> Repeat:

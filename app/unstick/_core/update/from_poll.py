@@ -42,17 +42,17 @@ def _merge_session(
     began: float,
     now: float,
 ) -> bool:
-    told, before = Session(session.id, server.id, now), (session.cost, session.tokens)
+    told, before = Session(session.id, server.id, now), session.account.totals
     first_sight = session.last_turn is None and session.seen_at >= began
     for event in replay:
         if isinstance(event, e.SessionSeen):
-            sessions.describe(state, session, event)
+            sessions.describe(state, session, event, now)
         else:
             turns.advance(told, event, state.config.limits, now)
-    if told.last_turn:
+    if told.last_turn and not any(isinstance(x, e.TurnStarted) and x.spent_before for x in replay):
         # How much of an old session's total this turn spent is unknown, so none of it counts.
         unknown = (first_sight or not server.in_contact) and not session.parent
-        told.last_turn.spent_before = (session.cost, session.tokens) if unknown else before
+        told.last_turn.spent_before = session.account.totals if unknown else before
     if session.stopped_at >= began:
         return False
     if (

@@ -57,7 +57,7 @@ def _apply_to_session(
     state: State, server: Server, session: Session, event: e.SessionEvent, now: float
 ) -> None:
     if isinstance(event, e.SessionSeen):
-        sessions.describe(state, session, event)
+        sessions.describe(state, session, event, now)
     elif isinstance(event, e.TerminalsLocated):
         session.terminals = event.terminals
         state.changed.add(session.id)

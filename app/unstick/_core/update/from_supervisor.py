@@ -22,7 +22,7 @@ from unstick._core.model.run import Run
 from unstick._core.model.saved_session import ExtraTime, SavedSession
 from unstick._core.model.state import Server, Session, State
 from unstick._core.timing import limits
-from unstick._core.update import pending_asks, runs, servers, sessions
+from unstick._core.update import charges, pending_asks, runs, servers, sessions
 
 LONGEST_BACKOFF = 300.0
 
@@ -139,6 +139,8 @@ def _apply_to_state(state: State, fact: f.Fact, now: float) -> None:
         case f.ServerWatched():
             server = state.servers.setdefault(fact.server, Server(fact.server, fact.url))
             server.family, server.origin = fact.family, fact.origin
+        case f.Priced():
+            charges.learn_price(state, fact.model, fact.price)
         case f.Started():
             state.started_at = now
             state.stored.update(fact.saved)

@@ -1,7 +1,5 @@
 """Follow each root session's run: where it begins and ends, what it spends, how its time goes."""
 
-from collections import deque
-
 from unstick._core.api.rows import Activity, RunOutcome
 from unstick._core.diagnosis import ending, is_under_way
 from unstick._core.model.events import Outcome
@@ -10,11 +8,11 @@ from unstick._core.model.saved_session import AfterStop
 from unstick._core.model.size_caps import MAX_FINISHED, MAX_STRETCHES, SAME_MOMENT
 from unstick._core.model.state import Session, State, Turn
 from unstick._core.text import storable
+from unstick._core.update import charges
 
 JUST_MISSED = 10.0  # a new program's first turn can be over before it is in contact
 SAVE_EVERY = 15.0
 GAP = 15.0  # a longer time between two looks was not observed
-RATE_OVER = 300.0
 
 
 def follow(state: State, tree: list[Session], now: float, *, at_last: bool = False) -> None:
@@ -35,7 +33,7 @@ def follow(state: State, tree: list[Session], now: float, *, at_last: bool = Fal
     run.retries = max(run.retries, root.saved.attempt - 1)
     run.dismissed |= root.closed and turn.outcome is Outcome.FINISHED
     _describe(state, root, run)
-    _count(run, tree, now)
+    charges.count(state, run, tree, now)
     if is_under_way(state, tree, now):
         run.outcome, run.reason, run.ended, run.died = "running", "", None, False
     elif run.outcome == "running" or not (run.died or _is_forgotten(root, turn, run)):
@@ -46,18 +44,6 @@ def follow(state: State, tree: list[Session], now: float, *, at_last: bool = Fal
         state.unsaved_runs[run.id] = run
     run.seen_at = now
     root.run_turn = turn.token
-
-
-def leave_out(state: State, session: Session, cost: float, tokens: int) -> None:
-    """The session's totals have jumped by this much, though its run spent none of it."""
-    if turn := session.last_turn:
-        turn.spent_before = (
-            max(0, turn.spent_before[0] + cost),
-            max(0, turn.spent_before[1] + tokens),
-        )
-    run, key = state.root(session).run, storable(session.id)
-    if run and (counted := run.counted.get(key)):
-        run.counted[key] = max(0, counted[0] + cost), max(0, counted[1] + tokens)
 
 
 def note_activity(root: Session, activity: Activity, now: float) -> None:
@@ -127,6 +113,7 @@ def _begin(state: State, root: Session, turn: Turn, now: float) -> Run:
     run = Run(f"{name}/{turn.token}", name, turn.started, turn.started, now)
     if old := root.run:
         if old.ended is None:  # its last moments fell between two looks
+            charges.count_up_to(state, old, root, turn.spent_before, turn.started)
             last = root.turn_before
             known = last and last.outcome and abs(last.started - old.turn_started) <= SAME_MOMENT
             old.outcome = last.outcome.value if known and last and last.outcome else "interrupted"
@@ -135,6 +122,8 @@ def _begin(state: State, root: Session, turn: Turn, now: float) -> Run:
             )
             old.last_words = (known and last and last.last_words) or old.last_words
             old.ended = min(turn.started, now) if known else old.seen_at
+        if state.wanted_prices:
+            state.runs_awaiting_price.append(old)
         old.dismissed = True
         state.unsaved_runs[old.id] = old
         # Subagents that work on are counted from here.
@@ -153,31 +142,6 @@ def _describe(state: State, root: Session, run: Run) -> None:
     run.last_words = (root.last_turn and root.last_turn.last_words) or run.last_words
     if info := server.info:
         run.runtime, run.runtime_label, run.pid = info.runtime.name, info.runtime.label, info.pid
-
-
-def _count(run: Run, tree: list[Session], now: float) -> None:
-    root, before = tree[-1], run.cost
-    for session in tree:
-        if (key := storable(session.id)) not in run.counted:
-            turn = session.last_turn
-            if not turn or (
-                session is not root
-                and turn.started < run.started - (SAME_MOMENT if session.turn else 0)
-            ):
-                continue
-            run.counted[key] = turn.spent_before
-            run.subagents += session is not root
-        cost, tokens = run.counted[key]
-        if session.cost > cost or session.tokens > tokens:
-            run.cost += max(0.0, session.cost - cost)
-            run.tokens += max(0, session.tokens - tokens)
-            run.counted[key] = max(cost, session.cost), max(tokens, session.tokens)
-    if root.spending is None:
-        root.spending = deque([(now, run.cost)])
-    elif run.cost != before and now - root.spending[-1][0] >= 1:
-        root.spending.append((now, run.cost))
-    while len(root.spending) > 1 and root.spending[1][0] <= now - RATE_OVER:
-        root.spending.popleft()
 
 
 def _shape(run: Run) -> tuple[object, ...]:

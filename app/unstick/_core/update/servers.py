@@ -5,7 +5,7 @@ from unstick._core.model import events as e
 from unstick._core.model.abilities import Runtime
 from unstick._core.model.run import Run
 from unstick._core.model.state import Server, Session, State, Turn
-from unstick._core.update import ownership, pending_asks, runs, sessions, turns
+from unstick._core.update import charges, ownership, pending_asks, runs, sessions, turns
 from unstick._core.update.pauses_and_attempts import catch_up
 
 ENDED = "its program has ended"
@@ -45,7 +45,7 @@ def end(state: State, server: Server, now: float) -> None:
                 sessions.remove(state, session, now)
             continue
         for session in tree:
-            session.detached, session.recounts = {}, True
+            session.detached, session.account.recounts = {}, True
             for ask in list(session.asks):
                 pending_asks.close_ask(state, ask, now, answered=False)
             state.changed.add(session.id)
@@ -77,10 +77,7 @@ def restore(state: State, run: Run, now: float) -> None:
         return
     state.stored_runs.pop(run.session_id, None)
     session.directory, session.title, session.run = run.directory, run.title, run
-    session.cost, session.tokens = run.counted.get(session.id, (0.0, 0))
-    session.forgotten_cost = max(0.0, run.cost - session.cost)  # its subagents'
-    session.forgotten_tokens = max(0, run.tokens - session.tokens)
-    session.recounts = run.died
+    session.account = charges.restored(run)
     outcome = e.Outcome.INTERRUPTED if run.died else e.Outcome(run.outcome)
     at = run.turn_started
     turn = session.last_turn = Turn(at, at, at, outcome=outcome, error=run.reason)

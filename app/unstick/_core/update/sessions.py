@@ -7,11 +7,10 @@ from unstick._core.model.size_caps import (
     MAX_FINISHED,
     MAX_LABEL,
     MAX_SESSIONS,
-    MAX_TOTAL,
 )
 from unstick._core.model.state import Server, Session, State
 from unstick._core.text import clip
-from unstick._core.update import runs
+from unstick._core.update import charges, runs
 from unstick._core.update.pending_asks import close_ask
 
 
@@ -30,7 +29,7 @@ def admit(state: State, server: Server, session_id: str, now: float) -> Session 
     return session
 
 
-def describe(state: State, session: Session, seen: SessionSeen) -> None:
+def describe(state: State, session: Session, seen: SessionSeen, now: float) -> None:
     if seen.parent and session.parent is None:
         _adopt(state, session, seen.parent)
     if seen.directory is not None:
@@ -38,30 +37,11 @@ def describe(state: State, session: Session, seen: SessionSeen) -> None:
     for name in ("title", "agent", "model"):
         if (text := getattr(seen, name)) is not None:
             setattr(session, name, clip(text, MAX_LABEL))
-    _add_up(state, session, seen)
+    charges.note_totals(state, session, seen, now)
     for name in ("background", "attended", "clients", "closed"):
         if (value := getattr(seen, name)) is not None:
             setattr(session, name, value)
     state.changed.add(session.id)
-
-
-def _add_up(state: State, session: Session, seen: SessionSeen) -> None:
-    cost, tokens = seen.cost or 0.0, seen.tokens or 0
-    if not (0 <= cost < MAX_TOTAL and 0 <= tokens < MAX_TOTAL):
-        return
-    if session.recounts and tokens and not state.servers[session.server].ended:
-        session.recounts = False
-        if tokens < session.tokens:
-            lost_cost = session.cost if cost < session.cost else 0.0
-            session.forgotten_cost += lost_cost
-            session.forgotten_tokens += session.tokens
-            runs.leave_out(state, session, -lost_cost, -session.tokens)
-            session.cost, session.tokens = session.cost - lost_cost, 0
-    # Otherwise totals only grow, and a poll may be older than the last event.
-    cost, tokens = max(session.cost, cost), max(session.tokens, tokens)
-    if seen.earlier:
-        runs.leave_out(state, session, cost - session.cost, tokens - session.tokens)
-    session.cost, session.tokens = cost, tokens
 
 
 def touch_all_on(state: State, server: Server) -> None:
@@ -111,8 +91,7 @@ def forget_oldest(state: State, now: float) -> None:
     leaves.sort(key=_worth_keeping)
     for session in leaves[:excess]:
         if parent := state.parent(session):
-            parent.forgotten_cost += session.cost + session.forgotten_cost
-            parent.forgotten_tokens += session.tokens + session.forgotten_tokens
+            charges.fold_into(state, parent, session)
         remove(state, session, now)
 
 

@@ -37,7 +37,7 @@ def advance(session: Session, event: e.SessionEvent, limits: Limits, now: float)
             when,
             model_since=when,
             continues=event.by_agent,
-            spent_before=(session.cost, session.tokens),
+            spent_before=event.spent_before or session.account.totals,
         )
         if last and last.token.startswith(session.last_turn.token):  # in the same millisecond
             session.last_turn.token = f"{last.token}+"
