@@ -56,8 +56,11 @@ def _amount(context: click.Context, parameter: click.Parameter, text: str | None
         return None
     from unstick._store.values import parse_count, parse_dollars
 
-    if parameter.name == "cost" and not text.strip("0 ") and text.strip() != "0":
-        raise click.BadParameter("the shell has eaten its $; write 20 or '$20'")
+    if parameter.name == "cost" and not text.strip("0"):  # a shell turns $20 into 0, and $5 into ""
+        advice = "if you typed a $, the shell took it and a digit; write 20 or '$20'"
+        if text != "0":
+            raise click.BadParameter(advice)
+        click.echo(f"--cost 0 means no limit: {advice}.", err=True)
     try:
         return parse_dollars(text) if parameter.name == "cost" else parse_count(text)
     except ValueError as error:

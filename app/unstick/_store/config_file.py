@@ -1,6 +1,5 @@
 """Read config.toml. Anything that is not understood is an error that names its key."""
 
-import math
 import os
 import re
 import tomllib
@@ -23,7 +22,7 @@ from unstick._core.model.config import (
     Rule,
     ServerEntry,
 )
-from unstick._store.values import normalize_url, parse_duration
+from unstick._store.values import normalize_url, parse_count, parse_dollars, parse_duration
 
 __all__ = [
     "ConfigError",
@@ -172,16 +171,11 @@ def _attempts(value: Any, key: str) -> int:
 
 
 def _dollars(value: Any, key: str) -> float:
-    text = str(value).strip().removeprefix("$").strip()
-    if not re.fullmatch(r"\d+\.?\d*|\.\d+", text) or not math.isfinite(float(text)):
-        raise ValueError(f"{value!r} is not an amount of US dollars, such as 5 or 2.50; 0 is none")
-    return float(text)
+    return parse_dollars(value)
 
 
 def _count(value: Any, key: str) -> int:
-    if not re.fullmatch(r"\d{1,15}", str(value).strip()):
-        raise ValueError(f"{value!r} is not a whole number, such as 500000; 0 is none")
-    return int(value)
+    return parse_count(value)
 
 
 def _repeats(value: Any, key: str) -> int:

@@ -55,7 +55,7 @@ def _run_row(run: Run, denied: list[str], stopped: list[str]) -> RunRow:
         "cost": round(run.cost, 6) if run.cost or run.free else None,
         "cost_estimated": run.estimated,
         "prompt": run.prompt,
-        "answer": run.answer or run.last_words,
+        "answer": (run.answered_at == run.ended and run.answer) or run.last_words,
         "denied": denied,
         "stopped": stopped,
         "tokens": run.tokens,

@@ -32,6 +32,7 @@ from unstick._supervisor.options import Options
 from unstick._supervisor.pricing import find_prices
 from unstick._supervisor.process_sampler import SAMPLE_EVERY, ProcessSampler
 from unstick._supervisor.publisher import Publisher
+from unstick._supervisor.run_words import RunWords
 from unstick._supervisor.servers.pool import ServerPool
 from unstick._supervisor.servers.typed_password import try_password
 from unstick._supervisor.terminal_tracker import TerminalTracker
@@ -132,6 +133,7 @@ class Supervisor:
             stack.callback(self._publisher.close)
             context.spawn("the supervisor's loop", self._main_loop.run())
             context.repeat("looking at processes", self._look_at_processes, SAMPLE_EVERY)
+            context.repeat("reading answers", RunWords(context, self._conversations).look, 1)
             context.repeat("finding prices", lambda: find_prices(context), 1)
             context.repeat("the journal's retention", self._expire, 3600)
             if pool.searches:

@@ -165,6 +165,16 @@ class Presented:
 
 
 @dataclass(frozen=True, slots=True)
+class RunRead:
+    """From its conversation. An empty text is no news."""
+
+    run: Run
+    prompt: str
+    answer: str
+    ended: float | None  # the end of the run that `answer` belongs to
+
+
+@dataclass(frozen=True, slots=True)
 class Priced:
     model: str
     price: Price | None  # None: it is not known
@@ -182,5 +192,5 @@ SessionFact = (
 ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemoved
 Fact = (
     SessionFact | ServerFact | DecisionMade | DeliveryFailed | AskFoundAnswered | ServerWatched
-    | Started | RunLost | ConfigChanged | GraceGiven | Presented | Priced | Tidied
+    | Started | RunLost | ConfigChanged | GraceGiven | Presented | Priced | RunRead | Tidied
 )  # fmt: skip

@@ -51,6 +51,7 @@ class Run:
     at_fallback: float = 0.0  # its tokens of no known price, at the fallback price; not in `cost`
     prompt: str = ""
     answer: str = ""  # its whole last answer; `last_words` is the end of it
+    answered_at: float | None = None  # the `ended` for which `answer` was read
 
 
 @dataclass(frozen=True, slots=True)

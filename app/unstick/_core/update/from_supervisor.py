@@ -139,6 +139,8 @@ def _apply_to_state(state: State, fact: f.Fact, now: float) -> None:
         case f.ServerWatched():
             server = state.servers.setdefault(fact.server, Server(fact.server, fact.url))
             server.family, server.origin = fact.family, fact.origin
+        case f.RunRead():
+            runs.note_words(state, fact)
         case f.Priced():
             charges.learn_price(state, fact.model, fact.price)
         case f.Started():

@@ -3,6 +3,7 @@
 from unstick._core.api.rows import Activity, RunOutcome
 from unstick._core.diagnosis import ending, is_under_way
 from unstick._core.model.events import Outcome
+from unstick._core.model.facts import RunRead
 from unstick._core.model.run import Run
 from unstick._core.model.saved_session import AfterStop
 from unstick._core.model.size_caps import MAX_FINISHED, MAX_STRETCHES, SAME_MOMENT
@@ -44,6 +45,13 @@ def follow(state: State, tree: list[Session], now: float, *, at_last: bool = Fal
         state.unsaved_runs[run.id] = run
     run.seen_at = now
     root.run_turn = turn.token
+
+
+def note_words(state: State, read: RunRead) -> None:
+    run = state.unsaved_runs[read.run.id] = read.run
+    run.prompt = run.prompt or read.prompt
+    if read.ended is not None:
+        run.answer, run.answered_at = read.answer, read.ended
 
 
 def note_activity(root: Session, activity: Activity, now: float) -> None:

@@ -2,21 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal
 from zlib import crc32
 
 from unstick._adapters.interface import Candidate, Endpoint, RuntimeFaultError, Source, Unreachable
 from unstick._core.api.rows import UnreachableRow
-from unstick._core.model.config import ServerEntry
 from unstick._core.model.facts import ServerEnded, ServerRemoved, ServerWatched
 from unstick._core.model.state import Session
 from unstick._platform.processes import Scanner, descends_from
 from unstick._supervisor.context import Context
 from unstick._supervisor.options import Options
 from unstick._supervisor.servers.keep_connected import ServerContact
-
-Origin = Literal["flag", "config", "found"]
+from unstick._supervisor.servers.wanted import Wanted, wanted_servers
 
 
 class ServerPool:
@@ -106,37 +102,14 @@ class ServerPool:
             self._context.wake()
 
     def align(self) -> None:
-        """Open and close links to match the flags, the config and what was last found."""
-        options, state = self._options, self._context.state
-        named: dict[str, tuple[Origin, ServerEntry]] = {
-            url: ("flag", ServerEntry(url)) for url in options.servers
-        }
-        named |= {entry.url: ("config", entry) for entry in state.config.servers}
-        found = {
-            each.url: (self.sources[name], each)
-            for name, everything in self._found.items()
-            for each in everything
-            if isinstance(each, Endpoint)
-        }
-        # One process under two addresses is one server.
-        named_pids = {
-            s.info.pid for s in state.servers.values() if s.url in named and s.info and s.in_contact
-        }
-        twins = {url for url, (_, each) in found.items() if each.pid and each.pid in named_pids}
-
-        for url, (origin, entry) in named.items():
-            source, endpoint = found.get(url) or (self._source_for(url), Endpoint(url))
-            if source:
-                endpoint = replace(endpoint, username=entry.username or endpoint.username)
-                consent = entry.allow_plain_http or (
-                    options.allow_plain_http and url in options.servers
-                )
-                self._keep(source, endpoint, origin, consent)
-        for url in found.keys() - named.keys() - twins:
-            self._keep(*found[url], "found", False)
+        """Open and close contacts to match the flags, the config and what was last found."""
+        state = self._context.state
+        wanted, twins = wanted_servers(self._options, state, self.sources, self._found)
+        for each in wanted.values():
+            self._keep(each)
         for contact in list(self.contacts.values()):
             server = contact.server
-            listed = server.url in named or (server.url in found and server.url not in twins)
+            listed = server.url in wanted
             if not listed and (server.origin != "found" or server.url in twins):
                 self._drop(contact)
                 self._context.apply(ServerRemoved(server.id))
@@ -162,14 +135,8 @@ class ServerPool:
         del self.contacts[contact.server.id]
         self.poke()  # another address of the same server may now speak for its sessions
 
-    def _source_for(self, url: str) -> Source | None:
-        scheme = url.partition(":")[0]
-        able = [source for source in self.sources.values() if scheme in source.manifest.schemes]
-        return next(
-            (source for source in able if source.recognizes(url)), able[0] if able else None
-        )
-
-    def _keep(self, source: Source, endpoint: Endpoint, origin: Origin, consent: bool) -> None:
+    def _keep(self, wanted: Wanted) -> None:
+        source, endpoint, origin, consent = wanted
         server_id = f"srv_{crc32(endpoint.url.encode(errors='replace')):08x}"
         contact = self.contacts.get(server_id)
         self._context.apply(ServerWatched(server_id, endpoint.url, source.manifest.name, origin))
