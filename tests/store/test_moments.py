@@ -81,7 +81,7 @@ def test_a_past_moment_as_people_type_it(text, moment):
     assert past_moment(text, NOW) == at(moment)
 
 
-@pytest.mark.parametrize("text", ["20261329", "20270101", "13pm", "yesterday soon"])
+@pytest.mark.parametrize("text", ["20261329", "20270101", "25pm", "yesterday soon"])
 def test_what_only_looks_like_a_date_or_time_is_refused(text):
     with pytest.raises(ValueError, match="not a past time"):
         past_moment(text, NOW)
