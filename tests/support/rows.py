@@ -111,6 +111,7 @@ def ask_row(id="per_1", command="git push", **changes):
         "reason": "",
         "last_words": "",
         "plan": "",
+        "choices": [],
         "runtime": "test",
         "runtime_label": "Test agent",
         "follows_policy": True,

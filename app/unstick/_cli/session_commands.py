@@ -113,12 +113,17 @@ def budget(session: str, turn: str | None, **totals: Any) -> None:
 @click.argument("ask")
 @click.argument("decision", type=click.Choice(["once", "always", "reject"], case_sensitive=False))
 @click.option("--message", default="", metavar="TEXT", help="Told to the model with a reject.")
+@click.option("--choice", default="", metavar="LABEL", help="With once: how to start on a plan.")
 @_digest
 def reply(
-    ask: str, decision: Literal["once", "always", "reject"], message: str, digest: str | None
+    ask: str,
+    decision: Literal["once", "always", "reject"],
+    message: str,
+    choice: str,
+    digest: str | None,
 ) -> None:
     """Reply to a permission request."""
-    submit(r.ReplyToAsk(ask, decision, message, digest))
+    submit(r.ReplyToAsk(ask, decision, message, digest, choice))
 
 
 @click.command()

@@ -1,12 +1,9 @@
 """Advice to run `unstick install`: which button goes with it, and what to say once it is done."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from unstick._install.installer import Installer
-
-_NAMED = re.compile(r"unstick install ([a-z][a-z0-9-]*(?: --[a-z][a-z-]*)*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,11 +13,9 @@ class Advice:
 
 
 def advise(
-    text: str, declared: str | None, installers: Mapping[str, Installer], done: set[str]
+    text: str, target: str | None, installers: Mapping[str, Installer], done: set[str]
 ) -> Advice:
-    """`declared` is the row's own `install`, and `done` holds the targets just installed."""
-    named = _NAMED.search(text)
-    target = declared or (named[1] if named else None)
+    """`target` is the `install` of a row or result, and `done` holds those just installed."""
     if target is None:
         return Advice(text, None)
     try:

@@ -226,11 +226,11 @@ async def test_advice_to_install_has_its_button_and_stops_once_that_is_done(tmp_
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("OPENCODE_CONFIG_DIR", str(tmp_path / "agent"))
     advice = "run `unstick install opencode`"
-    off = {"reason": advice, "install": None}
+    off = {"reason": advice, "install": "opencode"}
     snapshot = {
         "asks": [ask_row(off=off)],
         "sessions": [needing("deadline", off={"extend": off})],
-        "unreachable": [UNREACHABLE | {"advice": advice}],
+        "unreachable": [UNREACHABLE | {"advice": advice, "install": "opencode"}],
     }
     async with fed_window(tmp_path, **snapshot) as person:
         cards = [await person.card(), await person.session_card("deadline", "deadline")]

@@ -36,7 +36,7 @@ def session_named(
         raise RefusedError("the turn that this was meant for has ended, and another has begun")
     soonest = next(iter(deadlines(state, session, now)), None)
     if control and (lack := availability.obstacles(state, session, soonest, now).get(control)):
-        raise RefusedError(lack.reason)
+        raise RefusedError(lack.reason, lack.install)
     return session
 
 
@@ -49,7 +49,7 @@ def ask_named(state: State, prefix: str, digest: str | None = None) -> PendingAs
     if digest is not None and digest != pending.digest:
         raise RefusedError(ASK_CHANGED)
     if lack := availability.ask_obstacle(state, state.sessions[pending.ask.session], pending.ask):
-        raise RefusedError(lack.reason)
+        raise RefusedError(lack.reason, lack.install)
     return pending
 
 
