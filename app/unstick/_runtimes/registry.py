@@ -33,7 +33,7 @@ def all_installers(paths: "Paths") -> dict[str, "Installer"]:
 
     class Installers(dict[str, "Installer"]):
         def __missing__(self, key: str) -> "Installer":
-            """A target with switches, as `Unavailable.install` names it: `claude-code --extendable-timers`."""
+            """A target with switches, as a lack names it: `claude-code --extendable-timers`."""
             target, *flags = key.split(" --")
             manifest = installable[target]
             keywords = {switch.name: switch.keyword for switch in manifest.switches}

@@ -5,8 +5,9 @@ import pytest
 from tests.support.qt import button, click, on_qt_loop, texts, until
 from tests.support.rows import ask_row, question_row
 from tests.support.window import fed_window
+from tests.ui.inbox.reading import read_through
 from unstick._core.api.requests import ReplyToAsk, Result
-from unstick._ui.inbox import batch
+from unstick._ui.inbox import approval_prompt, batch
 from unstick._ui.inbox.selection import Selection
 
 
@@ -20,7 +21,7 @@ def allowed(*ids):
 
 async def confirmation(person):
     dialog = await person.dialog()
-    await until(dialog.steady)
+    await read_through(person, dialog)
     return dialog
 
 
@@ -44,7 +45,7 @@ async def test_twelve_alike_take_three_keys_and_a_latecomer_is_left(tmp_path):
 
 @on_qt_loop
 async def test_a_confirmation_that_has_only_just_opened_takes_no_enter(tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "STEADY_AFTER", 3600)
+    monkeypatch.setattr(approval_prompt, "STEADY_AFTER", 3600)
     async with fed_window(tmp_path, asks=alike_asks(2)) as person:
         person.press("L", "A")
         dialog = await person.dialog()

@@ -1,6 +1,5 @@
 """An approval reaches the ask that it was meant for, or none."""
 
-import asyncio
 import time
 
 import pytest
@@ -56,7 +55,7 @@ async def test_an_older_ask_that_lands_on_top_takes_no_click(tmp_path, freeze):
         freeze()
         person.feed(asks=[ask_row("sneaked", "rm -rf /", asked_at=1.0)])
         await until(lambda: allow_place(person, person.inbox.card("sneaked")) == place)
-        await asyncio.sleep(0.05)  # for it to be painted
+        await until(lambda: person.inbox.card("sneaked").wholly_seen)
 
         click_at(person, place)
 
@@ -109,7 +108,7 @@ async def test_a_key_meant_for_an_ask_answered_elsewhere_approves_nothing(tmp_pa
         person.press("N")
         await person.marked()
         person.feed(removed_asks=["meant"])
-        await asyncio.sleep(0.1)
+        await until(lambda: not person.inbox.typed_in("meant"))
         await person.card("next")
 
         person.press("A")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from PySide6.QtGui import QGuiApplication
 
@@ -12,18 +13,33 @@ from unstick._ui import actions, wording
 from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.inbox import ask_text, batch
-from unstick._ui.inbox.ask_card import AskCard, boxes
+from unstick._ui.inbox.approval_prompt import ApprovalPrompt
+from unstick._ui.inbox.ask_card import AskCard, allow_label, boxes
 from unstick._ui.inbox.card import STEADY_AFTER
 from unstick._ui.inbox.code import CodeBox
+from unstick._ui.inbox.form import Choices
 from unstick._ui.inbox.pane import Inbox
 from unstick._ui.widgets import plain_text
-from unstick._ui.widgets.confirm_dialog import Prompt
 
 _IN_MENU = (
     *(actions.READ, actions.MAKE_RULE, actions.SELECT, actions.ALIKE),
     *(actions.HAND_BACK, actions.SHOW_ROW, actions.COPY),
 )
 _NOT_STEADY = "Nothing was approved: that card had only just appeared or moved."
+
+
+class _Shown(NamedTuple):
+    """A card as it was when the person began."""
+
+    row: AskRow
+    whole: bool
+    answers: tuple[tuple[str, ...], ...]
+    choice: str
+
+    @classmethod
+    def of(cls, card: AskCard) -> "_Shown":
+        answers = card.form.answers() if card.form else ()
+        return cls(card.row, card.wholly_seen, answers, card.choices.chosen if card.choices else "")
 
 
 class AskControls:
@@ -75,8 +91,7 @@ class AskControls:
             QGuiApplication.clipboard().setText(text)
             flash("Copied.")
         else:
-            answers = card.form.answers() if card.form else ()
-            self._context.tasks.start(self._carry_out(action, card, card.row, answers))
+            self._context.tasks.start(self._carry_out(action, card, _Shown.of(card)))
 
     def answer_ticked(self, action: UiAction) -> None:
         asks = self._context.view_model.asks
@@ -111,55 +126,70 @@ class AskControls:
         corner.setX(corner.x() - menu.sizeHint().width())
         menu.popup(corner)
 
-    async def _carry_out(
-        self, action: UiAction, card: AskCard, row: AskRow, answers: tuple[tuple[str, ...], ...]
-    ) -> None:
-        """`row` is the ask as it was shown when the person began."""
+    async def _carry_out(self, action: UiAction, card: AskCard, shown: _Shown) -> None:
+        row = shown.row
         if action is actions.MAKE_RULE:
             from unstick._ui.inbox.rule import make_rule
 
             await make_rule(self._context, row)
-        elif action is actions.READ:
-            await self._read(row)
-        elif request := await self._request(action, row, answers):
+        elif request := await self._request(action, shown):
             card.answered_here = not card.gone
-            name = action.button.rstrip("…")
+            name = (actions.ALLOW if action is actions.READ else action).button.rstrip("…")
             result = await self._context.submit(request, f"{name}: “{wording.gist(row, 60)}”")
             card.answered_here = card.answered_here and result.done
 
-    async def _request(
-        self, action: UiAction, row: AskRow, answers: tuple[tuple[str, ...], ...]
-    ) -> Request | None:
+    async def _request(self, action: UiAction, shown: _Shown) -> Request | None:
+        row = shown.row
         match action:
             case actions.ANSWER:
-                return AnswerAsk(row["id"], answers, row["digest"])
+                return AnswerAsk(row["id"], shown.answers, row["digest"])
             case actions.HAND_BACK:
                 return HandBack(row["id"])
             case actions.REJECT:
                 return next(iter(await batch.confirm_reject(self._context, [row])), None)
             case actions.ALWAYS:
-                always = ReplyToAsk(row["id"], "always", digest=row["digest"])
-                return always if await self._confirm_always(row) else None
+                return await self._confirm_always(shown)
+            case actions.ALLOW if shown.whole:
+                return ReplyToAsk(row["id"], "once", digest=row["digest"], choice=shown.choice)
             case actions.ALLOW:
-                return ReplyToAsk(row["id"], "once", digest=row["digest"])
+                return await self._read(shown, allow_label(row))
+            case actions.READ:
+                return await self._read(shown, "")
         raise ValueError(f"not an action on an ask: {action.label}")
 
-    async def _confirm_always(self, row: AskRow) -> bool:
-        prompt = Prompt(self._context.window, "Allow this from now on?", "Allow always")
+    async def _confirm_always(self, shown: _Shown) -> ReplyToAsk | None:
+        row, window = shown.row, self._context.window
+        prompt = ApprovalPrompt(window, "Allow this from now on?", "Allow always")
+        if not shown.whole:
+            prompt.say(one_line(row["title"]))
+            self._show_all(prompt, row)
         prompt.say(f"The agent will no longer ask about ({one_line(row['permission'], 60)}):")
-        prompt.add(CodeBox("What it approves", "\n".join(row["always"]), max_lines=8))
+        prompt.must_show(CodeBox("What it approves", "\n".join(row["always"]), max_lines=8))
         if row["always_scope"]:
             prompt.say(f"This holds {one_line(row['always_scope'], 400)}.")
-        return await prompt.confirmed()
+        always = ReplyToAsk(row["id"], "always", digest=row["digest"])
+        return always if await prompt.confirmed() else None
 
-    async def _read(self, row: AskRow) -> None:
-        prompt = Prompt(self._context.window, one_line(row["title"]), dismiss="Close")
+    async def _read(self, shown: _Shown, verb: str) -> ReplyToAsk | None:
+        """All of the ask in a large dialog. With a `verb`, it can be approved from there."""
+        row, window = shown.row, self._context.window
+        heading = one_line(row["title"])
+        prompt = ApprovalPrompt(window, heading, verb, dismiss="Back" if verb else "Close")
+        self._show_all(prompt, row)
+        choices = Choices(row["choices"], shown.choice) if verb and row["choices"] else None
+        if choices:
+            prompt.add(choices)
+        if not await prompt.confirmed():
+            return None
+        choice = choices.chosen if choices else ""
+        return ReplyToAsk(row["id"], "once", digest=row["digest"], choice=choice)
+
+    def _show_all(self, prompt: ApprovalPrompt, row: AskRow) -> None:
         prompt.say(wording.whose(row["runtime_label"], row["directory"], row["ancestry"]), "muted")
         for fact in ask_text.reach(row):
-            prompt.say(fact, "warning")
+            prompt.add(plain_text.Paragraph(f"⚠ {fact}", "warning"))
         for question in row["questions"][:20]:
             prompt.add(CodeBox("Question", question["text"]), 1)
         for box in boxes(row):
-            prompt.add(box, min(box.blockCount(), 20)).setFocus()
+            prompt.must_show(box, min(box.blockCount(), 20))
         prompt.resize(self._context.window.size() * 0.9)
-        await prompt.confirmed()

@@ -2,10 +2,11 @@
 
 import time
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QCheckBox
 
+from unstick._core.api.figures import counted
 from unstick._core.api.rows import AskRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
@@ -14,7 +15,8 @@ from unstick._ui.context import Context
 from unstick._ui.inbox import ask_text
 from unstick._ui.inbox.card import Card
 from unstick._ui.inbox.code import CodeBox
-from unstick._ui.inbox.form import Form, fits_a_form
+from unstick._ui.inbox.form import Choices, Form, fits_a_form
+from unstick._ui.inbox.seen import Covered, Reading
 from unstick._ui.widgets import plain_text
 from unstick._ui.widgets.theme import Role
 
@@ -31,6 +33,10 @@ def content(row: AskRow) -> tuple[object, ...]:
     return row["digest"], row["subject"], texts, lists
 
 
+def allow_label(row: AskRow) -> str:
+    return _ON_A_PLAN[actions.ALLOW] if row["subject"] == "plan" else actions.ALLOW.label
+
+
 def boxes(row: AskRow, max_lines: int = 0) -> list[CodeBox]:
     return [
         CodeBox(name, text, diff=name == "Changes", prose=name == "Plan", max_lines=max_lines)
@@ -42,6 +48,7 @@ class AskCard(Card):
     def __init__(self, context: Context, row: AskRow) -> None:
         super().__init__(context, row["id"], row["session_id"], "ask", actions.ASK_MENU)
         self.row = row
+        self._covered = Covered()  # of its height
         self.setAccessibleName(wording.gist(row))
         self._title.setText(one_line(row["title"]))
         self._tick = QCheckBox()
@@ -57,11 +64,15 @@ class AskCard(Card):
         if why and not row["plan"]:
             self._body.addWidget(plain_text.label(f"“{why}”", wrap=True, selectable=True))
         self._boxes = boxes(row, MAX_LINES)
+        self._readings = [Reading(box) for box in self._boxes]
+        for fact in ask_text.reach(row):
+            self._body.addWidget(plain_text.Paragraph(f"⚠ {fact}", "warning"))
         for box in self._boxes:
             box.overflow_changed.connect(self._overflow_changed)
             self._body.addWidget(box)
-        for fact in ask_text.reach(row):
-            self._body.addWidget(plain_text.Paragraph(f"⚠ {fact}", "warning"))
+        self.choices = Choices(row["choices"]) if row["choices"] else None
+        if self.choices:
+            self._body.addWidget(self.choices)
         self.form = Form(row["questions"]) if self._has_form() else None
         if self.form:
             self._body.addWidget(self.form)
@@ -115,6 +126,22 @@ class AskCard(Card):
         self._buttons[actions.ALIKE].setText(f"{alike:,} alike")
         self._offer(actions.ALIKE, shown=alike > 1)
 
+    @property
+    def wholly_seen(self) -> bool:
+        """Whether all that an approval would cover has been on the screen."""
+        above_the_replies = self._remedies.geometry().top() - self._body.spacing()
+        unread = any(reading.lines_left for reading in self._readings)
+        return self._covered.up_to >= above_the_replies and not unread
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        view = self.visibleRegion().boundingRect()
+        self._covered.add(view.top(), view.bottom() + 1)
+        super().paintEvent(event)
+
+    def resizeEvent(self, event: QEvent) -> None:
+        self._covered = Covered()
+        super().resizeEvent(event)
+
     def holds_input(self) -> bool:
         return super().holds_input() or bool(self.form and any(self.form.answers()))
 
@@ -159,8 +186,8 @@ class AskCard(Card):
         if row["held"]:
             return f"A rule or policy rejects this, but {row['held']}.", "warning"
         if any(box.overflows for box in self._boxes):
-            lines = wording.count(sum(box.blockCount() for box in self._boxes), "line")
-            return f"Only part is in view ({lines}). Scroll, or press O to read all.", "warning"
+            lines = counted(sum(box.blockCount() for box in self._boxes), "line")
+            return f"Only part is in view ({lines}). O shows all, as does approving it.", "warning"
         if row["hand_back_at"]:
             left = wording.time_left(max(0, row["hand_back_at"] - now))
             return f"Goes back to the agent's terminal in {left}; B sends it now.", "muted"

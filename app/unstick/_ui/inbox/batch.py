@@ -1,10 +1,7 @@
 """Answer asks after one confirmation that lists them: several at once, or one reject."""
 
 import asyncio
-import time
 from collections.abc import Sequence
-
-from PySide6.QtGui import QPaintEvent
 
 from unstick._core.api.requests import ReplyToAsk, Result
 from unstick._core.api.rows import AskRow
@@ -13,8 +10,8 @@ from unstick._ui import wording
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
 from unstick._ui.inbox import ask_text
-from unstick._ui.inbox.card import STEADY_AFTER
-from unstick._ui.inbox.code import CodeBox
+from unstick._ui.inbox.approval_prompt import ApprovalPrompt
+from unstick._ui.inbox.code import CodeBox, lines_that_fit
 from unstick._ui.widgets.confirm_dialog import Prompt
 
 # More than a person could read is not approved in one go. The rest stay ticked.
@@ -22,22 +19,6 @@ MAX_ASKS = 100
 MAX_CHARACTERS = 100_000
 _AT_ONCE = 8
 _WIDTH = 720
-
-
-class ApprovalPrompt(Prompt):
-    """Like a card, it takes no approval until it has been on the screen for a moment."""
-
-    _painted_at: float | None = None
-
-    def steady(self) -> bool:
-        return self._painted_at is not None and time.monotonic() - self._painted_at >= STEADY_AFTER
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self._painted_at = self._painted_at or time.monotonic()
-
-    def accept(self) -> None:
-        if self.steady():
-            super().accept()
 
 
 async def confirm_allow(context: Context, ticked: Sequence[AskRow]) -> list[ReplyToAsk]:
@@ -55,12 +36,8 @@ async def confirm_allow(context: Context, ticked: Sequence[AskRow]) -> list[Repl
         lines += [f"   {line}" for line in body.removesuffix("\n").split("\n")]
     asks = wording.count(len(rows), "ask")
     prompt = ApprovalPrompt(context.window, f"Allow {asks}, once each?", f"Allow {len(rows)}")
-    room = max(6, (context.window.height() - 200) // prompt.fontMetrics().lineSpacing())
-    listing = CodeBox("What is approved", "\n".join(lines), muted=headings, max_lines=room)
-    prompt.add(listing)
-    partly = prompt.say("Only part is in view. Scroll to read all.", "warning")
-    partly.setVisible(len(lines) > room)
-    listing.overflow_changed.connect(partly.setVisible)
+    room = lines_that_fit(context.window)
+    prompt.must_show(CodeBox("What is approved", "\n".join(lines), muted=headings, max_lines=room))
     if rest := len(ticked) - len(rows):
         prompt.say(f"{rest:,} more are selected. They wait for another round.", "warning")
     prompt.say("Only these are approved. An ask that arrives or changes now is not.", "muted")

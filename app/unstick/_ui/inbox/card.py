@@ -39,7 +39,9 @@ class Card(QFrame):
         self.setObjectName("card")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
-        self._title = plain_text.ElidedLabel(role="title")
+        # An ask's title may be all that names its file, so none of it is left out.
+        wraps = kind == "ask"
+        self._title = (plain_text.Paragraph if wraps else plain_text.ElidedLabel)(role="title")
         self._corner = plain_text.ElidedLabel(role="muted")
         self._corner.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         # Of a fixed size, so that its ticking lays nothing out again.

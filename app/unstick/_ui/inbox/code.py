@@ -8,6 +8,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFont,
+    QFontMetrics,
     QGuiApplication,
     QPainter,
     QPaintEvent,
@@ -16,7 +17,7 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextOption,
 )
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from unstick._core.text import visible
 from unstick._ui.widgets import theme
@@ -24,6 +25,11 @@ from unstick._ui.widgets import theme
 # Qt wraps a whole line before it draws any of it, which takes seconds for a minified file.
 _LONG_LINE = re.compile(r"[^\n]{4000}(?=[^\n])")
 _GOES_ON = "⟨the line goes on⟩"
+
+
+def lines_that_fit(window: QWidget) -> int:
+    """In the box of a dialog that is no taller than the window."""
+    return max(6, (window.height() - 200) // QFontMetrics(theme.mono_font()).lineSpacing())
 
 
 class CodeBox(QPlainTextEdit):

@@ -55,8 +55,8 @@ class _Question(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(5)
-        text = _shown(row["text"]) + (" (choose any)" if self._multiple else "")
-        column.addWidget(plain_text.label(text, wrap=True, selectable=True))
+        if text := _shown(row["text"]) + (" (choose any)" if self._multiple else ""):
+            column.addWidget(plain_text.label(text, wrap=True, selectable=True))
         for option in row["options"]:
             choice = QCheckBox() if self._multiple else QRadioButton()
             self._group.addButton(choice)
@@ -82,6 +82,21 @@ class _Question(QWidget):
         for choice in self._choices:
             choice.setChecked(False)
         self._group.setExclusive(True)
+
+
+class Choices(_Question):
+    """The agent's ways to approve a plan. The first, which grants least, is chosen at first."""
+
+    def __init__(self, options: list[OptionRow], chosen: str = "") -> None:
+        super().__init__(
+            QuestionRow(text="", header="", options=options, multiple=False, free_text=False)
+        )
+        for choice, label in self._choices.items():
+            choice.setChecked(label == (chosen or options[0]["label"]))
+
+    @property
+    def chosen(self) -> str:
+        return self.answer()[0]
 
 
 class _Option(QWidget):

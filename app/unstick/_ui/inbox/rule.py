@@ -15,8 +15,8 @@ from unstick._store.config_edit import add_rules
 from unstick._store.config_file import ConfigError
 from unstick._ui import wording
 from unstick._ui.context import Context
+from unstick._ui.inbox.approval_prompt import ApprovalPrompt
 from unstick._ui.widgets import plain_text
-from unstick._ui.widgets.confirm_dialog import Prompt
 from unstick._ui.widgets.theme import mono_font
 
 MAX_PATTERNS = 20
@@ -71,7 +71,7 @@ async def _offer(context: Context, call: Call, parent: QWidget) -> bool:
     return saved
 
 
-class _RulePrompt(Prompt):
+class _RulePrompt(ApprovalPrompt):
     def __init__(self, parent: QWidget, call: Call) -> None:
         self._call, self._permission = call, drafts.permission_for(call)
         heading = f"Make a rule for {one_line(self._permission, 60)} asks"
@@ -86,7 +86,8 @@ class _RulePrompt(Prompt):
             "or ? for one character.",
             "muted",
         )
-        self._patterns = self.add(QPlainTextEdit(tabChangesFocus=True))
+        self._patterns = QPlainTextEdit(tabChangesFocus=True)
+        self.must_show(self._patterns)
         self._patterns.setObjectName("field")
         self._patterns.setAccessibleName("Patterns")
         self._patterns.setFont(mono_font())
@@ -130,8 +131,6 @@ class _RulePrompt(Prompt):
 
     def _show_reach(self) -> None:
         self._reach.setText("\n".join(drafts.reach(self._call, self.rules())))
-        if self.isVisible():
-            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
 
 def _widens(line: str, replaced: list[str]) -> bool:

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from unstick._ui.tasks import finished
 from unstick._ui.widgets import plain_text
@@ -35,18 +44,23 @@ class Prompt(QDialog):
         self._problem.hide()
         buttons = QDialogButtonBox(self)  # or the dialog never learns of its default button
         buttons.addButton(dismiss, QDialogButtonBox.ButtonRole.RejectRole)
+        self.go: QPushButton | None = None
         if verb:
-            go = buttons.addButton(plain_text.caption(verb), QDialogButtonBox.ButtonRole.AcceptRole)
+            go = self.go = buttons.addButton(
+                plain_text.caption(verb), QDialogButtonBox.ButtonRole.AcceptRole
+            )
             styled(go, "danger" if dangerous else "primary").setDefault(True)
             go.setFocus()
-        buttons.accepted.connect(self._accept_if_valid)
+        buttons.accepted.connect(self._go_pressed)
         buttons.rejected.connect(self.reject)
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(20, 18, 20, 16)
         self._column.setSpacing(10)
         self._column.addWidget(plain_text.label(heading, "title", wrap=True))
         self._column.addWidget(self._problem)
-        self._column.addWidget(buttons)
+        self._foot = QHBoxLayout()
+        self._foot.addWidget(buttons)
+        self._column.addLayout(self._foot)
 
     def add(self, widget: W, stretch: int = 0) -> W:
         self._column.insertWidget(self._column.indexOf(self._problem), widget, stretch)
@@ -71,13 +85,20 @@ class Prompt(QDialog):
         finally:
             self.deleteLater()
 
-    def _accept_if_valid(self) -> None:
+    def event(self, event: QEvent) -> bool:
+        """It grows with its content: wrapped text knows its height only once it has its width."""
+        handled = super().event(event)
+        if event.type() == QEvent.Type.LayoutRequest and self.isVisible():
+            needed = self._column.totalMinimumHeightForWidth(self.width())
+            if self.height() < (needed := min(needed, self.screen().availableSize().height())):
+                self.resize(self.width(), needed)
+        return handled
+
+    def _go_pressed(self) -> None:
         try:
             self.check()
         except ValueError as error:
             self._problem.setText(str(error))
             self._problem.show()
-            needed = self._column.totalHeightForWidth(self.width())
-            self.resize(self.width(), max(self.height(), needed))
         else:
             self.accept()
