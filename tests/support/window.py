@@ -18,6 +18,7 @@ from unstick._core.text import one_line
 from unstick._runtimes.registry import all_installers
 from unstick._store.paths import Paths
 from unstick._ui.app import opened_window
+from unstick._ui.inbox.approval_prompt import ApprovalPrompt
 from unstick._ui.inbox.card import STEADY_AFTER
 
 FAR_AWAY = QPoint(5000, 5000)
@@ -134,6 +135,8 @@ class Person:
 
     async def confirm(self, verb):
         dialog = await self.dialog()
+        if isinstance(dialog, ApprovalPrompt):
+            await until(lambda: button(dialog, verb) and dialog.steady())
         click(button(dialog, verb))
         await self.back()
 

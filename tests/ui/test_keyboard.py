@@ -22,7 +22,9 @@ async def test_five_asks_are_cleared_and_a_stalled_subagent_is_cancelled(tmp_pat
             elif row["command"].startswith(("rm", "terraform")):
                 reject = row["command"].startswith("rm")
                 person.press("R" if reject else "Shift+A")
-                await person.dialog()
+                dialog = await person.dialog()
+                if not reject:
+                    await until(dialog.steady)
                 person.press("Return")
                 await person.back()
                 wanted[row["id"]] = "reject" if reject else "always"
@@ -58,6 +60,6 @@ async def test_a_rule_made_from_a_chained_command_answers_it(tmp_path):
         person.window.go_to(ask["id"])
         await person.marked()
         person.press("M")
-        await person.dialog()
+        await until((await person.dialog()).steady)
         person.press("Return")
         await person.monitor.entry(ask_id=ask["id"], actor="rule", reply="once", outcome="done")

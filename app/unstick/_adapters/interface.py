@@ -33,6 +33,10 @@ class UnauthorizedError(RuntimeFaultError):
 class RefusedError(RuntimeFaultError):
     """The server understood and said no, or cannot do this. Trying again will not help."""
 
+    def __init__(self, reason: str, install: str | None = None) -> None:
+        super().__init__(reason)
+        self.install = install  # as in `Unavailable`
+
 
 def cannot(order: Order) -> RefusedError:
     """The refusal of an order that a runtime has no way to carry out."""

@@ -54,7 +54,7 @@ class RemoteBackend:
         )  # a frozen supervisor must not get it, and act hours later
         body = json.dumps({"action": name_of(request), "actor": actor, **asdict(request)})
         answer = await self._call("POST", "/submit", content=body, timeout=ACT_WITHIN)
-        return Result(answer["done"], answer["message"])
+        return Result(answer["done"], answer["message"], answer.get("install"))
 
     async def detail(self, session: str) -> Detail | None:
         detail: Detail | None = await self._call("GET", "/detail", params={"session": session})

@@ -43,7 +43,7 @@ def server_row(server: Server) -> ServerRow:
         "origin": server.origin,
         "checked_at": server.checked_at,
         "abilities": [ability.value for ability in Ability if not server.lack(ability)],
-        "install": next((lack.install for lack in lacks.values() if lack.install), None),
+        "install": next((e.install for e in lacks.values() if e.install and not e.optional), None),
         "skipped_events": server.skipped,
         "ended": server.ended,
     }
@@ -235,6 +235,7 @@ def ask_row(state: State, session: Session, pending: PendingAsk, now: float) -> 
         "reason": ask.reason,
         "last_words": session.last_turn.last_words if session.last_turn else "",
         "plan": ask.plan,
+        "choices": [{"label": o.label, "description": o.description} for o in ask.choices],
         "runtime": server.info.runtime.name if server.info else "",
         "runtime_label": server.info.runtime.label if server.info else "",
         "follows_policy": not decision and not lack and policy.follows_policy(state, session, ask),

@@ -215,6 +215,8 @@ class Supervisor:
             answer = self._handlers[type(request)](request, actor)
             result = await answer if inspect.isawaitable(answer) else answer
             self._main_loop.make()  # so that the very next snapshot shows it
+        except RefusedError as error:
+            return Result(False, str(error), error.install)
         except RuntimeFaultError as error:
             return Result(False, str(error))
         except Exception as error:

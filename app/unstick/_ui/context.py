@@ -51,7 +51,7 @@ class Context:
         if result.done:
             when_done()
             return result
-        advice = self.advise(result.message)
+        advice = self.advise(result.message, result.install)
         text = f"{what} was not done: {advice.text}"
 
         def again() -> None:

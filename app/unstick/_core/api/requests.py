@@ -68,6 +68,7 @@ class ReplyToAsk:
     reply: Literal["once", "always", "reject"]
     message: str = ""
     digest: str | None = None
+    choice: str = ""  # with `once`: the label of one of the ask's `choices`; by default the first
 
 
 @dataclass(frozen=True, slots=True)
@@ -255,3 +256,4 @@ def grants(request: Request) -> bool:
 class Result:
     done: bool  # the effect was seen
     message: str
+    install: str | None = None  # what to give `unstick install`, if that would make it possible

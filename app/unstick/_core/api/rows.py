@@ -191,6 +191,7 @@ class AskRow(TypedDict):
     reason: str  # the agent's own
     last_words: str
     plan: str
+    choices: list[OptionRow]  # the agent's ways to approve the plan; the first grants least
     runtime: str
     runtime_label: str
     follows_policy: bool  # `asks.policy` decides it, so a change to deny would reject it

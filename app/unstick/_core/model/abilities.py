@@ -24,7 +24,8 @@ class Unavailable:
     """Why an ability is missing, in words for the person."""
 
     reason: str
-    install: str | None = None  # the `unstick install` target that would supply it
+    install: str | None = None  # the `unstick install` target that would supply it, with any switch
+    optional: bool = False  # a complete install leaves it out, so its server is not advised one
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,6 +69,9 @@ class Ask:
     reserved: str = ""  # why an administrator lets only a person allow it, and only once
     reason: str = ""  # the agent's own justification
     plan: str = ""
+    # The agent's own ways to approve a plan, such as with edits accepted, under distinct labels.
+    # The first grants least, and is what *once* means when no choice comes with it.
+    choices: tuple[Option, ...] = ()
     title: str = ""  # replaces the title made from its kind: "Trust this folder?"
     standalone: bool = False  # it needs no running turn, and does not expire with one
     blocks: bool = True  # false: the agent works on meanwhile, so no clock is paused
@@ -82,3 +85,4 @@ class Decision:
     answers: tuple[tuple[str, ...], ...] = ()  # per question: the chosen labels or free text
     why: str = ""  # for the journal: the rule or policy behind an automatic decision
     digest: str = ""  # of the ask as it was shown; it is delivered to no other
+    choice: str = ""  # with *once*: the label of one of the ask's `choices`

@@ -18,7 +18,7 @@ from unstick._core.text import clip
 _SUBJECT = ("command", "paths", "directory", "diff", "plan", "questions", "sandbox", "reserved")
 _SHOWN = (
     *_SUBJECT, "session", "kind", "permission", "patterns", "detail", "reason", "title",
-    "always", "always_scope", "truncated",
+    "always", "always_scope", "truncated", "choices",
 )  # fmt: skip
 
 
@@ -120,6 +120,7 @@ def _bounded(ask: Ask) -> Ask:
         title=clip(ask.title, MAX_LABEL),
         detail=clip(ask.detail, MAX_COMMAND),
         questions=tuple(map(_bounded_question, ask.questions[:MAX_PATTERNS])),
+        choices=_bounded_options(ask.choices),
         truncated=ask.truncated or too_long,
     )
 
@@ -129,8 +130,12 @@ def _bounded_question(question: Question) -> Question:
         question,
         text=clip(question.text, MAX_COMMAND),
         header=clip(question.header, MAX_LABEL),
-        options=tuple(
-            Option(clip(option.label, MAX_COMMAND), clip(option.description, MAX_LABEL))
-            for option in question.options[:MAX_PATTERNS]
-        ),
+        options=_bounded_options(question.options),
+    )
+
+
+def _bounded_options(options: tuple[Option, ...]) -> tuple[Option, ...]:
+    return tuple(
+        Option(clip(option.label, MAX_COMMAND), clip(option.description, MAX_LABEL))
+        for option in options[:MAX_PATTERNS]
     )

@@ -11,7 +11,9 @@ TESTED_VERSION = "2.1.358"
 _NO_TIMEOUT = {Ability.SUBAGENT_TIMEOUT: Unavailable("Claude Code's subagents take no timeout")}
 _OWN_TIMER = Unavailable(
     "this is Claude Code's own timer; "
-    "`unstick install claude-code --extendable-timers` lets the plugin keep it instead"
+    "`unstick install claude-code --extendable-timers` lets the plugin keep it instead",
+    install="claude-code --extendable-timers",
+    optional=True,
 )
 _NO_PLUGIN = Unavailable("this needs Unstick's plugin for Claude Code", install="claude-code")
 NOT_LOADED = Unavailable(

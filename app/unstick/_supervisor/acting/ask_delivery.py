@@ -96,7 +96,11 @@ class AskDelivery:
             self.decide(pending, decision)
         delivery = self._deliveries[pending.ask.id]
         made = delivery.decision
-        if (made.reply, made.answers) != (decision.reply, decision.answers):
+        if (made.reply, made.answers, made.choice) != (
+            decision.reply,
+            decision.answers,
+            decision.choice,
+        ):
             return Result(
                 False, f"already decided ({made.reply}, by {made.actor}) and being delivered"
             )
@@ -246,6 +250,7 @@ def _describe(session: Session, pending: PendingAsk, decision: Decision) -> str:
     parts += [
         ask.directory and f"in {ask.directory}" if ask.directory != session.directory else "",
         ask.sandbox,
+        decision.choice,
     ]
     if decision.reply is Reply.ANSWER:
         parts.append(" / ".join(", ".join(answer) for answer in decision.answers))

@@ -49,7 +49,7 @@ class UserRequests:
         session = self._session(request.session, "extend", request.turn)
         plan = extend.plan_extension(self._state, session, seconds, self._context.now())
         if isinstance(plan, Unavailable):
-            raise RefusedError(plan.reason)
+            raise RefusedError(plan.reason, plan.install)
 
         async def work() -> str:
             for each in plan.sessions:
@@ -184,7 +184,12 @@ class UserRequests:
             raise RefusedError(lack.reason if lack else "the runtime offers no Always for this ask")
         if reply is Reply.REJECT:
             message = message or model_messages.rejection(ask)
-        return await self._delivery.submit(pending, Decision(reply, actor, message))
+        labels = [option.label for option in ask.choices if reply is Reply.ONCE]
+        if request.choice and request.choice not in labels:
+            offered = f"; it offers: {', '.join(labels)}" if labels else ""
+            raise RefusedError(one_line(f"that is not a choice of this reply{offered}", 800))
+        decision = Decision(reply, actor, message, choice=request.choice)
+        return await self._delivery.submit(pending, decision)
 
     async def answer(self, request: r.AnswerAsk, actor: str) -> Result:
         pending = ask_named(self._state, request.ask, request.digest)
