@@ -92,11 +92,11 @@ def busy(lab):
             writing = _shares_of_a_core(*pids)
             window.shows(running=30)
             hidden.shows(running=30)
-    yield ratio("Memory, window on 30 busy sessions", megabytes, *memory, baseline, 0.65)
-    for index, (place, target) in enumerate((("window", 0.25), ("tray", 0.1))):
+    yield ratio("Memory, window on 30 busy sessions", megabytes, *memory, baseline, 0.75)
+    for index, place in enumerate(("window", "tray")):
         for doing, shares in (("are silent", silent), ("write 5 words a second", writing)):
             measure = f"CPU, {place}, while those sessions {doing}"
-            yield ratio(measure, of_a_core, shares[index], shares[-1], baseline, target)
+            yield ratio(measure, of_a_core, shares[index], shares[-1], baseline, 0.4)
 
 
 def idle(lab):

@@ -63,7 +63,7 @@ def ask(lab):
                 time.sleep(pauses.uniform(0.05, 0.15))
                 return painted - sent, received - sent, painted - received
 
-            for rate, target in ((0, 50), (150, 150), (6000, 100)):
+            for rate, target in ((0, 50), (150, 50), (6000, 100)):
                 when = f", during {rate:,} events/s" if rate else ""
                 with replay.writing(others, rate) if rate else nullcontext():
                     samples = [delays() for _ in range(ASKS)]

@@ -186,6 +186,33 @@ async def test_with_no_tray_closing_quits_but_warns_if_deadlines_would_lapse(tmp
 
 
 @on_qt_loop
+async def test_quitting_during_away_asks_first_from_the_keyboard_and_the_tray(tmp_path, tray):
+    supervisor = supervisor_row(pid=os.getpid(), away={"since_at": time.time(), "until_at": None})
+    async with fed_window(tmp_path, supervisor=supervisor) as person:
+        requests = quits(person)
+        person.press("Ctrl+Q")
+        assert "Away is on" in texts(await person.dialog())
+        await person.confirm("Stay")
+        person.window.close()
+        next(item for item in person.window.tray.menu.actions() if item.text() == "Quit").trigger()
+        dialog = await person.dialog()
+        assert not requests
+        click(button(dialog, "Quit"))
+        await until(lambda: requests)
+
+
+@on_qt_loop
+async def test_a_window_that_is_only_attached_quits_at_once_during_away(tmp_path):
+    supervisor = supervisor_row(
+        pid=os.getpid() + 1, away={"since_at": time.time(), "until_at": None}
+    )
+    async with fed_window(tmp_path, supervisor=supervisor) as person:
+        requests = quits(person)
+        person.press("Ctrl+Q")
+        await until(lambda: requests)
+
+
+@on_qt_loop
 async def test_the_layout_is_remembered(tmp_path):
     async with fed_window(tmp_path) as person:
         person.window.resize(790, 560)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from unstick import __version__
@@ -14,9 +15,11 @@ from unstick._install.installer import Installer
 from unstick._platform.lifetime import on_quit
 from unstick._platform.system import is_macos
 from unstick._store.paths import Paths
+from unstick._ui import actions
 from unstick._ui.dock import DockClicks
 from unstick._ui.event_loop import EventLoop
 from unstick._ui.frame.notices import Notice, Notices
+from unstick._ui.frame.quitting import what_would_lapse
 from unstick._ui.reconnecting_backend import OpenBackend, ReconnectingBackend
 from unstick._ui.widgets import theme
 from unstick._ui.window import Window
@@ -26,6 +29,19 @@ log = logging.getLogger(__name__)
 PAINTED_WITHIN = 1.0  # a window that opens minimised or on another desktop is never painted
 
 
+class _Application(QApplication):
+    window: Window | None = None
+
+    def event(self, event: QEvent) -> bool:
+        """The desktop's own Quit, as in macOS's Dock, asks as ours does. A logout is not held."""
+        asked = event.type() == QEvent.Type.Quit and not self.isSavingSession()
+        if asked and self.window and what_would_lapse(self.window.view_model):
+            self.window.perform(actions.QUIT)
+            event.ignore()
+            return True
+        return super().event(event)
+
+
 def run_window(
     open_backend: OpenBackend,
     paths: Paths,
@@ -33,7 +49,7 @@ def run_window(
     *,
     hidden: bool = False,
 ) -> None:
-    app = QApplication(["unstick"])
+    app = _Application(["unstick"])
     app.setApplicationVersion(__version__)
     app.setDesktopFileName("unstick")
     app.setQuitOnLastWindowClosed(False)
@@ -46,6 +62,7 @@ def run_window(
         try:
             async with opened_window(open_backend, paths, installers, hidden=hidden) as window:
                 window.quit_requested.connect(task.cancel)
+                app.window = window
                 await asyncio.Event().wait()
         finally:
             loop.stop()

@@ -23,6 +23,7 @@ from unstick._ui.frame.footer import Footer
 from unstick._ui.frame.header import Header
 from unstick._ui.frame.notices import Notices
 from unstick._ui.frame.problem_banners import conditions, of_unreachable
+from unstick._ui.frame.quitting import confirm_quit, what_would_lapse
 from unstick._ui.frame.tray import Tray
 from unstick._ui.frame.welcome import Welcome, app_icon
 from unstick._ui.frame.workspace import Workspace
@@ -35,7 +36,6 @@ from unstick._ui.saved_layout import Layout
 from unstick._ui.tasks import Tasks
 from unstick._ui.view_model import Tally, ViewModel, pressing
 from unstick._ui.widgets import theme
-from unstick._ui.widgets.confirm_dialog import Prompt
 
 if TYPE_CHECKING:  # loaded when first shown, to keep the start quick
     from unstick._ui.history.report_view import ReportView
@@ -238,7 +238,7 @@ class Window(QWidget):
             case actions.CLOSE:
                 self.close()
             case actions.QUIT:
-                self.quit_requested.emit()
+                self.context.tasks.start(self._quit())
             case actions.MAIN_MENU:
                 corner = self.header.mapToGlobal(self.header.menu.geometry().bottomRight())
                 app_actions.show_main_menu(self.context, self.perform, corner, self._layout.scheme)
@@ -321,16 +321,11 @@ class Window(QWidget):
         self.remember_layout()
         if self.view_model.demo or not self.tray.isSystemTrayAvailable():
             event.ignore()
-            self.context.tasks.start(self._quit_unless_relied_on())
+            self.perform(actions.QUIT)
 
-    async def _quit_unless_relied_on(self) -> None:
-        supervisor = self.view_model.supervisor
-        if supervisor and supervisor["pid"] == os.getpid() and not supervisor["demo"]:
-            automatic = supervisor["enforce"] or supervisor["policy"] != "prompt"
-            if automatic and any(row["running"] for row in self.view_model.sessions.values()):
-                prompt = Prompt(self, "Quit Unstick?", "Quit", dangerous=True, dismiss="Stay")
-                prompt.say("There is no tray to go on in, so no deadline or policy will apply.")
-                prompt.say("To supervise without a window, run: unstick watch", "muted")
-                if not await prompt.confirmed():
-                    return
+    async def _quit(self) -> None:
+        if lapse := what_would_lapse(self.view_model):
+            self.go_to("")  # from the tray too, and the question needs the window
+            if not await confirm_quit(self, lapse):
+                return
         self.quit_requested.emit()

@@ -1,4 +1,3 @@
-import asyncio
 import time
 
 import pytest
@@ -8,11 +7,13 @@ from PySide6.QtWidgets import QLineEdit
 from tests.support.canned import cells
 from tests.support.qt import button, click, on_qt_loop, texts, until
 from tests.support.rows import ask_row, question_row, session_row, supervisor_row
+from tests.support.scripted import Program, ScriptedSource
 from tests.support.window import fed_window, supervised_window
+from unstick._adapters.ask_builders import shell_ask
 from unstick._core.api.backend import BackendError
 from unstick._core.api.requests import GoAway, Result
 from unstick._core.model.config import Budget
-from unstick._runtimes.demo.source import DemoSource
+from unstick._core.model.events import AskRaised, SessionSeen, TurnStarted
 
 
 async def opened(person):
@@ -29,21 +30,23 @@ def type_in(dialog, name, text):
 @on_qt_loop
 async def test_away_rejects_what_it_listed_and_coming_back_opens_the_report(tmp_path):
     config = "# mine\n[budget]\ntokens = 90000000\n"
-    async with supervised_window(tmp_path, config, discover=True, sources=[DemoSource()]) as person:
+    program = Program("scripted:one")
+    program.tell(
+        SessionSeen("ses_1", None, "/code/shop"),
+        TurnStarted("ses_1", time.time()),
+        AskRaised(shell_ask("ask_1", "ses_1", "git push", at=time.time())),
+    )
+    sources = [ScriptedSource({program.url: program})]
+    async with supervised_window(tmp_path, config, discover=True, sources=sources) as person:
         m = person.monitor
-        ask = await m.ask(permission="bash")
+        ask = await m.ask(command="git push")
         dialog = await opened(person)
         assert ask["command"] in [row[0] for row in cells(dialog.table)]
         type_in(dialog, "When Away ends", " 8H ")
         type_in(dialog, "Dollars", "$200")
         assert "A run is stopped at any of: $200.00, 90,000,000 tokens." in texts(dialog)
         assert not (await m.backend.snapshot())["supervisor"]["away"]
-        answered = []
-        dialog.accepted.connect(lambda: answered.append(True))
-        while not answered:  # the demo goes on asking, and each new ask takes another press
-            click(button(dialog, "Go away"))
-            await asyncio.sleep(0.1)
-        await person.back()
+        await person.confirm("Go away")
 
         await m.entry(ask_id=ask["id"], actor="policy", reply="reject", outcome="done")
         supervisor = (await m.backend.snapshot())["supervisor"]
@@ -71,7 +74,8 @@ async def test_an_ask_that_arrives_meanwhile_takes_a_second_confirmation(tmp_pat
         click(button(dialog, "Go away"))
         await until(lambda: "Look again" in texts(dialog))
         click(button(dialog, "Go away"))  # the second half of a double click
-        await asyncio.sleep(0.05)
+        state["asks"] = [*asks, ask_row("b", "rm <b>x</b>", directory="/code/moved")]
+        await until(lambda: "moved" in cells(dialog.table)[1][1])  # it has been read again since
         assert dialog.isVisible()
         dialog.looking.stop()
         dialog.looking.setInterval(1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QRegion
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget
 
 from unstick._core.text import one_line
@@ -28,7 +28,7 @@ _CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
 class Cells(NamedTuple):
-    """A session's row, left to right. Each can be repainted alone."""
+    """A session's row, left to right."""
 
     name: QRect  # the chevron, mark, title and state
     reason: QRect
@@ -43,7 +43,6 @@ class RowDelegate(QStyledItemDelegate):
         self._dress = dress
         self.pointer: QPoint | None = None
         self.followed: str | None = None  # the session of the marked card
-        self.exposed = QRegion()  # what is being painted; each second, only the cells that tick
         self._font = QFont(tree.font())
         self._font.setFeature(QFont.Tag("tnum"), 1)  # digits of one width keep a countdown still
         self._bold = QFont(tree.font())
@@ -149,7 +148,7 @@ class RowDelegate(QStyledItemDelegate):
     ) -> None:
         look = self._dress(item)
         cells = self.cells(item, row)
-        if item.clock and self.exposed.intersects(cells.clock):
+        if item.clock:
             self._gauge(painter, cells.clock, item.clock, colours)
         if pointed:
             end = row.right()
@@ -158,11 +157,10 @@ class RowDelegate(QStyledItemDelegate):
                 end = box.left() - GAP
             cells.reason.setRight(end)
             painter.setClipRect(QRect(0, row.top(), end, row.height()))
-        elif item.spend and cells.spend.width() and self.exposed.intersects(cells.spend):
+        elif item.spend and cells.spend.width():
             self._gauge(painter, cells.spend, item.spend, colours)
-        if self.exposed.intersects(cells.name):
-            self._name(painter, item, look, cells.name, colours)
-        if cells.reason.width() > 40 and self.exposed.intersects(cells.reason):
+        self._name(painter, item, look, cells.name, colours)
+        if cells.reason.width() > 40:
             ink = colours.text if look.troubled or look.mark == "your_turn" else colours.muted
             self._write(painter, cells.reason, look.reason, ink)
 

@@ -31,7 +31,5 @@ class SessionItem(Item):
         self.rank = rank  # its place among its siblings
         self.row = row  # the last one seen: an item may outlast its session while it is pointed at
         self.look: Look | None = None  # made when it first comes into view
-        self.live = False  # whether the row could be believed when `look` was made
         self.clock: Gauge | None = None
         self.spend: Gauge | None = None
-        self.widths: list[int] = []  # of its cells, as last drawn

@@ -4,17 +4,9 @@ import bisect
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
-from PySide6.QtCore import QEvent, QPoint, QRect, QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtGui import (
-    QContextMenuEvent,
-    QHelpEvent,
-    QKeyEvent,
-    QMouseEvent,
-    QPaintEvent,
-    QRegion,
-)
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip, QTreeWidget
 
 from unstick._core.api.rows import SessionRow
@@ -200,11 +192,11 @@ class SessionTree(QTreeWidget):
     def _redress(self) -> None:
         """Repaint what has changed among the rows in view."""
         item, directories = self.itemAt(1, 0), {}
-        height, live = self.viewport().height(), self._view_model.live(self._now)
+        height = self.viewport().height()
         while item and (row := self.visualItemRect(item)).top() < height:
             if isinstance(item, DirectoryItem):
                 directories[item.path] = item
-            elif isinstance(item, SessionItem) and not self._is_as_drawn(item, live=live):
+            elif isinstance(item, SessionItem):
                 self._redress_session(item, row)
             item = self.itemBelow(item)
         below: dict[str, list[SessionRow]] = {path: [] for path in directories}
@@ -215,38 +207,19 @@ class SessionTree(QTreeWidget):
             if self._dress_directory(directory, below[path]):
                 self.viewport().update(self.visualItemRect(directory))
 
-    def _is_as_drawn(self, item: SessionItem, *, live: bool) -> bool:
-        """Of a row that has not changed, time alone moves only the clock."""
-        same = item.row is self._view_model.sessions.get(item.row["id"]) and item.live == live
-        drawn = same and item.look is not None and bool(item.widths)
-        return drawn and item.clock == clock_of(item.row, self._now, live=live)
-
     def _redress_session(self, item: SessionItem, row: QRect) -> None:
-        look, clock, spend = item.look, item.clock, item.spend
+        drawn = item.look, item.clock, item.spend
         item.look = None
-        fresh = self._dress(item)
-        if (fresh, item.clock, item.spend) == (look, clock, spend) and item.widths:
-            return
-        cells, drawn = self._delegate.cells(item, row), item.widths
-        item.widths = [cell.width() for cell in cells]
-        if look is None or replace(look, reason=fresh.reason) != fresh or drawn != item.widths:
-            item.setData(0, Qt.ItemDataRole.AccessibleTextRole, fresh.spoken)
+        look = self._dress(item)
+        if (look, item.clock, item.spend) != drawn:
             self.viewport().update(row)
-        if item.clock != clock:
-            self.viewport().update(cells.clock)
-        if item.spend != spend:
-            self.viewport().update(cells.spend)
-        if fresh != look:
-            self.viewport().update(cells.reason.united(cells.spend))
-            # A reason can tick each second, and announcing it would repaint the whole row.
-            with QSignalBlocker(self.model()):
-                item.setData(0, Qt.ItemDataRole.AccessibleTextRole, fresh.spoken)
+        item.setData(0, Qt.ItemDataRole.AccessibleTextRole, look.spoken)
 
     def _dress(self, item: SessionItem) -> Look:
         if item.look is None:
             row = self._view_model.sessions.get(item.row["id"])
             item.row = row or item.row
-            live = item.live = row is not None and self._view_model.live(self._now)
+            live = row is not None and self._view_model.live(self._now)
             item.look = look_of(item.row, self._now, live=live)
             item.clock = clock_of(item.row, self._now, live=live)
             item.spend = spend_of(item.row)
@@ -325,9 +298,7 @@ class SessionTree(QTreeWidget):
         """Letters are shortcuts here, so a stray one must not move the selection."""
 
     def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QPaintEvent):
-            self._delegate.exposed = QRegion(event.region())
-        elif event.type() == QEvent.Type.Leave:
+        if event.type() == QEvent.Type.Leave:
             self._point_at(None)
             self._resume.start()
         elif event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
