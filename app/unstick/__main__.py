@@ -16,6 +16,10 @@ def main() -> None:
         from unstick._prices.table import answer
 
         answer()
+    elif sys.argv[1:] == ["--read-repositories"]:  # the supervisor starts it
+        from unstick._workspace import worker
+
+        worker.serve()
     else:
         from unstick._cli.main import main as command_line
 

@@ -35,6 +35,9 @@ def run_row(id, start, *parts, **changes):
         "ended_at": at,
         "waited_s": 0.0,
         "stretches": stretches,
+        "repo": None,
+        "files": None,
+        "commits": None,
     } | changes
 
 

@@ -1,6 +1,7 @@
 """`unstick rules`. It reads the config itself, so nothing need be supervising."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,20 @@ from typing import Any
 import click
 
 from unstick._adapters import ask_builders
+from unstick._adapters.tool_arguments import search_of
 from unstick._cli.exits import BadInputError
+from unstick._core.api.rows import RepoRow
+from unstick._core.approval import scopes
 from unstick._core.approval.policy import with_policy
-from unstick._core.approval.rulebook import Ruling, consult
+from unstick._core.approval.rulebook import consult
 from unstick._core.approval.subjects import absolute, call_of, kind_of
 from unstick._core.model.asks import Ask, AskKind
 from unstick._core.model.config import Rule
+from unstick._core.model.ruling import Ruling
 from unstick._core.text import one_line
 from unstick._store.config_file import ConfigError, load_config
 from unstick._store.paths import Paths
-
-_SEARCHES = ("grep", "glob")
+from unstick._workspace.found import UnreadableError
 
 
 @click.group()
@@ -54,7 +58,9 @@ def test(command: str, permission: str, directory: Path, as_json: bool) -> None:
     if not command.strip() or not permission.strip():
         raise BadInputError("COMMAND and --permission must not be empty")
     project = absolute(str(directory.expanduser()), str(Path.cwd()))
-    finding = consult(call_of(_ask(permission.strip(), command, project), project), asks.rules)
+    repo = _repository(project) if any(rule.repository for rule in asks.rules) else None
+    ask = _ask(permission.strip(), command, project)
+    finding = consult(call_of(ask, project, repo), asks.rules)
     action = with_policy(finding.ruling, asks.policy).action
     if as_json:
         parts = [{"text": text, **_row(each, asks.rules)} for text, each in finding.parts]
@@ -71,9 +77,22 @@ def test(command: str, permission: str, directory: Path, as_json: bool) -> None:
             click.echo(f"  {one_line(text, 80)}: {_words(each, asks.rules)}")
 
 
+def _repository(project: str) -> RepoRow | None:
+    from pygit2 import GitError
+
+    from unstick._workspace.checkout import locate
+
+    with suppress(UnreadableError, GitError):
+        return locate(project).repo
+    return None
+
+
 def _ask(permission: str, text: str, project: str) -> Ask:
-    if permission.lower() in _SEARCHES:
-        return ask_builders.read_ask("", "", (), project, permission=permission, patterns=(text,))
+    given = {"path": text} if permission.lower() == "list" else {"pattern": text}
+    if search := search_of(permission, given):
+        return ask_builders.read_ask(
+            "", "", search.paths, project, permission=search.name, patterns=search.patterns
+        )
     match kind_of(permission):
         case AskKind.SHELL:
             return ask_builders.shell_ask("", "", text, project=project)
@@ -93,8 +112,9 @@ def _words(ruling: Ruling, every: tuple[Rule, ...]) -> str:
     if (rule := ruling.rule) is None:
         return one_line(ruling.why_none, 600)
     says = f'{rule.action} {rule.permission} "{one_line(rule.pattern)}"'
-    where = f" in {rule.directory}" if rule.directory else ""
-    return f"rule {_number(rule, every)}: {says}{' exactly' * rule.exact}{where}"
+    where = f" in {scopes.where(rule)}" if scopes.where(rule) else ""
+    exactly = " exactly" if rule.exact else ""
+    return f"rule {_number(rule, every)}: {says}{exactly}{where}"
 
 
 def _row(ruling: Ruling, every: tuple[Rule, ...]) -> dict[str, Any]:

@@ -339,5 +339,6 @@ def test_a_plan_or_dialog_is_never_approved_by_accident():
 def test_many_rules_and_many_commands_are_checked_or_else_left_to_a_person():
     line = " && ".join(f"tool{n} x" for n in range(300))
     rules = allow(*(f"tool{n} *" for n in range(1999)))
-    assert judge(line, rules) is ALLOW
+    assert judge(" && ".join(f"tool{n} x" for n in range(20)), rules) is ALLOW
+    assert judge(line, rules) is PROMPT
     assert judge(line, deny("*x") + allow(*(f"*y{n}*" for n in range(1999))), ALLOW) is PROMPT

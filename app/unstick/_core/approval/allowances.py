@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from unstick._core.approval import scopes
 from unstick._core.approval.shell_names import changes_the_shell
 from unstick._core.approval.shell_syntax import Command, NotUnderstoodError, Redirect, parse
-from unstick._core.approval.subjects import Place
+from unstick._core.approval.subjects import Call, Place
 from unstick._core.approval.wildcards import has_wildcards, matches
 from unstick._core.model.config import Rule
 
@@ -34,19 +35,13 @@ def unspelled(rule: Rule, command: Command) -> str:
     return ""
 
 
-def outside(rule: Rule, places: Iterable[Place]) -> str:
-    """A place that is neither in the rule's directory nor named by its pattern; empty if none."""
-    if rule.directory is not None:
-        for place in places:
-            if not is_within(rule.directory, place) and not _names(rule, place):
-                where = place.word or place.path or "a directory that is known only when it runs"
-                return f"holds only in {rule.directory}, and this reaches {where}"
+def outside(rule: Rule, call: Call, places: Iterable[Place]) -> str:
+    """A place that is neither where the rule holds nor named by its pattern; empty if none."""
+    for place in places:
+        if not scopes.contains(rule, call, place) and not _names(rule, place):
+            reached = place.word or place.path or "a directory that is known only when it runs"
+            return f"holds only in {scopes.where(rule)}, and this reaches {reached}"
     return ""
-
-
-def is_within(directory: str, place: Place) -> bool:
-    path = place.path
-    return bool(path and (matches(directory, path) or matches(f"{directory.rstrip('/')}/*", path)))
 
 
 def _names(rule: Rule, place: Place) -> bool:

@@ -67,7 +67,7 @@ def _besides(call: Call, rules: Sequence[Rule], verb: str) -> Iterator[str]:
         else:
             filling = _EXAMPLES.get(call.kind, "anything")
             example = rule.pattern.replace("?", "x").replace("*", filling)
-            if call.kind is AskKind.SHELL and rule.directory:
+            if call.kind is AskKind.SHELL and (rule.directory or rule.repository):
                 example = example.replace("../other", "src")
             yield f"It also {verb}, for example: {one_line(example, 120)}"
     if wide:

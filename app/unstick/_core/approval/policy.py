@@ -1,16 +1,15 @@
 """Answer asks by rule and policy. docs/asks.md states the rules."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
-from unstick._core.approval.rulebook import Ruling, consult, describe
+from unstick._core.approval.rulebook import consult, describe
 from unstick._core.approval.subjects import call_of
 from unstick._core.availability import ask_obstacle
 from unstick._core.model.asks import Ask, AskKind, Decision, Reply
 from unstick._core.model.config import Policy, Rule
-from unstick._core.model.size_caps import MAX_ASKS
+from unstick._core.model.ruling import Grounds, Ruling
 from unstick._core.model.state import PendingAsk, Session, State
 from unstick._core.text import span
 
@@ -27,36 +26,33 @@ class Verdict(NamedTuple):
     rule: Rule | None  # None: the policy decided
 
 
-class _Rules:
-    """Rules as a cache key. They compare by identity, because hashing thousands is slow."""
-
-    def __init__(self, rules: tuple[Rule, ...]) -> None:
-        self.rules = rules
-
-    def __hash__(self) -> int:
-        return id(self.rules)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Rules) and other.rules is self.rules
-
-
-@lru_cache(maxsize=2)
-def _rulings_under(rules: _Rules) -> dict[tuple[str, int], Ruling]:
-    """Every pass asks again. The keys hold no text, so a closed ask's memory is freed."""
-    return {}
-
-
 def verdict(ask: Ask, directory: str, rules: tuple[Rule, ...], policy: Policy) -> Verdict:
     """What the rules, and failing them the policy, make of an ask from a session in `directory`."""
-    call, known = call_of(ask, directory), _rulings_under(_Rules(rules))
-    key = ask.id, hash(call)
-    if key not in known:
-        if len(known) >= 2 * MAX_ASKS:
-            del known[next(iter(known))]
-        known[key] = consult(call, rules).ruling
-    if call.kind is AskKind.DIALOG:
+    return _verdict(ask, _rule_on(Grounds(ask, directory, None, rules)), policy)
+
+
+def ruled(state: State, session: Session, pending: PendingAsk) -> tuple[Grounds, Ruling]:
+    """The ruling that is kept on the ask, or a new one if its grounds have changed."""
+    grounds = Grounds(pending.ask, session.directory, session.repo, state.config.asks.rules)
+    if pending.ruled and pending.ruled[0] == grounds:
+        return grounds, pending.ruled[1]
+    return grounds, _rule_on(grounds)
+
+
+def _rule_on(grounds: Grounds) -> Ruling:
+    return consult(call_of(grounds.ask, grounds.directory, grounds.repo), grounds.rules).ruling
+
+
+def _verdict(ask: Ask, ruling: Ruling, policy: Policy) -> Verdict:
+    if call_of(ask, "").kind is AskKind.DIALOG:
         return Verdict(Policy.PROMPT, None)
-    return with_policy(known[key], policy)
+    return with_policy(ruling, policy)
+
+
+def _awaits_its_repository(state: State, session: Session) -> bool:
+    """For a moment after a session appears, a rule for its repository cannot be seen to hold."""
+    unknown = session.repo_of != session.directory
+    return unknown and any(rule.repository for rule in state.config.asks.rules)
 
 
 def with_policy(ruling: Ruling, policy: Policy) -> Verdict:
@@ -88,16 +84,20 @@ def follows_policy(state: State, session: Session, ask: Ask) -> bool:
     """Whether `asks.policy` decides the ask, so that a change to deny would reject it."""
     if _tree_policy(state, session) or ask_obstacle(state, session, ask):
         return False
-    denying = verdict(ask, session.directory, state.config.asks.rules, Policy.DENY)
+    denying = _verdict(ask, ruled(state, session, state.asks[ask.id])[1], Policy.DENY)
     return denying.action is Policy.DENY and denying.rule is None
 
 
 def automatic(state: State, session: Session, pending: PendingAsk, now: float) -> Decision | None:
     """What the rules, the policy or `asks.timeout` make of an ask; None leaves it to the person."""
     ask, config, server = pending.ask, state.config, state.servers[session.server]
-    if pending.refused or ask_obstacle(state, session, ask):
+    if (
+        pending.refused
+        or ask_obstacle(state, session, ask)
+        or _awaits_its_repository(state, session)
+    ):
         return None
-    action, rule = verdict(ask, session.directory, config.asks.rules, policy_for(state, session))
+    action, rule = _verdict(ask, ruled(state, session, pending)[1], policy_for(state, session))
     if rule is None and now < _policy_due(pending, config.asks.wait):
         action = Policy.PROMPT
     actor = "rule" if rule else "policy"

@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from unstick._core.approval import scopes
 from unstick._core.approval.allowances import is_blanket
 from unstick._core.approval.matching import Matching, TooMuchWorkError
 from unstick._core.approval.shell_subjects import subjects_of_line
 from unstick._core.approval.subjects import Call, Subject, Subjects, subjects_of_tool
-from unstick._core.approval.wildcards import matches, matches_name
+from unstick._core.approval.wildcards import matches_name
 from unstick._core.model.asks import AskKind
 from unstick._core.model.config import Policy, Rule
+from unstick._core.model.ruling import Ruling
 from unstick._core.text import one_line
 
 _PLAN_NAMES = ("plan", "exitplanmode")
-
-
-class Ruling(NamedTuple):
-    rule: Rule | None  # the one that decides; None leaves the call to the policy
-    why_none: str = ""
-    policy_may_allow: bool = True
 
 
 class Finding(NamedTuple):
@@ -99,7 +95,7 @@ def _relevant(call: Call, rules: Sequence[Rule]) -> list[Rule]:
 
 
 def _allows_everything(rule: Rule) -> bool:
-    return rule.action is Policy.ALLOW and is_blanket(rule) and rule.directory is None
+    return rule.action is Policy.ALLOW and is_blanket(rule) and not scopes.where(rule)
 
 
 def _counted(subjects: Subjects, matching: Matching) -> list[Subject]:
@@ -125,7 +121,7 @@ def _on_subject(subject: Subject, matching: Matching) -> Ruling:
 def _on_a_plan(call: Call, rules: Sequence[Rule]) -> Ruling:
     """Approving a plan sets off all the work in it, so a rule must be about plans by name."""
     for rule in reversed(rules):
-        here = rule.directory is None or matches(rule.directory, call.project)
+        here = scopes.holds_for_session(rule, call)
         if rule.permission.lower() in _PLAN_NAMES and is_blanket(rule) and here:
             if rule.action is Policy.ALLOW and (call.truncated or call.reserved):
                 break

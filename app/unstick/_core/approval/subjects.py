@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from unstick._core.api.rows import RepoRow
 from unstick._core.approval.shell_syntax import Command
 from unstick._core.approval.wildcards import SHELL_NAMES
 from unstick._core.model.asks import Ask, AskKind
@@ -24,6 +25,7 @@ class Call(NamedTuple):
     beyond_text: bool = False
     truncated: bool = False
     reserved: str = ""
+    repo: RepoRow | None = None  # its session's
 
     @property
     def acts_in(self) -> str:
@@ -35,7 +37,7 @@ class Call(NamedTuple):
         return self.kind is AskKind.READ and self.permission.lower() != AskKind.READ
 
 
-def call_of(ask: Ask, project: str) -> Call:
+def call_of(ask: Ask, project: str, repo: RepoRow | None = None) -> Call:
     return Call(
         AskKind.QUESTION if ask.questions else kind_of(ask.permission, ask.kind, ask.command),
         ask.permission,
@@ -48,6 +50,7 @@ def call_of(ask: Ask, project: str) -> Call:
         ask.beyond_text,
         ask.truncated,
         ask.reserved,
+        repo,
     )
 
 
