@@ -93,7 +93,6 @@ async def _started() -> Process:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            start_new_session=True,
         )
     except OSError as error:
         raise NoAnswerError(f"no process could be started to read it: {error}") from None
