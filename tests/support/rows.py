@@ -51,6 +51,7 @@ def session_row(id="ses_1", **changes):
         "cost_per_minute": None,
         "budgets": [],
         "resets_at": None,
+        "repo": None,
         "cause": None,
     } | changes
 
@@ -115,6 +116,7 @@ def ask_row(id="per_1", command="git push", **changes):
         "runtime": "test",
         "runtime_label": "Test agent",
         "follows_policy": True,
+        "repo": None,
     } | changes
 
 

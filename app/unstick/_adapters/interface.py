@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unstick._adapters.manifest import Manifest
+from unstick._core.api.changes import Changes
 from unstick._core.api.conversation import Conversation
 from unstick._core.model.events import Event, Poll
 from unstick._core.model.orders import Order, SessionRef
@@ -128,6 +129,10 @@ class Source(ABC):
         self, session: SessionRef, before: str | None, limit: int
     ) -> Conversation | None:
         """As `Connection.conversation`, from what an agent that is out of reach left on disk."""
+        return None
+
+    def staged_changes(self, session: str, directory: str) -> Changes | None:
+        """For agents that only pretend to work: their changes, with the `repo` for their rows."""
         return None
 
     async def receive(self, route: str, body: Any, pid: int | None) -> Any:

@@ -17,6 +17,7 @@ _MODULES = {
     "watch": "watch",
     "demo": "window",
     "status": "status",
+    "changes": "changes",
     "extend": "session_commands",
     "cancel": "session_commands",
     "retry": "session_commands",

@@ -9,6 +9,7 @@ from typing import Any, Self
 import httpx
 
 from unstick._core.api.backend import BackendError, NotSupervisingError
+from unstick._core.api.changes import Changes
 from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Request, Result, name_of
 from unstick._core.api.rows import STALE_AFTER, Detail, Entry, Report, Snapshot, Update
@@ -77,6 +78,11 @@ class RemoteBackend:
             "GET", "/conversation", params=params, timeout=ACT_WITHIN
         )
         return page
+
+    async def changes(self, session: str) -> Changes:
+        params = {"session": session}
+        changes: Changes = await self._call("GET", "/changes", params=params, timeout=ACT_WITHIN)
+        return changes
 
     async def report(self, since: float | None = None) -> Report:
         params = {} if since is None else {"since": since}

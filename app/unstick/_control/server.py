@@ -45,6 +45,7 @@ async def serving(path: Path, backend: Served) -> AsyncIterator[None]:
             web.get("/v1/updates", routes.updates),
             web.get("/v1/detail", routes.detail),
             web.get("/v1/conversation", routes.conversation),
+            web.get("/v1/changes", routes.changes),
             web.get("/v1/history", routes.history),
             web.get("/v1/report", routes.report),
             web.post("/v1/submit", routes.submit),
@@ -128,6 +129,10 @@ class _Routes:
             query.session, before=query.before or None, limit=query.limit
         )
         return await _in_pieces(request, page)
+
+    async def changes(self, request: web.Request) -> web.StreamResponse:
+        changes = await self._backend.changes(request.query.get("session", ""))
+        return await _in_pieces(request, changes)
 
     async def history(self, request: web.Request) -> web.StreamResponse:
         query = msgspec.convert(dict(request.query), _HistoryQuery, strict=False)

@@ -54,6 +54,7 @@ def add_rules(path: Path, rules: Iterable[Rule]) -> Config:
                 "pattern": rule.pattern,
                 "action": rule.action.value,
                 "directory": rule.directory or None,
+                "repository": rule.repository or None,
                 "exact": rule.exact or None,
             },
         )

@@ -147,6 +147,8 @@ def _is_invisible(character: str) -> bool:
 def _rule(**fields: Any) -> Rule:
     if fields["action"] is Policy.ALLOW and "pattern" not in fields:
         raise ValueError('an allow rule needs a pattern; write pattern = "*" to allow everything')
+    if "directory" in fields and "repository" in fields:
+        raise ValueError("give directory or repository, not both")
     return Rule(**fields)
 
 
@@ -206,6 +208,12 @@ def _directory(value: Any, key: str) -> str:
     return directory.rstrip("/") or "/"
 
 
+def _repository(value: Any, key: str) -> str:
+    """A repository is known by its real path, whichever worktree or link leads to it."""
+    path = _directory(value, key).removesuffix("/.git")
+    return os.path.realpath(path) if path.startswith("/") else path
+
+
 def _duration(value: Any, key: str) -> float:
     return parse_duration(value)
 
@@ -218,6 +226,7 @@ _RULE = _record(
         "pattern": _text,
         "action": _policy,
         "directory": _directory,
+        "repository": _repository,
         "exact": _switch,
     },
     "permission",

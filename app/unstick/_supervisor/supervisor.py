@@ -11,6 +11,7 @@ from typing import Any, Self
 from unstick._adapters.interface import RefusedError, RuntimeFaultError, Source
 from unstick._core import to_rows
 from unstick._core.api import requests as r
+from unstick._core.api.changes import Changes
 from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Caller, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
@@ -38,6 +39,7 @@ from unstick._supervisor.servers.typed_password import try_password
 from unstick._supervisor.terminal_tracker import TerminalTracker
 from unstick._supervisor.unlisted_runs import UnlistedRuns
 from unstick._supervisor.wait_tracker import WaitTracker, open_calls
+from unstick._supervisor.workspace_tracker import WorkspaceTracker
 
 __all__ = ["Options", "Supervisor"]
 
@@ -77,6 +79,7 @@ class Supervisor:
         self._snoozed_until, self._focused = 0.0, False
         self._unlisted = UnlistedRuns(context, pool)
         self._conversations = Conversations(context, pool, writer)
+        self._workspaces = WorkspaceTracker(context, pool)
         self._exit = AsyncExitStack()
         context.on_wake_from_sleep = pool.poke
         self._handlers: dict[type[Request], Handler] = {
@@ -125,6 +128,7 @@ class Supervisor:
             stack.callback(self._writer.save_runs, running_too=True)
             for source in pool.sources.values():
                 stack.push_async_callback(source.aclose)
+            stack.push_async_callback(self._workspaces.aclose)
             stack.push_async_callback(context.aclose)
             if socket:
                 await socket.listen()
@@ -135,6 +139,7 @@ class Supervisor:
             context.repeat("looking at processes", self._look_at_processes, SAMPLE_EVERY)
             context.repeat("reading answers", RunWords(context, self._conversations).look, 1)
             context.repeat("finding prices", lambda: find_prices(context), 1)
+            context.repeat("following repositories", self._workspaces.follow, 0.1)
             context.repeat("the journal's retention", self._expire, 3600)
             if pool.searches:
                 context.repeat(
@@ -180,6 +185,10 @@ class Supervisor:
         self, session: str, *, before: str | None = None, limit: int = PAGE
     ) -> Conversation:
         return await self._conversations.read(session, before, limit)
+
+    async def changes(self, session: str) -> Changes:
+        await self._main_loop.bring_up_to_date()
+        return await self._workspaces.changes(session)
 
     async def report(self, since: float | None = None) -> Report:
         await self._main_loop.bring_up_to_date()
@@ -245,6 +254,7 @@ class Supervisor:
     def _before_pass(self, tick: bool) -> None:
         self._config_watcher.confine_policy()
         self._away.tend()
+        self._workspaces.notice()
         self._delivery.tend(self._context.now(), all_listed=self._unlisted.all_listed)
         if tick:
             self._config_watcher.watch()

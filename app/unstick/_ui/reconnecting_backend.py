@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractAsyncContextManager, aclosing
 
 from unstick._core.api.backend import Backend, BackendError, NotSupervisingError
+from unstick._core.api.changes import Changes
 from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
@@ -86,6 +87,9 @@ class ReconnectingBackend:
         self, session: str, *, before: str | None = None, limit: int = PAGE
     ) -> Conversation:
         return await self._backend.conversation(session, before=before, limit=limit)
+
+    async def changes(self, session: str) -> Changes:
+        return await self._backend.changes(session)
 
     async def report(self, since: float | None = None) -> Report:
         return await self._backend.report(since)

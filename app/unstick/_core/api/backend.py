@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator
 from typing import Protocol
 
+from unstick._core.api.changes import Changes
 from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
@@ -36,6 +37,9 @@ class Backend(Protocol):
         self, session: str, *, before: str | None = None, limit: int = PAGE
     ) -> Conversation:
         """About `limit` messages: the newest, or those before another page. Takes an id's start."""
+
+    async def changes(self, session: str) -> Changes:
+        """What its current or last run changed. It can take seconds. Takes an id's start."""
 
     async def report(self, since: float | None = None) -> Report:
         """The runs under way since then: by default since the last Away began, or for a day."""

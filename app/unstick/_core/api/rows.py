@@ -94,11 +94,19 @@ class BudgetRow(TypedDict):
     basis: CostBasis  # of a cost; "fallback": a model has no known price
 
 
+class RepoRow(TypedDict):
+    name: str
+    root: str  # the main checkout, which is the same for all its worktrees
+    branch: str  # or a commit's short id, where there is no branch
+    checkout: str  # the worktree that the session is in
+
+
 class SessionRow(TypedDict):
     id: str
     parent_id: str | None
     server: str
     directory: str
+    repo: RepoRow | None
     title: str
     state: StateName
     reason: str
@@ -165,6 +173,7 @@ class AskRow(TypedDict):
     patterns: list[str]
     server: str
     directory: str
+    repo: RepoRow | None
     ancestry: list[str]  # session titles, root first
     title: str  # "Run a command", "Edit src/cart.py"
     command: str
@@ -322,6 +331,7 @@ class RunRow(TypedDict):
     id: str
     session_id: str
     directory: str
+    repo: RepoRow | None
     runtime: str
     runtime_label: str
     title: str
@@ -337,6 +347,8 @@ class RunRow(TypedDict):
     tokens: int
     subagents: int
     retries: int
+    files: int | None  # that it changed; None while it runs, or if that is not known
+    commits: int | None
     started_at: float
     ended_at: float | None
     waited_s: float  # for a person

@@ -72,6 +72,7 @@ class Rule:
     pattern: str = "*"
     directory: str | None = None
     exact: bool = False  # * and ? in the pattern are ordinary characters
+    repository: str | None = None  # its main checkout; in place of `directory`
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from unstick._core.api.rows import BudgetName, SessionRow
+from unstick._core.api.rows import BudgetName, RepoRow, SessionRow
 from unstick._core.model.asks import Decision
 from unstick._core.model.blocked import Halt
 from unstick._core.model.config import Config, Policy
@@ -185,6 +185,22 @@ class Tidied:
     hourly: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class RepositoryFound:
+    session: str
+    directory: str
+    repo: RepoRow | None
+
+
+@dataclass(frozen=True, slots=True)
+class RunChanged:
+    """What a run that has ended left in its repository."""
+
+    run: Run
+    files: int
+    commits: int
+
+
 SessionFact = (
     ActionBegan | ActionEnded | Stopping | StopRefused | Prompting | Spared | Extended | PolicySet
     | Dismissed | BudgetRaised
@@ -193,4 +209,5 @@ ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemove
 Fact = (
     SessionFact | ServerFact | DecisionMade | DeliveryFailed | AskFoundAnswered | ServerWatched
     | Started | RunLost | ConfigChanged | GraceGiven | Presented | Priced | RunRead | Tidied
+    | RepositoryFound | RunChanged
 )  # fmt: skip

@@ -6,7 +6,7 @@ stored format: add fields with defaults, and rename none.
 
 from dataclasses import dataclass, field
 
-from unstick._core.api.rows import Activity, BudgetName, NeedName, RunOutcome
+from unstick._core.api.rows import Activity, BudgetName, NeedName, RepoRow, RunOutcome
 from unstick._core.model.config import Budget
 from unstick._core.model.spending import Charge
 
@@ -45,6 +45,9 @@ class Run:
     need: NeedName | None = None  # as last presented
     withdrawn: bool = False  # its session proved to be a subagent, so it was never a run
     prompted_after_reset: bool = False
+    repo: RepoRow | None = None
+    files: int | None = None  # that it changed; None until it has ended, or if that is not known
+    commits: int | None = None
     charges: list[Charge] = field(default_factory=list)  # they make up `cost` and `tokens`
     estimated: bool = False  # `cost` holds an estimate
     free: bool = False  # it used only models that cost nothing

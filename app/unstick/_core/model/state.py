@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from unstick._core.api.rows import CONNECTING, Health, NeedName, SpanRow
+from unstick._core.api.rows import CONNECTING, Health, NeedName, RepoRow, SpanRow
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.asks import Ask, Decision, Reply
 from unstick._core.model.config import Config, Policy
@@ -26,6 +26,7 @@ from unstick._core.model.events import (
     WaitProgress,
     Wake,
 )
+from unstick._core.model.ruling import Grounds, Ruling
 from unstick._core.model.run import Absence, Run
 from unstick._core.model.saved_session import SavedSession
 from unstick._core.model.size_caps import MAX_SPANS
@@ -128,6 +129,8 @@ class Session:
     family: str = ""  # of the source that first reported it; no other may speak of it
     parent: str | None = None
     directory: str = ""
+    repo: RepoRow | None = None
+    repo_of: str | None = None  # the directory for which `repo` was looked up
     title: str = ""
     agent: str = ""
     model: str = ""
@@ -188,6 +191,7 @@ class PendingAsk:
     digest: str
     refused: bool = False  # the server refused a decision on it, so it is left to the person
     error: str = ""  # why the last delivery failed
+    ruled: tuple[Grounds, Ruling] | None = None  # kept, because every pass needs it
 
 
 @dataclass(frozen=True, slots=True)

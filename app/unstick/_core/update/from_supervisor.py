@@ -22,7 +22,7 @@ from unstick._core.model.run import Run
 from unstick._core.model.saved_session import ExtraTime, SavedSession
 from unstick._core.model.state import Server, Session, State
 from unstick._core.timing import limits
-from unstick._core.update import charges, pending_asks, runs, servers, sessions
+from unstick._core.update import charges, pending_asks, repositories, runs, servers, sessions
 
 LONGEST_BACKOFF = 300.0
 
@@ -37,6 +37,8 @@ def apply(state: State, fact: f.Fact, now: float) -> None:
     """A fact about a session, server or ask that has since gone changes nothing."""
     if isinstance(fact, f.Presented):
         _note_rows(state, fact.rows, now)
+    elif isinstance(fact, f.RepositoryFound | f.RunChanged):
+        repositories.apply(state, fact)
     elif isinstance(fact, f.SessionFact):
         if session := state.sessions.get(fact.session):
             _apply_to_session(state, session, fact, now)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from unstick._core.approval import policy
 from unstick._core.model.events import Outcome
 from unstick._core.model.saved_session import AfterStop, SavedSession, Stop
 from unstick._core.model.size_caps import SAME_MOMENT
@@ -16,6 +17,8 @@ def settle(state: State, tree: list[Session], now: float) -> None:
     """`tree` is deepest first. Run before deciding or presenting."""
     held_since: dict[str, float] = {}
     for session in tree:
+        for pending in session.asks.values():
+            pending.ruled = policy.ruled(state, session, pending)
         if not state.servers[session.server].in_contact:
             continue
         if turn := session.last_turn:

@@ -146,6 +146,8 @@ def _begin(state: State, root: Session, turn: Turn, now: float) -> Run:
 def _describe(state: State, root: Session, run: Run) -> None:
     server = state.servers[root.server]
     run.directory, run.title, run.family = root.directory, storable(root.name), root.family
+    if run.ended is None or not run.repo:
+        run.repo = root.repo or run.repo
     run.server, run.url = server.id, server.url
     run.last_words = (root.last_turn and root.last_turn.last_words) or run.last_words
     if info := server.info:
