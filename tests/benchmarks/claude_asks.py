@@ -36,7 +36,7 @@ def claude_asks():
             Path(project, "a").write_text(before)
             request = Request("ask", "Write", 0, {"file_path": "a", "content": after})
             began = time.thread_time()
-            asks_of(Loop("root", directory=project, asks=[request]))
+            asks_of(Loop("root", directory=project, requests=[request]))
             took = time.thread_time() - began
             what = f"A Claude Code Write of {name}"
             yield Row(what, milliseconds(took), "", took * 1000, "≤", TARGET, " ms")

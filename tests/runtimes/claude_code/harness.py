@@ -18,13 +18,13 @@ from tests.live.bed.tmux import Tmux
 from tests.support.loopback import wait_for
 from unstick._core.model.abilities import Ability
 from unstick._runtimes.claude_code.install import ClaudeCodeInstaller
-from unstick._runtimes.claude_code.manifest import CLAUDE_CODE, lacks_with_plugin
+from unstick._runtimes.claude_code.manifest import CLAUDE_CODE
 from unstick._runtimes.claude_code.source import ClaudeCodeSource
 from unstick._store.paths import Paths
 
 _KEY = "sk-ant-dummy-" + "0" * 20
 _PERMISSIONS = {
-    "allow": ["Bash", "mcp__plugin_unstick_unstick__wait"],
+    "allow": ["Bash"],
     "ask": ["Bash(touch *)", "Bash(rm *)"],
 }
 _OVERLAY = 'mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"'
@@ -87,7 +87,7 @@ class ClaudeCode(Agent):
         Can.RETRY_COUNTDOWN,
         Can.LATE_SUBAGENT_ASK,
     }
-    gains = frozenset(Ability) - lacks_with_plugin(timers=False).keys()
+    gains = frozenset(Ability) - {Ability.SUBAGENT_TIMEOUT, Ability.EXTEND_COMMAND}
     timers = False
 
     def __init__(
@@ -267,7 +267,7 @@ class ClaudeCode(Agent):
 
 
 class ClaudeCodeWithTimers(ClaudeCode):
-    gains = frozenset(Ability) - lacks_with_plugin(timers=True).keys()
+    gains = ClaudeCode.gains | {Ability.EXTEND_COMMAND}
     timers = True
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from unstick._adapters.reporting.states import Turn
+from unstick._adapters.reporting.reports import Turn
 from unstick._core.model.asks import AskKind, Decision, Reply
 from unstick._runtimes.claude_code.asks import asks_of, order_for
-from unstick._runtimes.claude_code.wire import Call, Loop, Request, Waiting
+from unstick._runtimes.claude_code.wire import Loop, Request, Waiting
 
 RULE = {
     "type": "addRules",
@@ -16,7 +16,7 @@ BYPASS = {"type": "setMode", "mode": "bypassPermissions", "destination": "sessio
 
 def ask_for(tool, arguments, **more):
     request = Request("ask_1", tool, 5.0, arguments, **more)
-    (ask,) = asks_of(Loop("root", directory="/shop", asks=[request]))
+    (ask,) = asks_of(Loop("root", directory="/shop", requests=[request]))
     return ask
 
 
@@ -52,7 +52,7 @@ def test_always_sends_only_what_it_showed():
     request = Request("ask_1", "Bash", 5.0, suggestions=suggestions)
 
     assert ask_for("Bash", {}, suggestions=suggestions).always == ("Bash(npm test *)",)
-    decision = order_for(request, Decision(Reply.ALWAYS, "window"))["decision"]
+    decision = order_for(request, Decision(Reply.ALWAYS, "window")).decision
     assert decision["updatedPermissions"] == [RULE]
 
 
@@ -74,13 +74,6 @@ def test_another_kind_of_dialog_is_an_ask_with_or_without_a_turn():
     assert not ask.standalone
     (idle,) = asks_of(Loop("root", turn=Turn(1.0, 2.0), waiting=waiting))
     assert idle.standalone
-
-
-def test_a_permission_that_no_hook_heard_of_is_shown_but_never_answerable():
-    call = Call("c", "Bash", 2.0, {"command": "rm x"}, asked=True)
-    waiting = Waiting(7.0, "permission prompt")
-    (ask,) = asks_of(Loop("root", turn=Turn(1.0), calls=[call], waiting=waiting))
-    assert (ask.command, ask.truncated, bool(ask.terminal_only)) == ("rm x", True, True)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,11 @@ def test_install_is_repeatable_and_uninstall_leaves_nothing(folder, tmp_path):
     assert installer.install() == []
     assert json.dumps(str(PATHS.socket)) in (folder / "hooks" / "settings.js").read_text()
     server = json.loads((folder / ".mcp.json").read_text())["mcpServers"]["unstick"]
-    assert server["env"] == {"UNSTICK_MCP_LIMIT": "14400", "UNSTICK_HOME": str(PATHS.state_dir)}
+    assert server["env"] == {
+        "UNSTICK_MCP_LIMIT": "14400",
+        "UNSTICK_MCP_GATE": "plugin",
+        "UNSTICK_HOME": str(PATHS.state_dir),
+    }
 
     assert installer.uninstall()
     assert installer.uninstall() == []

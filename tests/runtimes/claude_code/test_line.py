@@ -1,54 +1,58 @@
 import asyncio
 import os
+import stat
 
+import psutil
 import pytest
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError
-from unstick._adapters.reporting import channel
+from unstick._adapters.reporting import reporter
+from unstick._adapters.reporting.orders import Cancel
 from unstick._runtimes.claude_code import line as module
 from unstick._runtimes.claude_code.line import Line
+from unstick._runtimes.claude_code.relay import decision_left
 from unstick._runtimes.claude_code.source import ClaudeCodeSource
+from unstick._runtimes.claude_code.wire import Request, Settle
 from unstick._store.paths import Paths
+
+THEN = 1.8e9
+OUTDATED = {"protocol": 2, "version": "2.1.358", "whole": True, "loops": [], "results": []}
 
 
 def report(**changes):
-    facts = {"protocol": 1, "version": "2.1.358", "interactive": True, "timers": False}
-    return facts | {"whole": True, "loops": [{"id": "root"}], "results": []} | changes
+    head = {"protocol": 1, "instance": "i", "label": "Claude Code"}
+    return head | {"whole": True, "sessions": [{"id": "root"}]} | changes
 
 
-def test_a_restarted_unstick_asks_for_the_whole_state():
-    line = Line()
-    assert line.receive(report(whole=False))["resend"]
+@pytest.fixture
+def line():
+    return Line(psutil.Process())
+
+
+def test_a_restarted_unstick_asks_for_the_whole_state(line):
+    assert line.receive(report(whole=False)).resend
     assert not line.sessions
 
 
-@pytest.mark.parametrize("body", [None, [], report(protocol=3), report(loops=[{"id": 1}])])
-def test_a_report_that_cannot_be_read_releases_the_plugin(body):
-    line = Line()
+@pytest.mark.parametrize("body", [None, OUTDATED, OUTDATED | {"protocol": 1}, report(more=1)])
+def test_a_report_that_cannot_be_read_is_refused_which_releases_the_plugin(line, body):
     line.receive(report())
+    assert list(line.sessions) == ["root"]
 
-    assert line.receive(body) == {"watched": False}
+    with pytest.raises(RefusedError):
+        line.receive(body)
+
     assert line.unreadable
     assert not line.sessions
 
 
-@pytest.mark.parametrize("protocol", [1, 2])
-def test_both_protocols_are_taken(protocol):
-    line = Line()
-    assert line.receive(report(protocol=protocol))["watched"]
-    assert list(line.sessions) == ["root"]
-
-
 async def test_reports_are_refused_with_a_reason_while_nothing_looks_for_agents(tmp_path):
-    source = ClaudeCodeSource(Paths.under(tmp_path))
-    answer = await source.receive("report", report(), os.getpid())
-    assert not answer["watched"]
-    assert "--no-discover" in answer["reason"]
+    with pytest.raises(RefusedError, match="--no-discover"):
+        await ClaudeCodeSource(Paths.under(tmp_path)).receive("report", report(), os.getpid())
 
 
-async def test_the_plugins_refusal_is_passed_on():
-    line = Line()
-    ordering = asyncio.ensure_future(line.order("cancel", session="root"))
+async def test_the_plugins_refusal_is_passed_on(line):
+    ordering = asyncio.ensure_future(line.order(Cancel("root", "")))
     (order,) = await line.poll()
 
     line.receive(report(results=[{"order": order["id"], "error": "no such task"}]))
@@ -57,25 +61,32 @@ async def test_the_plugins_refusal_is_passed_on():
         await ordering
 
 
-async def test_no_poll_keeps_a_finished_headless_run_from_exiting(monkeypatch):
+async def test_no_poll_keeps_a_finished_headless_run_from_exiting(line, monkeypatch):
     monkeypatch.setattr(module, "HEADLESS_POLL_HELD", 3600)
-    line = Line()
-    line.receive(report(interactive=False, loops=[{"id": "root", "turn": {"started": 1}}]))
+    line.receive(report(interactive=False, sessions=[{"id": "root", "turn": {"started": THEN}}]))
     poll = asyncio.ensure_future(line.poll())
     assert not (await asyncio.wait([poll], timeout=0.05))[0]
 
-    finished = {"id": "root", "turn": {"started": 1, "ended": 2}}
-    line.receive(report(interactive=False, loops=[finished]))
+    finished = {"id": "root", "turn": {"started": THEN, "ended": THEN + 1}}
+    line.receive(report(interactive=False, sessions=[finished]))
 
     async with asyncio.timeout(20):
         assert await poll == await line.poll() == []
 
 
-async def test_an_order_that_timed_out_is_not_handed_over_later(monkeypatch):
-    monkeypatch.setattr(channel, "ORDER_WITHIN", 0.01)
-    line = Line()
+async def test_an_order_that_timed_out_is_not_handed_over_later(line, monkeypatch):
+    monkeypatch.setattr(reporter, "ORDER_WITHIN", 0.01)
 
     with pytest.raises(RuntimeFaultError, match="does not answer"):
-        await line.order("cancel", session="root")
+        await line.order(Cancel("root", ""))
 
     assert await line.poll() == []
+
+
+def test_a_decision_for_the_hook_is_this_users_alone_and_is_withdrawn(tmp_path):
+    request = Request("ask", "Bash", THEN, hook=str(tmp_path / "7.8"))
+
+    with decision_left(request, Settle("ask", {"behavior": "allow"})):
+        assert stat.S_IMODE((tmp_path / "7.8.decision").stat().st_mode) == 0o600
+
+    assert not list(tmp_path.iterdir())

@@ -13,7 +13,7 @@ from unstick._core.approval.subjects import absolute, as_shown
 from unstick._core.model.asks import Ask, Decision, Option, Question, Reply
 from unstick._runtimes.claude_code import always, edits
 from unstick._runtimes.claude_code.tool_paths import named_paths
-from unstick._runtimes.claude_code.wire import Loop, Request
+from unstick._runtimes.claude_code.wire import Loop, Request, Settle
 
 FORM = "Elicitation"  # the plugin's word, in place of a tool's name
 IN_TERMINAL = "it is waiting in Claude Code's terminal"
@@ -21,6 +21,7 @@ _UNREADABLE = "Unstick cannot read this form: answer in the terminal"
 _DIALECTS = {"Bash": "posix", "Monitor": "posix", "PowerShell": "powershell"}
 _READERS = ("Read", "Grep", "Glob", "LSP")
 _SUBJECTS = ("url", "query", "pattern", "skill", "subagent_type")
+_CHECKED = "_unstick"  # the plugin's own mark on a call of the wait tool
 _PLAN_KEYS = ("plan", "planFilePath")
 _DIALOGS = {
     "permission prompt": "Claude Code asks for a permission",
@@ -39,26 +40,16 @@ class _Question(msgspec.Struct, rename="camel"):
 
 
 def asks_of(loop: Loop) -> list[Ask]:
-    if loop.asks or not (waiting := loop.waiting):
-        return [_ask(loop, request) for request in loop.asks]
-    blocked = [call for call in loop.calls if call.asked and not (call.ran or call.ended)]
-    if blocked and waiting.reason == "permission prompt":  # no hook was told of the request
-        call, since = blocked[0], waiting.since
-        request = Request(call.id, call.tool, since, call.input, call.id, None, True, None, since)
-        return [_ask(loop, request)]
-    return [
-        dialog(loop.id, waiting.reason, waiting.since, IN_TERMINAL, standalone=not loop.running)
-    ]
-
-
-def ask_inputs(loop: Loop) -> object:
-    return loop.asks, loop.waiting, bool(loop.waiting) and loop.running
+    if loop.requests or not (waiting := loop.waiting):
+        return [_ask(loop, request) for request in loop.requests]
+    idle = not loop.running
+    return [dialog(loop.id, waiting.reason, waiting.since, IN_TERMINAL, standalone=idle)]
 
 
 def dialog(session: str, reason: str, since: float, why: str, *, standalone: bool = False) -> Ask:
     """A dialog of which only the kind is known."""
     return build.terminal_only_ask(
-        f"{round(since * 1000):x}-{session}{'-idle' * standalone}",
+        f"{round(since * 1000):x}-{session}{'-idle' if standalone else ''}",
         session,
         why,
         title=_DIALOGS.get(reason, "Claude Code shows a dialog"),
@@ -68,32 +59,34 @@ def dialog(session: str, reason: str, since: float, why: str, *, standalone: boo
     )
 
 
-def order_for(request: Request, decision: Decision) -> dict[str, Any]:
-    order: dict[str, Any] = {"ask": request.id, "decision": {"behavior": "allow"}}
+def order_for(request: Request, decision: Decision) -> Settle:
+    order = Settle(request.id, {"behavior": "allow"})
     if request.tool == FORM:
-        order["decision"] = {"action": "decline"}
+        order.decision = {"action": "decline"}
         if decision.reply is Reply.ANSWER:
             content = form_content(request.input.get("schema"), decision.answers)
-            order["decision"] = {"action": "accept", "content": content}
+            order.decision = {"action": "accept", "content": content}
     elif decision.reply is Reply.REJECT:
-        order["decision"] = {"behavior": "deny", "message": decision.message}
+        order.decision = {"behavior": "deny", "message": decision.message}
     elif request.tool in ("ExitPlanMode", "AskUserQuestion") and request.truncated:
         raise RefusedError("it is too long to be answered from here: answer in the terminal")
     elif request.tool == "ExitPlanMode":  # its dialog stays up unless its input comes back
-        order["decision"]["updatedInput"] = request.input
+        order.decision["updatedInput"] = request.input
     elif decision.reply is Reply.ALWAYS:
-        order["decision"]["updatedPermissions"] = always.updates(request)
+        order.decision["updatedPermissions"] = always.updates(request)
     elif decision.reply is Reply.ANSWER:
         pairs = zip(_questions(request), decision.answers, strict=False)
-        order["answers"] = {question.text: ", ".join(chosen) for question, chosen in pairs}
+        order.answers = {question.text: ", ".join(chosen) for question, chosen in pairs}
     return order
 
 
 def _ask(loop: Loop, request: Request) -> Ask:
     key = request.id
     facts = Facts(call=request.call, at=request.raised, truncated=request.truncated)
+    facts["reserved"] = request.reserved
     if request.terminal is None:
-        facts["hand_back_at"] = request.hand_back
+        facts["hidden"], facts["hand_back_at"] = request.hidden, request.hand_back
+        facts["at_once"] = request.at_once
     else:  # The held ask is over. This one keeps the session's clocks paused until it is answered.
         key, facts["terminal_only"] = f"terminal-{key}", IN_TERMINAL
     if request.tool == FORM:
@@ -146,7 +139,7 @@ def _tool(key: str, loop: Loop, request: Request, facts: Facts) -> Ask:
         facts["detail"] = detail
         return build.edit_ask(key, loop.id, paths, project, diff, **facts)
     subject = next((name for name in _SUBJECTS if given.get(name)), None)
-    facts["detail"] = _json({k: v for k, v in given.items() if k != subject})
+    facts["detail"] = _json({k: v for k, v in given.items() if k not in (subject, _CHECKED)})
     if subject:
         facts["patterns"] = (str(given[subject]),)
     permission = "task" if tool == "Agent" else tool.lower()

@@ -54,7 +54,7 @@ class ClaudeCodeInstaller(Installer):
             return []
         return [
             f"{verb} the plugin and the wait tool in {plugin_folder()}",
-            *[_TIMERS] * self._has_timers(),
+            *([_TIMERS] if self._has_timers() else []),
             f"But {blocker}."
             if (blocker := plugin_blocker(config_folder()))
             else "Running sessions load it with /reload-plugins; new ones load it by themselves.",
@@ -87,7 +87,7 @@ class ClaudeCodeInstaller(Installer):
         server = {
             "command": program,
             "args": arguments,
-            "env": wait_environment(self._paths),
+            "env": wait_environment(self._paths, gated=True),
             "timeout": WAIT_LIMIT * 1000,
         }
         return {str(file.relative_to(source)): file.read_bytes() for file in shipped} | {

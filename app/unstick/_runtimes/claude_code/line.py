@@ -1,51 +1,55 @@
-"""The reporting channel to the plugin in one process, in the plugin's own protocol."""
+"""The line to the plugin in one process, which may be silent, outdated or turned off."""
 
+import asyncio
 from typing import Any
 
-import msgspec
+import psutil
 
-from unstick._adapters.reporting.channel import POLL_HELD, Channel
-from unstick._runtimes.claude_code.wire import PROTOCOLS, Loop, Report
+from unstick._adapters.interface import RefusedError
+from unstick._adapters.reporting.ids import Ids
+from unstick._adapters.reporting.reporter import POLL_HELD, Reporter
+from unstick._adapters.reporting.reports import NEWEST, Receipt
+from unstick._adapters.reporting.source import read_body
+from unstick._runtimes.claude_code.manifest import CLAUDE_CODE
+from unstick._runtimes.claude_code.wire import Loop, Report
 
 HEADLESS_POLL_HELD = 1.0
 
 
-class Line(Channel[Loop]):
-    def __init__(self) -> None:
-        super().__init__("Claude Code", "it may be suspended, or its plugin turned off")
-        self.report: Report | None = None  # the latest, once there has been a whole one
-        self.unreadable = False  # the plugin speaks another protocol
+class Line(Reporter[Loop]):
+    silence = "it may be suspended, or its plugin turned off"
+    head: Report
 
-    def receive(self, body: object) -> dict[str, bool]:
-        """Take a report. The plugin holds hidden asks only while the answer says `watched`."""
-        report = _read(body)
-        self.unreadable = report is None
-        if report is None or report.unloaded:
-            self.report = None
-            self.forget()
-            return {"watched": False}
-        if report.whole or self.complete:
-            self.report = report
-        resend = self.take(report.loops, report.results, whole=report.whole)
+    def __init__(self, process: psutil.Process) -> None:
+        unheard = Report(CLAUDE_CODE.label, protocol=NEWEST, instance="")
+        super().__init__(process, Ids("", keep_from=0), unheard)
+        self.heard = asyncio.Event()
+        self.unreadable = False  # the plugin is another Unstick's
+
+    def receive(self, body: object) -> Receipt:
+        """The plugin holds hidden asks only while its reports are taken."""
+        self.heard.set()
+        try:
+            report = read_body(body, Report)
+        except RefusedError:
+            self.sessions, self.complete, self.unreadable = {}, False, True
+            raise
+        self.unreadable = False
+        if report.unloaded:
+            self.sessions, self.complete = {}, False
+            raise RefusedError("the plugin is turned off")
+        receipt = self.take(report, report.sessions)
         if not self._poll_held():
-            self.release()
-        return {"watched": True, "resend": resend}
+            self._ordered.set()
+        return receipt
 
     async def poll(self) -> list[dict[str, Any]]:
         return await self.next_orders(self._poll_held())
 
     def _poll_held(self) -> float:
         """`claude -p` does not exit while a poll is open, so none is held once its work is over."""
-        if self.report is None:
+        if not self.complete:
             return HEADLESS_POLL_HELD
-        if self.report.interactive:
+        if self.head.interactive:
             return POLL_HELD
         return HEADLESS_POLL_HELD if any(loop.running for loop in self.sessions.values()) else 0
-
-
-def _read(body: object) -> Report | None:
-    try:
-        report = msgspec.convert(body, Report)
-    except msgspec.ValidationError:
-        return None
-    return report if report.protocol in PROTOCOLS else None

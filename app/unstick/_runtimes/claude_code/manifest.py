@@ -1,6 +1,7 @@
 """What Unstick can do with Claude Code, with and without its plugin."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from unstick._adapters.manifest import InstallSwitch, Manifest, WaitKeys
@@ -21,32 +22,19 @@ NOT_LOADED = Unavailable(
 )
 NOT_STARTED = Unavailable("Claude Code loads no plugin until its start-up dialog is answered")
 OUTDATED = Unavailable(
-    "Unstick's plugin in this session is of another version: install it again, then restart "
-    "Claude Code",
+    "this session has the plugin of another version of Unstick: run /reload-plugins there",
     install="claude-code",
 )
-OLDER_PLUGIN = (
-    "Unstick's plugin in this session is an older one. Run `unstick install claude-code`, then "
-    "/reload-plugins, to add: messages, last words, background commands, compaction, "
-    "MCP servers' questions, and asks under managed settings"
-)
+_ONE_SHOT = Unavailable("`claude -p` exits when its turn is cancelled")
 
 
 def lacks_without_plugin(why: Unavailable) -> dict[Ability, Unavailable]:
     return dict.fromkeys(Ability, why) | _NO_TIMEOUT
 
 
-def lacks_with_plugin(
-    *, timers: bool, interactive: bool = True, older: bool = False
-) -> dict[Ability, Unavailable]:
-    lacks = dict(_NO_TIMEOUT)
-    if older:
-        lacks[Ability.MESSAGE] = Unavailable(OLDER_PLUGIN, install="claude-code")
-    if not timers:
-        lacks[Ability.EXTEND_COMMAND] = _OWN_TIMER
-    if not interactive:
-        lacks[Ability.RETRY] = Unavailable("`claude -p` exits when its turn is cancelled")
-    return lacks
+def lacks_with_plugin(declared: Collection[Ability]) -> dict[Ability, Unavailable]:
+    why = {Ability.EXTEND_COMMAND: _OWN_TIMER, Ability.RETRY: _ONE_SHOT} | _NO_TIMEOUT
+    return {ability: reason for ability, reason in why.items() if ability not in declared}
 
 
 CLAUDE_CODE = Runtime(

@@ -38,7 +38,7 @@ def plugin_blocker(config: Path, project: Path | None = None, arguments: Sequenc
     for place, values in layers:
         if _PLUGIN in (enabled := _table(values.get("enabledPlugins"))):
             off = f"enabledPlugins in {place} keeps Unstick's plugin off: enable it in /plugin"
-            return off * (enabled[_PLUGIN] is False)
+            return off if enabled[_PLUGIN] is False else ""
     return ""
 
 

@@ -36,15 +36,12 @@ class _Shell:
 
 
 def running_commands(loops: Iterable[Loop]) -> list[Command]:
-    commands = []
-    for loop in loops:
-        for call in loop.calls:
-            if call.timer and call.ended is None:
-                commands.append(Command(loop.id, call.id, str(call.input.get("command", ""))))
-        for each in loop.detached:
-            if each.file and each.ended is None:
-                commands.append(Command(loop.id, each.id, each.command, each.file, detached=True))
-    return commands
+    return [
+        Command(loop.id, call.id, call.summary, loop.outputs[call.id], call.detached)
+        for loop in loops
+        for call in loop.calls
+        if call.id in loop.outputs and call.ended is None
+    ]
 
 
 class Shells:

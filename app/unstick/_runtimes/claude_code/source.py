@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import psutil
 
 from unstick._adapters.interface import (
@@ -61,14 +62,14 @@ class ClaudeCodeSource(Source):
 
     async def connect(self, endpoint: Endpoint) -> Connection:
         process = _living(endpoint.pid)
-        line, config = self._lines.setdefault(process, Line()), self._config_of(process)
+        line, config = self._line(process), self._config_of(process)
         starting = process in self._blocked
         if plugin_folder(config).is_dir() and not starting:
             with suppress(TimeoutError):
                 async with asyncio.timeout(PLUGIN_CALLS_WITHIN):
                     await line.heard.wait()
         try:
-            return ClaudeCodeConnection(process, config, line, starting=starting)
+            return ClaudeCodeConnection(line, config, starting=starting)
         except psutil.Error:
             raise RuntimeFaultError(_EXITED) from None
 
@@ -77,15 +78,18 @@ class ClaudeCodeSource(Source):
             raise RefusedError(f"no route {route}")
         # Without discovery nobody would see this process, so its plugin must hold nothing.
         if self._searched is None or time.monotonic() - self._searched > _DISCOVERY_STOPPED_AFTER:
-            return {"watched": False, "reason": _NOT_WATCHING}
-        line = self._lines.setdefault(_living(pid), Line())
+            raise RefusedError(_NOT_WATCHING)
+        line = self._line(_living(pid))
         if route == "orders":
             return await line.poll()
-        new = not line.heard.is_set()
-        answer = line.receive(body)
-        if new:  # a `claude -p` may be over before the next search
+        if not line.heard.is_set():  # a `claude -p` may be over before the next search
             self.changed()
-        return answer
+        return msgspec.to_builtins(line.receive(body))
+
+    def _line(self, process: psutil.Process) -> Line:
+        if process not in self._lines:
+            self._lines[process] = Line(process)
+        return self._lines[process]
 
     def _config_of(self, process: psutil.Process) -> Path:
         """Its own config folder, which differs from Unstick's idea for a second account."""

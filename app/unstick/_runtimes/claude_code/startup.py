@@ -50,7 +50,9 @@ def startup_dialog(process: psutil.Process) -> tuple[SessionSeen, Ask]:
     session = SessionSeen(
         key, directory=directory, title="Not started yet", attended=True, clients=(process.pid,)
     )
-    servers = ", to use the MCP servers of its .mcp.json" * Path(directory, ".mcp.json").exists()
+    servers = ""
+    if Path(directory, ".mcp.json").exists():
+        servers = ", to use the MCP servers of its .mcp.json"
     ask = terminal_only_ask(
         f"dialog-{key}",
         key,

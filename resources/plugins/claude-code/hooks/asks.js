@@ -2,8 +2,8 @@
 //
 // The main conversation's permission dialog shows while its request is held, so that one is held
 // for as long as it takes, Unstick or not. Holding any other hides it (Claude Code 2.1.358), so
-// those are held only while Unstick keeps confirming that it shows them, and only until their
-// hand-back time.
+// those are held only while Unstick keeps confirming that it shows them. A terminal then says so,
+// and one key brings the dialog. With no terminal they are held only for Unstick's rules.
 
 import { bounded, now } from "./record.js";
 
@@ -13,8 +13,8 @@ export const isHooked = (tool) => tool !== "WebFetch" && tool !== "WebSearch";
 const FORM = "Elicitation";
 const LONGEST_TEXT = 1_000_000;
 const CONFIRM_EVERY_MS = 1000;
-const HIDDEN_HOLD_S = 60;
-const HEADLESS_HOLD_S = 600;
+const RULES_ANSWER_WITHIN_S = 10;
+const SILENT_FOR_MS = 300; // a rule has answered by then, so no line flashes
 const EFFECT_WITHIN_MS = 8000;
 const LOOK_EVERY_MS = 50;
 const REFUSAL_WITHIN_MS = 1000;
@@ -34,8 +34,9 @@ export class Asks {
   /** Resolves to Unstick's decision, or to null when Claude Code is to go on without one. */
   holdPermission(loop, request, { signal, hook }) {
     const call = this.#callOf(loop, request);
-    const facts = { tool: request.tool_name, suggestions: request.permission_suggestions, cwd: request.cwd, hook };
-    const hidden = !this.host.facts.interactive || Boolean(loop.parent);
+    const facts = { tool: request.tool_name, suggestions: request.permission_suggestions, cwd: request.cwd, hook, reserved: call?.reserved };
+    // An editor that hosts the session gets its dialog at once, as a terminal does.
+    const hidden = this.host.facts.interactive ? Boolean(loop.parent) : !call?.approver || Boolean(loop.background);
     return this.#hold(loop, call, facts, request.tool_input, hidden, signal);
   }
 
@@ -55,7 +56,7 @@ export class Asks {
     const held = this.#held.get(id);
     if (!held) return false;
     const { loop, ask, input, resolve } = held;
-    this.#held.delete(id);
+    this.#forget(id);
     resolve(answers ? { ...decision, updatedInput: { ...input, answers } } : decision);
     if (ask.tool === FORM || !ask.call) {
       // The terminal shows no form meanwhile, so no other answer can come first.
@@ -91,6 +92,12 @@ export class Asks {
     return true;
   }
 
+  /** The person pressed the key that the status line names. False if nothing is hidden. */
+  showHidden() {
+    const [first] = this.#hidden();
+    return Boolean(first) && this.handBack(first.ask.id);
+  }
+
   /** The call was allowed, by whomever, and runs with this input. */
   ran(loop, call, input) {
     const sameAnswers = (answers) => Object.entries(answers ?? {}).every(([key, text]) => input.answers?.[key] === text);
@@ -109,7 +116,7 @@ export class Asks {
   /** Nothing else tells that a web tool was approved in the terminal, or a form filled in there. */
   dialogsChanged(open) {
     for (const loop of this.record.loops.values()) {
-      if (open) for (const ask of loop.asks) ask.shown = !ask.handBack || Boolean(ask.terminal);
+      if (open) for (const ask of loop.asks) ask.shown = !ask.hidden || Boolean(ask.terminal);
       else this.close(loop, (ask) => ask.shown && !this.#decided.has(ask.id) && (ask.tool === FORM || !isHooked(ask.tool)));
     }
   }
@@ -128,19 +135,26 @@ export class Asks {
 
   #hold(loop, call, facts, input, hidden, signal) {
     const id = `ask_${Math.random().toString(36).slice(2)}${Date.now().toString(36)}`;
-    const ask = { id, call: call?.id, raised: now(), ...facts };
+    const ask = { id, call: call?.id, raised: now(), hidden, ...facts };
     ask.input = bounded(input, LONGEST_TEXT, () => (ask.truncated = true));
-    if (hidden) {
-      const usual = this.host.facts.interactive || call?.approver ? HIDDEN_HOLD_S : HEADLESS_HOLD_S;
-      ask.handBack = ask.raised + (this.host.holdSeconds || usual);
+    const { interactive, attended } = this.host.facts;
+    if (hidden && this.host.holdSeconds) {
+      ask.hand_back = ask.raised + this.host.holdSeconds;
+    } else if (hidden && !interactive) {
+      ask.hand_back = ask.raised + RULES_ANSWER_WITHIN_S;
+      ask.at_once = !call?.approver && !attended;
     }
     const decided = new Promise((resolve) => this.#held.set(id, { loop, ask, input, resolve }));
     this.record.update(loop, { asks: [...loop.asks, ask] });
     this.record.update(this.record.find(), { waiting: null });
     if (call) call.held = true;
     signal?.addEventListener("abort", () => this.#held.has(id) && this.close(loop, (one) => one === ask));
-    if (hidden) this.#watch(ask);
-    else this.link.confirm();
+    if (hidden) {
+      this.#watch(ask);
+      this.host.after(SILENT_FOR_MS, () => this.#showStatus());
+    } else {
+      this.link.confirm();
+    }
     return decided;
   }
 
@@ -152,12 +166,29 @@ export class Asks {
 
   #release(id) {
     this.#held.get(id)?.resolve(null);
-    this.#held.delete(id);
+    this.#forget(id);
+  }
+
+  #forget(id) {
+    if (this.#held.delete(id)) this.#showStatus();
+  }
+
+  #hidden() {
+    return [...this.#held.values()].filter(({ ask }) => ask.hidden);
+  }
+
+  #showStatus() {
+    if (!this.host.facts.interactive) return;
+    const [first, ...more] = this.#hidden();
+    if (!first) return this.host.status(undefined);
+    // No text of a model's or a server's goes here: the dialog shows that.
+    const who = first.ask.tool === FORM ? "An MCP server asks for input" : "A subagent asks for a permission";
+    this.host.status(`${who}${more.length ? ` (and ${more.length} more)` : ""}. Press F2 to answer here, or answer in Unstick.`);
   }
 
   async #watch(ask) {
     if (!this.#held.has(ask.id)) return;
-    if (now() < ask.handBack && (await this.link.confirm())) this.host.after(CONFIRM_EVERY_MS, () => this.#watch(ask));
+    if (now() < (ask.hand_back ?? Infinity) && (await this.link.confirm())) this.host.after(CONFIRM_EVERY_MS, () => this.#watch(ask));
     else this.handBack(ask.id);
   }
 

@@ -22,7 +22,7 @@ export class Background {
     if (!loop || !result) return;
     const add = (id, command, facts) => this.#add(loop, e, { id, command: this.record.abridged(command ?? ""), ...facts });
     if (result.backgroundTaskId) {
-      add(result.backgroundTaskId, e.command, { file: result.backgroundOutputPath, meant: !result.timedOutAfterMs });
+      add(result.backgroundTaskId, e.command, { call: e.tool_use_id, file: result.backgroundOutputPath, meant: !result.timedOutAfterMs });
     } else if (e.tool === "Monitor" && result.taskId) {
       add(result.taskId, e.command ?? e.description, result.timeoutMs && { until: now() + result.timeoutMs / 1000 });
     } else if (e.tool === "Workflow" && result.taskType === "local_workflow" && !result.error) {
@@ -42,9 +42,13 @@ export class Background {
     this.#end(/<task-id>(.*?)<\/task-id>/.exec(text)?.[1], /<summary>(.*?)<\/summary>/s.exec(text)?.[1]);
   }
 
-  /** The loop that a running task belongs to, if `id` names one. */
-  ownerOf(id) {
-    return [...this.record.loops.values()].find((loop) => loop.detached.some((task) => task.id === id && !task.ended));
+  /** A running task and its loop, by its own id or that of its call. */
+  find(id) {
+    for (const loop of this.record.loops.values()) {
+      const task = loop.detached.find((each) => (each.id === id || each.call === id) && !each.ended);
+      if (id && task) return { loop, task };
+    }
+    return {};
   }
 
   async stop(id) {
@@ -68,9 +72,9 @@ export class Background {
   }
 
   #end(id, result = "") {
-    const loop = this.ownerOf(id);
+    const { loop, task } = this.find(id);
     if (!loop) return;
-    Object.assign(loop.detached.find((task) => task.id === id), { ended: now(), result });
+    Object.assign(task, { ended: now(), result });
     this.record.update(loop);
   }
 }

@@ -1,6 +1,8 @@
 // A tool call's life: its hooks, its permission check, its run and its result.
 
+import { reservation } from "./managed.js";
 import { now, textOf } from "./record.js";
+import { marked, verdictOn, WAIT } from "./waits.js";
 
 const OWN_TOOLS = "mcp__plugin_unstick_unstick__";
 const TIMED_OUT = /^Command timed out after /m;
@@ -8,8 +10,8 @@ const TIMED_OUT = /^Command timed out after /m;
 export class Calls {
   #heardPermissionRequest = false;
 
-  constructor({ record, asks, relay, commands, background, turns }) {
-    Object.assign(this, { record, asks, relay, commands, background, turns });
+  constructor({ host, record, asks, relay, commands, background, turns }) {
+    Object.assign(this, { host, record, asks, relay, commands, background, turns });
   }
 
   /** Around the whole call: its hooks, its permission check and its run. */
@@ -17,7 +19,7 @@ export class Calls {
     const loop = this.record.find(e.agentId);
     this.record.between(loop, `running its PreToolUse hooks for \`${e.tool}\``);
     try {
-      const result = await (e.tool === "Bash" ? this.commands.call(e, next) : next(e));
+      const result = await (e.tool === "Bash" ? this.commands.call(e, next) : next(e.tool === WAIT ? await marked(this.host, e) : e));
       this.asks.returned(loop, e.tool_use_id, result.deny ?? result.text ?? "");
       return result;
     } finally {
@@ -29,9 +31,11 @@ export class Calls {
   async check(e, next) {
     const loop = this.record.find(e.agentId);
     this.record.startCall(loop, e.tool_use_id, e.tool, e.input);
-    const verdict = await next(e);
+    const own = await next(e);
+    const verdict = e.tool === WAIT ? await verdictOn(this.host, e.input, own) : own;
     const asked = verdict.decision === "ask";
-    this.record.updateCall(loop, e.tool_use_id, { approver: e.approver, asked });
+    const reserved = asked ? reservation(await this.host.policy().catch(() => null), e, verdict) : undefined;
+    this.record.updateCall(loop, e.tool_use_id, { approver: e.approver, asked, reserved });
     if (asked && !this.#heardPermissionRequest) await this.relay.expect(e.tool_use_id, "PermissionRequest");
     return verdict;
   }

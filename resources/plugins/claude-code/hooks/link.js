@@ -1,7 +1,8 @@
 // The line to Unstick's control socket: reports go out, and orders come back on a long poll.
 // Every failure is silent, and nothing that the agent does waits for more than one timeout.
 
-const PROTOCOL = 2;
+import { headOf, sessionOf } from "./wire.js";
+
 const REPORT_TIMEOUT_MS = 3000;
 const POLL_TIMEOUT_MS = 40_000;
 // `claude -p` does not exit while a request is open (2.1.358). So its polls are short, in case
@@ -62,14 +63,13 @@ export class Link {
     const waiting = this.#waiting.splice(0);
     this.#due = this.#whole = false;
     const report = {
-      protocol: PROTOCOL,
-      ...this.host.facts,
+      ...headOf(this.host),
       whole,
-      loops: this.record.take(whole),
+      sessions: this.record.take(whole).map((loop) => sessionOf(loop, this.host)),
       results: this.#results.splice(0),
     };
     const answer = await this.#post("report", report, REPORT_TIMEOUT_MS);
-    this.watched = answer?.watched === true;
+    this.watched = answer !== null;
     if (!this.watched) {
       this.#whole = true;
       this.#due = false;
@@ -86,9 +86,9 @@ export class Link {
   async #poll() {
     if (this.#polling) return;
     this.#polling = true;
-    const { interactive } = this.host.facts;
+    const { interactive, instance } = this.host.facts;
     for (;;) {
-      const orders = await this.#post("orders", {}, interactive ? POLL_TIMEOUT_MS : HEADLESS_POLL_TIMEOUT_MS);
+      const orders = await this.#post("orders", { protocol: 1, instance }, interactive ? POLL_TIMEOUT_MS : HEADLESS_POLL_TIMEOUT_MS);
       if (!Array.isArray(orders)) break;
       for (const order of orders) this.#carryOut(order);
       if (!interactive && !orders.length) await this.host.pause(HEADLESS_PAUSE_MS);

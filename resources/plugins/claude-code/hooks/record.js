@@ -5,8 +5,9 @@ const ENDED_LOOPS = 50;
 const STEPS = 8;
 const ENDED_CALLS = 12;
 const TEXT = 4000;
+const USAGE = { input: "input_tokens", output: "output_tokens", cache_read: "cache_read_input_tokens", cache_write: "cache_creation_input_tokens" };
 const LINGERS_MS = 1000;
-const LASTING = ["id", "parent", "directory", "title", "agent", "model", "cost", "tokens", "background", "said", "detached"];
+const LASTING = ["id", "parent", "directory", "title", "agent", "model", "cost", "tokens", "usage", "background", "said", "detached"];
 
 export const now = () => Date.now() / 1000;
 
@@ -100,7 +101,7 @@ export class Record {
       return;
     }
     const turn = { id, started: now(), by_agent: byAgent };
-    const before = { cost: loop.cost, tokens: loop.tokens ?? 0 };
+    const before = { cost: loop.cost, tokens: loop.tokens ?? 0, usage: loop.usage ?? {} };
     const fresh = { steps: [], calls: [], progressed: null, retry: null, limit: null, error: "" };
     this.update(loop, { ...fresh, interrupted: false, answered: false, previous: loop.turn, turn, before });
   }
@@ -141,10 +142,9 @@ export class Record {
     loop.phase = null;
   }
 
-  spend(loop, usage) {
-    const { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens } = usage ?? {};
-    const counts = [loop.tokens, input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens];
-    this.update(loop, { tokens: counts.reduce((sum, count) => sum + (count ?? 0), 0) });
+  spend(loop, counted) {
+    const usage = Object.fromEntries(Object.entries(USAGE).map(([kind, key]) => [kind, (loop.usage?.[kind] ?? 0) + (counted?.[key] ?? 0)]));
+    this.update(loop, { usage, tokens: Object.values(usage).reduce((sum, count) => sum + count) });
   }
 
   say(loop, text) {
@@ -204,7 +204,7 @@ export class Record {
     );
     this.changed.clear();
     return loops.map((loop) => {
-      const copy = { ...loop, title: loop.title || (loop.parent ? null : "New conversation") };
+      const copy = { ...loop };
       loop.text = "";
       return copy;
     });

@@ -24,13 +24,13 @@ export function register(on) {
   const commands = new Commands(host, record);
   const background = new Background(host, record);
   const turns = new Turns({ host, record, commands, background });
-  const calls = new Calls({ record, asks, relay, commands, background, turns });
+  const calls = new Calls({ host, record, asks, relay, commands, background, turns });
   const steps = new Steps({ host, record, link, asks, turns });
   const conversation = new Conversation({ host, record, link, asks, steps, turns, background });
 
   function obey(order) {
     switch (order.kind) {
-      case "decide":
+      case "settle":
         return asks.decide(order);
       case "hand_back":
         return asks.handBack(order.ask);
@@ -44,15 +44,16 @@ export function register(on) {
       case "move_timer":
         return commands.move(order.call, order.ends);
       default:
-        throw new Error("the plugin is outdated: run `unstick install claude-code`");
+        throw new Error("its plugin is outdated: run /reload-plugins there");
     }
   }
 
   on("session.start", async ($, e, next) => {
-    const [usual, longest, holdSeconds, { version }, env, kept, { state }] = await Promise.all([
+    const [usual, longest, holdSeconds, home, { version }, env, kept, { state }] = await Promise.all([
       $.env.get("BASH_DEFAULT_TIMEOUT_MS").then((ms) => Number(ms) || host.timeouts.usual),
       $.env.get("BASH_MAX_TIMEOUT_MS").then((ms) => Number(ms) || host.timeouts.longest),
       $.env.get("UNSTICK_HAND_BACK_SECONDS").then(Number),
+      $.env.get("HOME"),
       $.session.version(),
       $.process.hookEnv().catch(() => ({})),
       $.state.get({ plugin: "unstick", key: "loops" }),
@@ -60,10 +61,11 @@ export function register(on) {
     ]);
     const attended = e.isInteractive || env.CLAUDE_CODE_SESSION_ATTENDED === "1";
     Object.assign(host, {
-      facts: { version, interactive: e.isInteractive, attended, timers: settings.timers },
+      facts: { instance: String(Math.random()), version, interactive: e.isInteractive, attended, timers: settings.timers },
       timeouts: { usual, longest: Math.max(usual, longest) },
       holdSeconds,
       pid: env.CLAUDE_PID,
+      home,
       dataFolder: env.CLAUDE_PLUGIN_DATA,
       after: (ms, act) => $.clock.after(ms, act),
       pause: (ms) => new Promise((resolve) => $.clock.after(ms, () => resolve())),
@@ -78,6 +80,10 @@ export function register(on) {
       sessionId: () => $.session.id(),
       state: () => $.session.info().then((info) => info.state),
       projectRoot: () => $.session.root(),
+      cwd: () => $.session.cwd(),
+      policy: () => $.settings.read({ source: "policy" }),
+      check: (tool, input) => $.tool.check({ tool, input }),
+      status: (text) => $.ui.status(text),
       messages: () => $.session.messages(),
       agents: () => $.agent.list(),
       usage: () => $.session.usage(),
@@ -130,6 +136,8 @@ export function register(on) {
     conversation.spinner(e.props);
     return next(e);
   });
+
+  on("ui.key", { component: "Prompt", key: "f2" }, ($, e, next) => (asks.showHidden() ? {} : next(e)));
 
   on("prompt.submit", ($, e, next) => conversation.prompt(e, next));
 

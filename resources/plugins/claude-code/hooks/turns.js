@@ -12,7 +12,7 @@ export class Turns {
     Object.assign(this, { host, record, commands, background });
   }
 
-  async cancel({ session, below, note }) {
+  async cancel({ session, below = [], note }) {
     const loop = this.record.find(session);
     const others = below.filter((id) => running(this.record.find(id)));
     // News of a stopped subagent would start a new turn in its cancelled parent.
@@ -39,11 +39,11 @@ export class Turns {
   }
 
   async stopCommand({ call, reason }) {
-    const owner = this.background.ownerOf(call);
+    const { loop: owner, task } = this.background.find(call);
     if (!owner) return this.commands.stop(call, reason);
-    await this.background.stop(call);
+    await this.background.stop(task.id);
     // Its model was promised word of the command's end, and Claude Code sends none for this one.
-    const text = `The background command ${call} was stopped. ${reason}`;
+    const text = `The background command ${task.id} was stopped. ${reason}`;
     await this.say({ session: owner.id, text }, false).catch(() => {});
   }
 

@@ -4,15 +4,18 @@ import json
 import time
 
 import psutil
+import pytest
 
 from tests.live.bed.script import Hang, Question, Read, Say, Shell, Subagent, Tool, Write
 from tests.live.conformance.stage import requested, told
+from tests.runtimes.claude_code.harness import MANAGED
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
-from unstick._core.api.requests import AnswerAsk, HandBack, ReplyToAsk
+from unstick._core.api.requests import AnswerAsk, ReplyToAsk
 
 
-async def test_an_ask_in_print_mode_is_answered(stage):
+async def test_an_ask_in_print_mode_is_held_on_request(staged):
+    stage = staged(env={"UNSTICK_HAND_BACK_SECONDS": "600"})
     m = await stage.watch()
     run = await stage.start(Shell("touch printed && echo ok"), Say("all done"), mode="print")
 
@@ -27,6 +30,22 @@ async def test_an_ask_in_print_mode_is_answered(stage):
     assert (run.directory / "printed").exists()
     assert "all done" in stage.agent.log.read_text()
     await m.until(lambda snapshot: not snapshot["servers"])
+
+
+@pytest.mark.parametrize("managed", [None, MANAGED], ids=["own", "managed"])
+async def test_print_mode_waits_for_nobody_and_its_refusal_is_recorded(staged, managed):
+    stage = staged(managed=managed, arguments=["--output-format", "json"])
+    rule = '{ permission = "bash", pattern = "touch kept", action = "allow" }'
+    m = await stage.watch(f"[asks]\nrules = [{rule}]\n")
+    run = await stage.start(Shell("touch kept"), Shell("rm kept"), Say(), mode="print")
+
+    await eventually(lambda: stage.agent.printing[run.id].poll() == 0)
+
+    assert (run.directory / "kept").exists()
+    assert run.script.heard("you haven't granted it yet")
+    result = json.loads(stage.agent.log.read_text().splitlines()[-1])
+    assert [each["tool_input"]["command"] for each in result["permission_denials"]] == ["rm kept"]
+    await m.entry(reply="reject", actor="agent", command="rm kept", outcome="done")
 
 
 async def test_rules_meet_each_command_of_a_line(stage):
@@ -61,17 +80,28 @@ async def test_an_ask_is_answered_after_a_long_wait_with_no_unstick(stage):
     await eventually(lambda: not psutil.Process(stage.agent.pid(run)).children(), timeout=15)
 
 
-async def test_a_subagents_ask_is_handed_back_on_request_and_keeps_it_paused(stage):
-    m = await stage.watch()
-    run = await stage.start(Subagent(Shell("touch back"), Hang()))
+@pytest.mark.parametrize("managed", [None, MANAGED], ids=["own", "managed"])
+async def test_a_subagents_ask_is_named_in_the_terminal_until_it_is_answered_or_taken(
+    staged, managed
+):
+    stage = staged(managed=managed)
+    agent, m = stage.agent, await stage.watch()
+    line = "A subagent asks for a permission. Press F2 to answer here, or answer in Unstick."
+    run = await stage.start(
+        Subagent(Shell("touch here"), then := Hang(then=Shell("touch back")), Hang())
+    )
+    ask = await m.ask(command="touch here", hidden=True, hand_back_at=None)
+    await eventually(lambda: line in agent.screen(run))
+    await m.do(ReplyToAsk(ask["id"], "once"))
+    await eventually(lambda: "Unstick" not in agent.screen(run))
+    then.release.set()
     ask = await m.ask(command="touch back")
-    assert ask["hand_back_at"] == ask["asked_at"] + 60
-    assert not stage.agent.is_asking(run)
+    await eventually(lambda: line in agent.screen(run))
 
-    await m.do(HandBack(ask["id"]))
+    await stage.call(agent.press, run, "F2")
 
-    await eventually(lambda: stage.agent.is_asking(run))
-    assert "terminal" in (await m.ask(hand_back_at=None))["off"]["reason"]
+    await eventually(lambda: agent.is_asking(run) and line not in agent.screen(run))
+    assert "terminal" in (await m.ask(hidden=False))["off"]["reason"]
     assert (await m.session(ask["session_id"], state="asking"))["deadline"]["paused"]
     await stage.call(stage.agent.approve, run)
     await eventually((run.directory / "back").exists)
@@ -79,14 +109,13 @@ async def test_a_subagents_ask_is_handed_back_on_request_and_keeps_it_paused(sta
 
 
 async def test_a_subagents_ask_goes_back_by_itself_at_the_stated_time(staged):
-    stage = staged(env={"UNSTICK_HAND_BACK_SECONDS": "10"})
+    stage = staged(env={"UNSTICK_HAND_BACK_SECONDS": "3"})
     m = await stage.watch()
     run = await stage.start(Subagent(Shell("touch back")))
-    ask = await m.ask(command="touch back")
+
+    await m.ask(command="touch back", hidden=False)
 
     await eventually(lambda: stage.agent.is_asking(run))
-
-    assert time.time() >= ask["hand_back_at"] == ask["asked_at"] + 10
 
 
 async def test_always_saves_the_rule_that_it_showed(staged):

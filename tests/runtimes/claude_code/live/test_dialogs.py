@@ -9,7 +9,6 @@ import pytest
 
 from tests.live.bed.script import Hang, Question, Say, Shell, Subagent, Tool, Write
 from tests.live.conformance.stage import requested, told
-from tests.release.installs import install_released
 from tests.runtimes.claude_code.harness import MANAGED
 from tests.support.waiting import eventually
 from unstick._core.api.requests import AnswerAsk, Cancel, HandBack, ReplyToAsk
@@ -20,18 +19,9 @@ SERVERS = {"mcpServers": {"deployer": {"command": sys.executable, "args": [str(F
 MODS_ONLY = {"cc-plugin-sec-default@builtin": {"options": {"allowManagedModsOnly": True}}}
 
 
-def released(agent):
-    install_released("claude-code", agent.home, agent.unstick_home)
-    (agent.plugin / ".mcp.json").unlink()
-
-
-@pytest.mark.parametrize(
-    "options",
-    [{}, {"managed": MANAGED}, {"plugin": False, "prepare": released}],
-    ids=["own", "managed", "released plugin"],
-)
-async def test_a_plan_is_shown_and_approving_it_starts_the_work(staged, options):
-    stage = staged(**options)
+@pytest.mark.parametrize("managed", [None, MANAGED], ids=["own", "managed"])
+async def test_a_plan_is_shown_and_approving_it_starts_the_work(staged, managed):
+    stage = staged(managed=managed)
     agent, m = stage.agent, await stage.watch()
 
     def write_plan():
@@ -74,6 +64,7 @@ async def test_asks_and_cancelling_work_under_managed_settings(staged):
     assert run.script.heard('="Postgres"')
     await eventually(lambda: not list((agent.config / "plugins" / "data").glob("*/*")))
 
+    agent.env["UNSTICK_HAND_BACK_SECONDS"] = "600"
     printed = await stage.start(Shell("touch printed"), mode="print")
     await m.do(ReplyToAsk((await m.ask(command="touch printed"))["id"], "once"))
     await eventually(lambda: agent.printing[printed.id].poll() == 0)
@@ -139,10 +130,12 @@ async def test_an_mcp_servers_question_is_answered_declined_and_handed_back(stag
     await told(run.script, "told: accept us")
     await m.do(ReplyToAsk((await m.ask(kind="question", decision=None))["id"], "reject"))
     await told(run.script, "told: decline")
-    await m.do(HandBack((await m.ask(kind="question", decision=None))["id"]))
+    await m.ask(kind="question", decision=None)
+    await eventually(lambda: "An MCP server asks for input. Press F2" in agent.screen(run))
+    await stage.call(agent.press, run, "F2")
 
     await eventually(lambda: "requests your input" in agent.screen(run))
-    assert "terminal" in (await m.ask(kind="question", hand_back_at=None))["off"]["reason"]
+    assert "terminal" in (await m.ask(kind="question", hidden=False))["off"]["reason"]
     await stage.call(
         agent.press_until, run, "Escape", lambda: "requests your" not in agent.screen(run)
     )

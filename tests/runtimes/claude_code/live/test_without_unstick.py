@@ -52,6 +52,7 @@ async def test_the_terminals_dialogs_work_and_nothing_is_said(stage, fate):
 
 @pytest.mark.parametrize("fate", ["absent", "killed", "frozen", "blind"])
 async def test_print_mode_refuses_its_ask_and_finishes(stage, fate):
+    stage.agent.env["UNSTICK_HAND_BACK_SECONDS"] = "600"
     async with unstick(stage, fate) as strike:
         run = await stage.start(Shell("touch a"), Shell("touch b"), Say("all done"), mode="print")
         await strike("ask", command="touch a")

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from unstick._adapters.reporting.public.reports import Time
+from unstick._adapters.reporting.reports import Time
 from unstick._core.model.asks import Reply
 from unstick._core.model.events import TimerName
 
 
-class BaseOrder(Struct, kw_only=True, tag_field="kind"):
+class BaseOrder(Struct, kw_only=True, tag_field="kind", omit_defaults=True):
     id: Annotated[str, Meta(description="Named in the order's result.")] = ""
     expires: Annotated[float, Meta(description="Do not carry it out after this time.")] = 0
 
@@ -27,6 +27,17 @@ class Decide(BaseOrder, tag="decide"):
     message: str
     typed: Annotated[bool, Meta(description="A person wrote the message.")]
     answers: Annotated[list[list[str]], Meta(description="For each question.")]
+    choice: Annotated[str, Meta(description="One of a plan's `choices`; empty is the first.")] = ""
+    retries: Annotated[
+        int | None, Meta(description="Prompts left, should this reject end the turn. Null: any.")
+    ] = None
+
+
+class HandBack(BaseOrder, tag="hand_back"):
+    """Show a `hidden` ask in the agent's own dialog."""
+
+    session: str
+    ask: str
 
 
 class Cancel(BaseOrder, tag="cancel"):
@@ -34,6 +45,7 @@ class Cancel(BaseOrder, tag="cancel"):
 
     session: str
     note: str
+    below: Annotated[tuple[str, ...], Meta(description="Those that run, deepest first.")] = ()
 
 
 class Prompt(BaseOrder, tag="prompt"):
@@ -41,6 +53,7 @@ class Prompt(BaseOrder, tag="prompt"):
 
     session: str
     text: str
+    compact: Annotated[bool, Meta(description="Its context is full: compact it first.")] = False
 
 
 class Message(BaseOrder, tag="message"):
@@ -67,4 +80,22 @@ class MoveTimer(BaseOrder, tag="move_timer"):
     ends: Time | None
 
 
-AnyOrder = Read | Decide | Cancel | Prompt | Message | StopCommand | MoveTimer
+class ReadConversation(BaseOrder, tag="conversation"):
+    """Put a page of the session's messages in the result: the newest, or those `before` a page."""
+
+    session: str
+    before: Annotated[str | None, Meta(description="The `earlier` of a page that was read.")]
+    limit: int
+
+
+AnyOrder = (
+    Read
+    | Decide
+    | HandBack
+    | Cancel
+    | Prompt
+    | Message
+    | StopCommand
+    | MoveTimer
+    | ReadConversation
+)

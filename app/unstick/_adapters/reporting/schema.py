@@ -4,8 +4,8 @@ import json
 
 import msgspec
 
-from unstick._adapters.reporting.public.orders import AnyOrder
-from unstick._adapters.reporting.public.reports import NEWEST, Caller, Receipt, Report
+from unstick._adapters.reporting.orders import AnyOrder
+from unstick._adapters.reporting.reports import NEWEST, Caller, Receipt, Report
 from unstick._store.paths import resource
 
 FILE = resource("protocol", f"reporting-{NEWEST}.schema.json")

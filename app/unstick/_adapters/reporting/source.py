@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from math import inf
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,14 +16,15 @@ from unstick._adapters.interface import (
     RuntimeFaultError,
     Source,
 )
-from unstick._adapters.reporting.public.connection import ReporterConnection
-from unstick._adapters.reporting.public.ids import Ids
-from unstick._adapters.reporting.public.reporter import Reporter
-from unstick._adapters.reporting.public.reports import NEWEST, OLDEST, Caller, Receipt, Report
+from unstick._adapters.reporting.connection import ReporterConnection
+from unstick._adapters.reporting.ids import Ids
+from unstick._adapters.reporting.reporter import Reporter
+from unstick._adapters.reporting.reports import NEWEST, OLDEST, Caller, Receipt, Report, Session
 from unstick._platform.processes import descends_from, is_alive
 from unstick._store.paths import Paths
 
 MAX_REPORTERS = 256
+_UNIQUE_FROM = 16  # characters; a shorter id may be a counter, which another agent also has
 
 C = TypeVar("C", bound=Caller)
 
@@ -30,9 +32,10 @@ C = TypeVar("C", bound=Caller)
 class ReportingSource(Source):
     finds_without_discovery = True
     second_hand = False  # its reporters speak for agents that Unstick may also reach directly
+    connection_type: type[ReporterConnection[Session]] = ReporterConnection
 
     def __init__(self, paths: Paths) -> None:
-        self._reporters: dict[str, Reporter] = {}  # by URL
+        self._reporters: dict[str, Reporter[Session]] = {}  # by URL
 
     async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint]:
         self._reporters = {url: each for url, each in self._reporters.items() if not each.told_all}
@@ -43,33 +46,35 @@ class ReportingSource(Source):
         if reporter is None or reporter.told_all:
             self.changed()
             raise RuntimeFaultError("its program has exited")
-        return ReporterConnection(reporter, self.manifest.runtimes[0], second_hand=self.second_hand)
+        runtime = self.manifest.runtimes[0]
+        return self.connection_type(reporter, runtime, second_hand=self.second_hand)
 
     async def receive(self, route: str, body: Any, pid: int | None) -> Any:
         if route == "report":
-            return msgspec.to_builtins(self._take(_read(body, Report), pid))
+            return msgspec.to_builtins(self._take(read_body(body, Report), pid))
         if route == "orders":
-            caller = _read(body, Caller)
+            caller = read_body(body, Caller)
             if reporter := self._known(caller, _agent(caller, pid)):
-                return await reporter.channel.next_orders()
+                return await reporter.next_orders()
             raise RefusedError("this instance is not known: send a whole report first")
         raise RefusedError(f"no route {route!r}; the routes are report and orders")
 
     def _take(self, report: Report, peer: int | None) -> Receipt:
         process = _agent(report, peer)
         if reporter := self._known(report, process):
-            return reporter.take(report)
+            return reporter.take(report, report.sessions)
         if not report.whole:
             return Receipt(resend=True)
         if len(self._reporters) >= MAX_REPORTERS:
             raise RefusedError(f"{MAX_REPORTERS} programs are reporting already")
-        reporter = Reporter(process, Ids(report.instance, keep_unique=self.second_hand), report)
-        receipt = reporter.take(report)
+        ids = Ids(report.instance, keep_from=_UNIQUE_FROM if self.second_hand else inf)
+        reporter = Reporter(process, ids, report)
+        receipt = reporter.take(report, report.sessions)
         self._reporters[self._url(report)] = reporter
         self.changed()
         return receipt
 
-    def _known(self, caller: Caller, process: psutil.Process) -> Reporter | None:
+    def _known(self, caller: Caller, process: psutil.Process) -> Reporter[Session] | None:
         reporter = self._reporters.get(self._url(caller))
         if reporter is None or reporter.told_all:
             return None
@@ -81,7 +86,7 @@ class ReportingSource(Source):
         return f"{self.manifest.name}://{Ids(caller.instance).tag}"
 
 
-def _read(body: Any, shape: type[C]) -> C:
+def read_body(body: Any, shape: type[C]) -> C:
     version = body.get("protocol") if isinstance(body, dict) else None
     if isinstance(version, int) and not OLDEST <= version <= NEWEST:
         raise RefusedError(

@@ -2,25 +2,25 @@
 
 import re
 from hashlib import sha256
+from math import inf
 
 import msgspec
 
-from unstick._adapters.reporting.public.reports import AnyAsk, Session
+from unstick._adapters.reporting.reports import AnyAsk, Session
 
-_UNIQUE_FROM = 16  # characters; a shorter id may be a counter, which another agent also has
 _ODD = re.compile(r"[^A-Za-z0-9_.:/-]")
 _ESCAPED = re.compile(r"%([0-9a-f]+)%")
 
 
 class Ids:
-    def __init__(self, instance: str, *, keep_unique: bool = False) -> None:
-        """With `keep_unique`, a long session id stays as it is: it is an agent's own."""
+    def __init__(self, instance: str, *, keep_from: float = inf) -> None:
+        """A session id of `keep_from` characters or more stays as it is: it is an agent's own."""
         self.tag = _digest(instance)[:12]  # the instance is never shown, so none can borrow it
-        self._keep_unique = keep_unique
+        self._keep_from = keep_from
 
     def session(self, own: str) -> str:
         plain = _ODD.sub(lambda odd: f"%{ord(odd[0]):x}%", own)  # an id is printed and typed
-        kept = self._keep_unique and len(own) >= _UNIQUE_FROM and plain == own
+        kept = len(own) >= self._keep_from and plain == own
         return own if kept else f"{plain}@{self.tag}"
 
     def rename(self, session: Session) -> None:

@@ -1,19 +1,13 @@
 """A reporter's asks as Unstick's. Pure."""
 
-import posixpath
-
 from unstick._adapters import ask_builders as build
-from unstick._adapters.reporting.public import reports
-from unstick._adapters.reporting.public.ids import Ids
+from unstick._adapters.reporting import reports
+from unstick._adapters.reporting.ids import Ids
 from unstick._core.model.asks import Ask, Option, Question
 
 
 def asks_of(ids: Ids, session: reports.Session) -> list[Ask]:
     return [_ask(ids, session, ask) for ask in session.asks]
-
-
-def ask_inputs(session: reports.Session) -> object:
-    return session.asks, session.directory, session.running
 
 
 def _ask(ids: Ids, state: reports.Session, ask: reports.AnyAsk) -> Ask:
@@ -28,24 +22,28 @@ def _ask(ids: Ids, state: reports.Session, ask: reports.AnyAsk) -> Ask:
         always=tuple(ask.always),
         truncated=ask.incomplete,
         standalone=not state.running,
+        reserved=ask.reserved,
+        hidden=ask.hidden,
+        hand_back_at=ask.hand_back,
     )
     match ask:
         case reports.ShellAsk():
             facts["beyond_text"] = ask.beyond_text
-            where = ask.directory and posixpath.join(home, ask.directory)
             return build.shell_ask(
                 id,
                 session,
                 ask.command,
                 dialect=ask.dialect,
-                directory=where,
+                directory=ask.directory,
                 project=home,
                 **facts,
             )
         case reports.EditAsk():
             return build.edit_ask(id, session, ask.paths, home, ask.diff, **facts)
         case reports.ReadAsk():
-            return build.read_ask(id, session, ask.paths, home, **facts)
+            if ask.expression:
+                facts["patterns"] = (ask.expression,)
+            return build.read_ask(id, session, ask.paths, home, permission=ask.tool, **facts)
         case reports.ToolAsk():
             facts["patterns"] = (ask.subject or "*",)
             return build.tool_ask(id, session, ask.tool, paths=ask.paths, directory=home, **facts)

@@ -4,23 +4,21 @@ An unknown key is refused rather than ignored: it may be a misspelling, or a par
 the person would not be shown. A later version of the protocol may add keys, and changes none.
 """
 
-# ruff: noqa: RUF012 - msgspec copies an empty default for each instance
-
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from unstick._adapters.reporting import states
-from unstick._adapters.reporting.channel import MAX_SESSIONS
+from unstick._core.api.conversation import Conversation
 from unstick._core.model.abilities import Ability
-from unstick._core.model.events import TimerName
+from unstick._core.model.events import Outcome, TimerName
 
+MAX_SESSIONS = 1000
 OLDEST, NEWEST = 1, 1  # the versions that are accepted
 
 Id = Annotated[str, Meta(min_length=1, max_length=200)]
 Label = Annotated[str, Meta(max_length=200)]
 Time = Annotated[float, Meta(ge=1e9, le=1e10, description="Seconds since 1970.")]
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Pid = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
@@ -30,27 +28,56 @@ class Strict(Struct, forbid_unknown_fields=True):
     pass
 
 
-class Turn(states.Turn, forbid_unknown_fields=True):
+class Wake(Strict):
+    """The agent will start a turn by itself, for this reason and if known at this time."""
+
+    what: Label
+    at: Time | None = None
+
+
+class Turn(Strict):
     """The work from one prompt to its end. It runs until it has `ended`."""
 
     started: Time
     ended: Time | None = None
+    outcome: Outcome = Outcome.FINISHED
+    error: str = ""
     resets_at: Annotated[Time | None, Meta(description="A usage limit lifts then.")] = None
     resumes: Annotated[bool, Meta(description="Another turn follows with no prompt.")] = False
     by_agent: Annotated[bool, Meta(description="Nobody prompted this turn.")] = False
+    context_full: Annotated[bool, Meta(description="It failed for that reason.")] = False
+    wakes: Wake | None = None
 
 
-class Step(states.Step, forbid_unknown_fields=True):
+class Step(Strict):
     """One model request, and the calls that it asks for. They are numbered from 1 in each turn."""
 
     number: Count
     started: Time
 
 
-class Words(states.Words, forbid_unknown_fields=True):
-    """The model's last complete message to the person."""
+class Words(Strict):
+    """A complete message."""
 
+    text: str
     at: Time
+
+
+class Usage(Strict):
+    """Tokens of four kinds, which do not overlap. A cost that is not given is estimated from it."""
+
+    input: Annotated[Count, Meta(description="Neither read from a cache nor written to one.")] = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+
+
+class Spent(Strict):
+    """A session's totals at some earlier time."""
+
+    cost: Dollars | None = None
+    tokens: Count | None = None
+    usage: Usage | None = None
 
 
 class Timer(Strict):
@@ -59,6 +86,8 @@ class Timer(Strict):
     started: Time
     ends: Annotated[Time | None, Meta(description="Null while there is no limit.")]
     movable: bool = False
+    given: Annotated[bool, Meta(description="The call's own argument set its length.")] = False
+    latest: Annotated[Time | None, Meta(description="It cannot be moved past this.")] = None
 
 
 class Call(Strict):
@@ -67,13 +96,15 @@ class Call(Strict):
     id: Id
     tool: str
     started: Time
-    kind: Literal["shell", "subagent", "other"] = "other"
+    kind: Literal["shell", "subagent", "wait", "other"] = "other"
     summary: Annotated[str, Meta(description="A shell's command line, a path, a title.")] = ""
     arguments: Annotated[dict[str, Any] | None, Meta(description="Compared to find loops.")] = None
     output: Annotated[str | None, Meta(description="So far. A change is progress.")] = None
     pid: Annotated[Pid | None, Meta(description="A shell command's process.")] = None
     child: Id | None = None
     background: Annotated[bool, Meta(description="The step does not wait for it.")] = False
+    detached: Annotated[bool, Meta(description="It runs on after its turn, until ended.")] = False
+    timeout: Annotated[Seconds | None, Meta(description="Its own argument; 0 is none.")] = None
     timer: Timer | None = None
     ended: Time | None = None
     result: str = ""
@@ -87,6 +118,7 @@ class Retry(Strict):
     at: Time
     next_at: Time | None = None
     error: str = ""
+    at_the_latest: Annotated[bool, Meta(description="It may try before `next_at`.")] = False
 
 
 class Phase(Strict):
@@ -95,6 +127,8 @@ class Phase(Strict):
     name: Annotated[str, Meta(description='Completes "it is …".')]
     at: Time
     visible: bool = True
+    waits_for: Literal["hook", "mcp"] | None = None
+    subject: Annotated[Label, Meta(description="The name of that hook or MCP server.")] = ""
 
 
 class BaseAsk(Strict, kw_only=True, tag_field="kind"):
@@ -106,6 +140,9 @@ class BaseAsk(Strict, kw_only=True, tag_field="kind"):
     reason: Annotated[str, Meta(description="The agent's justification.")] = ""
     always: Annotated[list[str], Meta(description="What Always would approve, if offered.")] = []
     incomplete: Annotated[bool, Meta(description="Only a person may allow it.")] = False
+    reserved: Annotated[str, Meta(description="Why an administrator wants a person to.")] = ""
+    hidden: Annotated[bool, Meta(description="Its own dialog waits for `hand_back`.")] = False
+    hand_back: Annotated[Time | None, Meta(description="It is hidden only until then.")] = None
 
 
 class ShellAsk(BaseAsk, tag="shell"):
@@ -125,9 +162,11 @@ class EditAsk(BaseAsk, tag="edit"):
 
 
 class ReadAsk(BaseAsk, tag="read"):
-    """May these files be read?"""
+    """May these files be read, listed or searched?"""
 
-    paths: Annotated[list[str], Meta(min_length=1)]
+    paths: Annotated[list[str], Meta(min_length=1, description="For a search, its filters too.")]
+    tool: Literal["read", "grep", "glob", "list", "search"] = "read"
+    expression: Annotated[str, Meta(description="What a search looks for.")] = ""
 
 
 class ToolAsk(BaseAsk, tag="tool"):
@@ -155,6 +194,7 @@ class PlanAsk(BaseAsk, tag="plan"):
     """May the work on this plan start?"""
 
     plan: str
+    choices: Annotated[list[Label], Meta(description="Ways to approve, the least first.")] = []
 
 
 class DialogAsk(BaseAsk, tag="dialog"):
@@ -166,20 +206,29 @@ class DialogAsk(BaseAsk, tag="dialog"):
 AnyAsk = ShellAsk | EditAsk | ReadAsk | ToolAsk | QuestionAsk | PlanAsk | DialogAsk
 
 
-class Session(states.SessionState, forbid_unknown_fields=True):
+class Session(Strict):
     """The whole present state of a conversation, or of a subagent of its `parent`."""
 
     id: Id
     parent: Id | None = None
+    directory: str | None = None
+    title: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    background: Annotated[bool | None, Meta(description="Its parent does not wait for it.")] = None
     cost: Annotated[Dollars | None, Meta(description="US dollars, without subagents.")] = None
     tokens: Count | None = None
+    usage: Usage | None = None
+    before: Annotated[Spent | None, Meta(description="The totals when `turn` began.")] = None
     turn: Turn | None = None
     previous: Annotated[Turn | None, Meta(description="The turn before `turn`.")] = None
-    steps: Annotated[Sequence[Step], Meta(max_length=100, description="The last few.")] = []
+    steps: Annotated[list[Step], Meta(max_length=100, description="The last few.")] = []
     progressed: Annotated[Time | None, Meta(description="The model's latest output.")] = None
+    thinking: bool = False
     text: Annotated[str, Meta(description="What the model wrote since the last report.")] = ""
-    said: Words | None = None
+    said: Annotated[Words | None, Meta(description="The model's last, to the person.")] = None
     compacted: Time | None = None
+    sent_back: Annotated[Words | None, Meta(description="Why a hook refused its answer.")] = None
     calls: Annotated[
         list[Call], Meta(max_length=300, description="Those that run, and the last few that ended.")
     ] = []
@@ -191,9 +240,18 @@ class Session(states.SessionState, forbid_unknown_fields=True):
     clients: Annotated[list[Pid], Meta(max_length=16, description="Processes that show it.")] = []
     closed: Annotated[bool, Meta(description="The person has closed it.")] = False
 
+    @property
+    def running(self) -> bool:
+        return self.turn is not None and self.turn.ended is None
 
-class Result(states.Result, forbid_unknown_fields=True):
+
+class Result(Strict):
     """What came of an order. It is not `done` if there was nothing left to do."""
+
+    order: str
+    done: bool = True
+    error: str = ""
+    conversation: Conversation | None = None
 
 
 class Caller(Strict, kw_only=True):
@@ -206,18 +264,27 @@ class Caller(Strict, kw_only=True):
     ] = None
 
 
-class Report(Caller):
-    """The body of `report`: each session that changed, or all of them if it is `whole`."""
+S = TypeVar("S", bound=Session)
+
+
+class Head(Caller):
+    """What a report says of its program."""
 
     label: Annotated[Label, Meta(min_length=1)]
     version: Label = ""
     abilities: frozenset[Ability] = frozenset()
+    conversations: Annotated[bool, Meta(description="It obeys `conversation`.")] = False
     notice: Annotated[str, Meta(max_length=1000, description="A standing warning.")] = ""
     sequence: Annotated[Count, Meta(description="A report with a lower one is ignored.")] = 0
     whole: bool = False
-    sessions: Annotated[list[Session], Meta(max_length=MAX_SESSIONS)] = []
     results: Annotated[list[Result], Meta(max_length=1000)] = []
     leaving: Annotated[bool, Meta(description="The program is exiting normally.")] = False
+
+
+class Report(Head):
+    """The body of `report`: each session that changed, or all of them if it is `whole`."""
+
+    sessions: Annotated[list[Session], Meta(max_length=MAX_SESSIONS)] = []
 
 
 class Receipt(Strict):
