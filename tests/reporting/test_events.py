@@ -59,12 +59,24 @@ def test_a_detached_command_is_told_of_while_idle_and_before_its_turn_ends():
     assert news(idle(None), idle(9.0)) == [CallEnded("s", "b", at=9.0)]
 
 
-def test_what_a_turn_spent_comes_after_its_start():
-    state = Session("s", turn=Turn(1.0, 2.0), tokens=900, before=Spent(tokens=200))
+def test_a_turn_is_charged_from_its_start_and_a_first_one_from_nothing():
+    def start(**turns):
+        return news(None, Session("s", tokens=900, **turns))[1].spent_before
 
-    before, start, after, _ = account(state)
+    assert start(turn=Turn(3.0, spent_before=Spent(0.5, 200))) == (0.5, 200)
+    assert start(turn=Turn(3.0)) == (0, 0)
+    assert start(turn=Turn(3.0), previous=Turn(1.0, 2.0)) is None
 
-    assert (before.tokens, type(start), after.tokens) == (200, TurnStarted, 900)
+
+def test_a_turn_that_began_and_ended_between_two_reports_is_told():
+    new = Session("s", turn=Turn(6.0), previous=Turn(3.0, 5.0, Outcome.FAILED))
+
+    assert news(Session("s", turn=Turn(1.0)), new) == [
+        TurnEnded("s", at=3.0),
+        TurnStarted("s", 3.0),
+        TurnEnded("s", Outcome.FAILED, at=5.0),
+        TurnStarted("s", 6.0),
+    ]
 
 
 def test_a_call_of_the_wait_tool_is_a_wait():

@@ -50,6 +50,7 @@ def _ask(ids: Ids, state: reports.Session, ask: reports.AnyAsk) -> Ask:
         case reports.QuestionAsk():
             return build.question_ask(id, session, map(_question, ask.questions), **facts)
         case reports.PlanAsk():
+            facts["choices"] = tuple(map(Option, ask.choices))
             return build.plan_ask(id, session, ask.plan, **facts)
         case reports.DialogAsk():
             return build.terminal_only_ask(id, session, ask.where, **facts)

@@ -24,6 +24,7 @@ from unstick._platform.processes import is_alive
 
 LOOK_EVERY = 0.5
 JUST_HEARD = 3.0
+LAST_REPORTS_WITHIN = 25
 
 
 class ReporterConnection(Connection, Generic[S]):
@@ -84,6 +85,7 @@ class ReporterConnection(Connection, Generic[S]):
                     decision.message,
                     typed,
                     [list(answer) for answer in decision.answers],
+                    decision.choice,
                 )
             case orders.HandBack(_, ask):
                 return wire.HandBack(own(ask.session), key) if (key := self._own_ask(ask)) else None
@@ -114,10 +116,12 @@ class ReporterConnection(Connection, Generic[S]):
         return session.asks, session.directory, session.running
 
     async def _until_exit(self) -> None:
-        while True:
+        while not self._reporter.head.leaving and is_alive(self._reporter.process):
             await asyncio.sleep(LOOK_EVERY)
-            if self._reporter.head.leaving or not is_alive(self._reporter.process):
-                return
+        # Its last reports may still wait in the socket. These short sleeps count turns of the
+        # event loop, so a freeze of Unstick does not use them up.
+        for _ in range(LAST_REPORTS_WITHIN):
+            await asyncio.sleep(0.02)
 
     @property
     def _label(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import msgspec
 from msgspec.structs import astuple
 
 from unstick._adapters.reporting import reports
@@ -16,7 +17,7 @@ _Timed = tuple[float, e.SessionEvent]
 
 def account(state: Session) -> list[e.SessionEvent]:
     """The latest turn, as the events that a listener from its start would have had."""
-    seen, turn = _seen(state, state), state.turn
+    seen, turn = _seen(state), state.turn
     # Detached calls come first, so that a turn never ends with nothing known to run on.
     detached: list[e.SessionEvent] = [
         _call(state, call) if call.ended is None else _return(state, call)
@@ -25,12 +26,7 @@ def account(state: Session) -> list[e.SessionEvent]:
     ]
     if turn is None:
         return [seen, *detached]
-    started = e.TurnStarted(state.id, turn.started, turn.by_agent)
-    # What a turn spent is what is added after its start, also for a listener who joins late.
-    events: list[e.SessionEvent] = (
-        [_seen(state, state.before), started, seen] if state.before else [seen, started]
-    )
-    events += detached
+    events: list[e.SessionEvent] = [seen, _start(state, turn), *detached]
     events += [event for _, event in sorted(_happenings(state, turn), key=lambda pair: pair[0])]
     if turn.ended is not None:
         return [*events, _end(state, turn)]
@@ -41,6 +37,10 @@ def account(state: Session) -> list[e.SessionEvent]:
 def news(old: Session | None, new: Session) -> list[e.SessionEvent]:
     """What happened between two reports of a session."""
     if old is None:
+        if new.turn and not (new.turn.spent_before or new.previous):  # it spent all in this turn
+            new = msgspec.structs.replace(
+                new, turn=msgspec.structs.replace(new.turn, spent_before=reports.Spent())
+            )
         return _with_text(account(new), new.text)
     if old == new and not new.text:
         return []
@@ -50,9 +50,20 @@ def news(old: Session | None, new: Session) -> list[e.SessionEvent]:
         known.setdefault(_subject(event), []).append(event)
     told = _with_text(account(new), new.text)
     events = [event for event in told if event not in known.get(_subject(event), ())]
-    if old.running and old.turn and new.turn and old.turn.started != new.turn.started:
-        events.insert(0, _end(new, new.previous or Turn(old.turn.started, new.turn.started)))
-    return events
+    return [*_turns_between(old, new), *events]
+
+
+def _turns_between(old: Session, new: Session) -> Iterator[e.SessionEvent]:
+    """The end of the turn that was running, and a turn that both began and ended unreported."""
+    last, previous = old.turn, new.previous
+    if not new.turn or (last and last.started == new.turn.started):
+        return
+    unseen = previous if previous and (not last or previous.started > last.started) else None
+    if last and old.running:
+        presumed = Turn(last.started, (unseen or new.turn).started)
+        yield _end(new, previous if previous and not unseen else presumed)
+    if unseen:
+        yield from (_start(new, unseen), _end(new, unseen))
 
 
 def _subject(event: e.SessionEvent) -> object:
@@ -63,7 +74,7 @@ def _with_text(events: Sequence[e.SessionEvent], text: str) -> list[e.SessionEve
     return [replace(each, text=text) if isinstance(each, e.Progressed) else each for each in events]
 
 
-def _seen(state: Session, spent: Session | reports.Spent) -> e.SessionSeen:
+def _seen(state: Session) -> e.SessionSeen:
     return e.SessionSeen(
         state.id,
         parent=state.parent,
@@ -71,9 +82,10 @@ def _seen(state: Session, spent: Session | reports.Spent) -> e.SessionSeen:
         title=state.title,
         agent=state.agent,
         model=state.model,
-        cost=spent.cost,
-        tokens=spent.tokens,
-        usage=Usage(*astuple(spent.usage)) if spent.usage else None,
+        cost=state.cost,
+        tokens=state.tokens,
+        usage=Usage(*astuple(state.usage)) if state.usage else None,
+        costless=state.costless,
         background=state.background,
         attended=state.attended,
         clients=tuple(state.clients),
@@ -130,6 +142,11 @@ def _call(state: Session, call: reports.Call) -> e.CallSeen:
 
 def _return(state: Session, call: reports.Call) -> e.CallEnded:
     return e.CallEnded(state.id, call.id, call.result, call.ended, call.timed_out)
+
+
+def _start(state: Session, turn: Turn) -> e.TurnStarted:
+    before = (spent.cost or 0.0, spent.tokens or 0) if (spent := turn.spent_before) else None
+    return e.TurnStarted(state.id, turn.started, turn.by_agent, before)
 
 
 def _end(state: Session, turn: Turn) -> e.TurnEnded:

@@ -35,6 +35,13 @@ class Wake(Strict):
     at: Time | None = None
 
 
+class Spent(Strict):
+    """A session's totals as a turn began."""
+
+    cost: Dollars | None = None
+    tokens: Count | None = None
+
+
 class Turn(Strict):
     """The work from one prompt to its end. It runs until it has `ended`."""
 
@@ -47,6 +54,7 @@ class Turn(Strict):
     by_agent: Annotated[bool, Meta(description="Nobody prompted this turn.")] = False
     context_full: Annotated[bool, Meta(description="It failed for that reason.")] = False
     wakes: Wake | None = None
+    spent_before: Spent | None = None
 
 
 class Step(Strict):
@@ -70,14 +78,6 @@ class Usage(Strict):
     output: Count = 0
     cache_read: Count = 0
     cache_write: Count = 0
-
-
-class Spent(Strict):
-    """A session's totals at some earlier time."""
-
-    cost: Dollars | None = None
-    tokens: Count | None = None
-    usage: Usage | None = None
 
 
 class Timer(Strict):
@@ -219,7 +219,7 @@ class Session(Strict):
     cost: Annotated[Dollars | None, Meta(description="US dollars, without subagents.")] = None
     tokens: Count | None = None
     usage: Usage | None = None
-    before: Annotated[Spent | None, Meta(description="The totals when `turn` began.")] = None
+    costless: Annotated[bool | None, Meta(description="Never estimate a cost.")] = None
     turn: Turn | None = None
     previous: Annotated[Turn | None, Meta(description="The turn before `turn`.")] = None
     steps: Annotated[list[Step], Meta(max_length=100, description="The last few.")] = []

@@ -54,15 +54,15 @@ class ReportingSource(Source):
             return msgspec.to_builtins(self._take(read_body(body, Report), pid))
         if route == "orders":
             caller = read_body(body, Caller)
-            if reporter := self._known(caller, _agent(caller, pid)):
+            if reporter := self._known(caller, pid):
                 return await reporter.next_orders()
             raise RefusedError("this instance is not known: send a whole report first")
         raise RefusedError(f"no route {route!r}; the routes are report and orders")
 
     def _take(self, report: Report, peer: int | None) -> Receipt:
-        process = _agent(report, peer)
-        if reporter := self._known(report, process):
+        if reporter := self._known(report, peer):
             return reporter.take(report, report.sessions)
+        process = _agent(report, peer)
         if not report.whole:
             return Receipt(resend=True)
         if len(self._reporters) >= MAX_REPORTERS:
@@ -74,11 +74,13 @@ class ReportingSource(Source):
         self.changed()
         return receipt
 
-    def _known(self, caller: Caller, process: psutil.Process) -> Reporter[Session] | None:
+    def _known(self, caller: Caller, peer: int | None) -> Reporter[Session] | None:
         reporter = self._reporters.get(self._url(caller))
         if reporter is None or reporter.told_all:
             return None
-        if reporter.process != process:
+        # A program that has exited can still be heard: its last report waited in the socket.
+        late = reporter.process.pid == (caller.pid or peer) and not is_alive(reporter.process)
+        if not late and reporter.process != _agent(caller, peer):
             raise RefusedError("this instance is another process's: choose a new random one")
         return reporter
 

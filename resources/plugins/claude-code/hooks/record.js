@@ -100,10 +100,9 @@ export class Record {
       loop.turn.id = id;
       return;
     }
-    const turn = { id, started: now(), by_agent: byAgent };
-    const before = { cost: loop.cost, tokens: loop.tokens ?? 0, usage: loop.usage ?? {} };
+    const turn = { id, started: now(), by_agent: byAgent, spent_before: { cost: loop.cost, tokens: loop.tokens } };
     const fresh = { steps: [], calls: [], progressed: null, retry: null, limit: null, error: "" };
-    this.update(loop, { ...fresh, interrupted: false, answered: false, previous: loop.turn, turn, before });
+    this.update(loop, { ...fresh, interrupted: false, answered: false, previous: loop.turn, turn });
   }
 
   endTurn(loop, end) {

@@ -13,7 +13,7 @@ const FAILED = "the provider failed (its terminal says why)";
 
 const pick = (from, keys) => (from ? Object.fromEntries(keys.split(" ").map((key) => [key, from[key] ?? undefined])) : undefined);
 
-const turnOf = (turn) => pick(turn, "started ended outcome error resets_at resumes by_agent");
+const turnOf = (turn) => pick(turn, "started ended outcome error resets_at resumes by_agent spent_before context_full wakes");
 
 const callOf = (call) => ({
   ...pick(call, "id tool started ended result timed_out child background timer"),
@@ -50,7 +50,7 @@ export function sessionOf(loop, { facts, pid }) {
   const calls = loop.calls.filter((call) => !moved.has(call.id));
   const { retry, parent } = loop;
   return {
-    ...pick(loop, "id parent directory agent background cost tokens usage before steps progressed thinking text said compacted phase waiting"),
+    ...pick(loop, "id parent directory agent background cost tokens usage steps progressed thinking text said compacted phase waiting"),
     title: loop.title || (parent ? null : "New conversation"),
     model: loop.model && `anthropic/${loop.model}`,
     attended: !parent && facts.attended,
