@@ -92,6 +92,7 @@ def ask_row(id="per_1", command="git push", **changes):
         "always": ["git push *"],
         "always_scope": "in every session of this project",
         "reject_takes": [],
+        "hidden": False,
         "hand_back_at": None,
         "decision": None,
         "held": "",

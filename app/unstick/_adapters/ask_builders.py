@@ -13,7 +13,7 @@ from unstick._adapters.symlinks import TooManyPathsError, link_targets
 from unstick._core.approval.shell_subjects import MAX_NAMED, folders_of, named_by
 from unstick._core.approval.shell_syntax import HOLE, Command, NotUnderstoodError, parse
 from unstick._core.approval.subjects import absolute, as_shown
-from unstick._core.model.asks import Ask, AskKind, Question
+from unstick._core.model.asks import Ask, AskKind, Option, Question
 from unstick._core.model.size_caps import MAX_COMMAND, MAX_PATTERNS
 
 _LONGEST_PATH = 4096
@@ -30,7 +30,10 @@ class Facts(TypedDict, total=False):
     rejects_siblings: bool
     call: str | None
     at: float | None
+    choices: tuple[Option, ...]
+    hidden: bool
     hand_back_at: float | None
+    at_once: bool
     terminal_only: str
     truncated: bool
     sandbox: str

@@ -219,6 +219,7 @@ def ask_row(state: State, session: Session, pending: PendingAsk, now: float) -> 
         "always": [] if server.lack(Ability.REPLY_ALWAYS) else list(ask.always),
         "always_scope": ask.always_scope,
         "reject_takes": [each.ask.id for each in policy.taken_by_reject(session, ask)],
+        "hidden": ask.hidden or ask.hand_back_at is not None,
         "hand_back_at": ask.hand_back_at,
         "decision": (
             {"reply": decision.reply.value, "actor": decision.actor, "error": pending.error}

@@ -15,7 +15,7 @@ import httpx
 import jsonschema
 import pytest
 
-from unstick._adapters.reporting.public import schema
+from unstick._adapters.reporting import schema
 from unstick._core.api import requests as r
 from unstick._core.model.abilities import Ability
 from unstick._platform import local_sockets

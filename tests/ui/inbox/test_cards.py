@@ -187,7 +187,9 @@ async def test_a_rule_is_added_to_the_config_with_its_comments_kept(tmp_path):
 @on_qt_loop
 async def test_a_held_ask_says_when_it_goes_back_and_can_go_now(tmp_path):
     ask = ask_row()
-    async with fed_window(tmp_path, asks=[ask | {"hand_back_at": ask["asked_at"] + 600}]) as person:
+    async with fed_window(
+        tmp_path, asks=[ask | {"hidden": True, "hand_back_at": ask["asked_at"] + 600}]
+    ) as person:
         assert "Goes back to the agent's terminal in" in texts(await person.card())
         person.press("N", "B")
         assert await sent(person) == [HandBack("per_1")]

@@ -186,6 +186,7 @@ class AskRow(TypedDict):
     always: list[str]  # empty: Always is not on offer
     always_scope: str
     reject_takes: list[str]  # the ids of the asks that a reject takes with it
+    hidden: bool
     hand_back_at: float | None
     decision: DecisionRow | None
     held: str  # why an automatic reject is waiting, if one is

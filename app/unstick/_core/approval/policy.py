@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unstick._core.approval.rulebook import consult, describe
 from unstick._core.approval.subjects import call_of
 from unstick._core.availability import ask_obstacle
-from unstick._core.model.asks import Ask, AskKind, Decision, Reply
+from unstick._core.model.asks import AGENT, Ask, AskKind, Decision, Reply
 from unstick._core.model.config import Policy, Rule
 from unstick._core.model.ruling import Grounds, Ruling
 from unstick._core.model.state import PendingAsk, Session, State
@@ -98,7 +98,7 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
     ):
         return None
     action, rule = _verdict(ask, ruled(state, session, pending)[1], policy_for(state, session))
-    if rule is None and now < _policy_due(pending, config.asks.wait):
+    if rule is None and not ask.at_once and now < _policy_due(pending, config.asks.wait):
         action = Policy.PROMPT
     actor = "rule" if rule else "policy"
     why = describe(rule) if rule else f"policy {action}"
@@ -107,6 +107,8 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
     if action is Policy.DENY:
         message = _refusal(ask, f"The user's standing {actor} denies this.")
         return Decision(Reply.REJECT, actor, message, why=why)
+    if ask.at_once:
+        return Decision(Reply.REJECT, AGENT, why="no rule allows it, and the run waits for nobody")
     timeout = config.asks.timeout
     graced = pending.at <= server.grace_from and now < server.grace_from + config.limits.grace
     if timeout and now >= pending.at + timeout and not graced:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+AGENT = "agent"  # the actor of an agent's own refusal of an ask that is `at_once`
+
 
 class Reply(StrEnum):
     ONCE = "once"
@@ -56,8 +58,9 @@ class Ask:
     rejects_siblings: bool = False  # a reject takes the session's other permission asks with it
     call: str | None = None  # the call that it blocks
     at: float | None = None  # when it was raised; None where a list gave no time
-    # When the ask goes back to the agent's terminal, if holding it here hides it there.
-    hand_back_at: float | None = None
+    hidden: bool = False  # holding it here keeps its dialog from the terminal, until handed back
+    hand_back_at: float | None = None  # when a hidden ask goes back by itself, if it does
+    at_once: bool = False  # nobody can be waited for: the agent refuses what no rule answers
     terminal_only: str = ""  # why only the agent's own terminal can answer it, if so
     truncated: bool = False  # cut to a limit, or not wholly known: never approved automatically
     kind: AskKind = AskKind.TOOL

@@ -1,6 +1,6 @@
 """Take what the proxies post to /v1/agents/acp."""
 
-from unstick._adapters.reporting.public.source import ReportingSource
+from unstick._adapters.reporting.source import ReportingSource
 from unstick._runtimes.acp.manifest import MANIFEST
 
 

@@ -158,7 +158,7 @@ class AskCard(Card):
             return "This is a question: answer it, or reject it."
         if action is actions.MAKE_RULE and row["subject"] in ("plan", "dialog"):
             return f"No rule answers a {row['subject']}."
-        if action is actions.HAND_BACK and row["hand_back_at"] is None:
+        if action is actions.HAND_BACK and not row["hidden"]:
             return "This ask is not being held back from the agent's terminal."
         if action not in (*_REPLIES.values(), actions.ANSWER):
             return ""
