@@ -95,7 +95,3 @@ def same_process(known: Process) -> psutil.Process | None:
         if process.create_time() == known.created and is_ours(process):
             return process
     return None
-
-
-def leads_its_group(process: psutil.Process) -> bool:
-    return os.getpgid(process.pid) == process.pid

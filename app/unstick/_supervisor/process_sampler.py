@@ -1,128 +1,129 @@
-"""Watch the processes of local shell commands, because CPU use is progress."""
+"""Look at local processes: whether each command works or is blocked, and each agent runs."""
 
-import re
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 
 from unstick._core.availability import commands
-from unstick._core.model.events import Process, ProcessesSampled
+from unstick._core.model.blocked import Blocker, Lock
+from unstick._core.model.events import ProcessesSampled
+from unstick._core.model.facts import AgentSampled
 from unstick._core.model.size_caps import SAME_MOMENT
 from unstick._core.model.state import Call, Server, Session
-from unstick._core.text import clip
-from unstick._platform.cpu_time import cpu_seconds
-from unstick._platform.processes import leads_its_group
+from unstick._platform import command_lines
+from unstick._platform.blocking.tcp import Tcp
+from unstick._platform.blocking.watch import CommandWatch
+from unstick._platform.halts import AgentWatch
+from unstick._platform.process_table import ProcessTable
 from unstick._supervisor.context import Context
 
 SAMPLE_EVERY = 1.5
 MAX_PROCESSES = 200  # shown for one command
 
-_QUOTING = re.compile(r"""[\s'"\\]""")
+_Key = tuple[str, str]  # a session's id and its call's token
 
 
 class ProcessSampler:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._cpu: dict[psutil.Process, float] = {}
-        self._sampled_at = time.time()
+        self._table = ProcessTable()
+        self._commands: dict[_Key, CommandWatch] = {}
+        self._agents: dict[str, AgentWatch] = {}
 
     async def sample(self) -> None:
+        self._sample_agents()
         state = self._context.state
         by_server: dict[str, list[tuple[Session, Call]]] = defaultdict(list)
         for session in state.sessions.values():
-            if session.calls:
+            if session.calls and session.server in self._agents:
                 by_server[session.server] += [(session, call) for call in commands(session)]
-        before, self._cpu = self._cpu, {}
-        since, self._sampled_at = self._sampled_at, time.time()
+        running = {(s.id, call.token) for calls in by_server.values() for s, call in calls}
+        self._commands = {key: each for key, each in self._commands.items() if key in running}
+        if not running:
+            self._table = ProcessTable()
+            return
+        self._table.refresh()
+        tcp = Tcp()
         for server_id, calls in by_server.items():
-            server = state.servers[server_id]
+            if (server := state.servers[server_id]).in_contact:
+                self._find_processes(self._agents[server_id].process, calls)
+                for session, call in calls:
+                    self._sample_command(server, session, call, tcp)
+
+    def _sample_agents(self) -> None:
+        before, self._agents = self._agents, {}
+        for server in self._context.state.servers.values():
             # A server has a pid only if it is this user's process on this machine.
-            if calls and server.in_contact and server.info and server.info.pid:
-                with suppress(psutil.Error):
-                    self._sample_server(
-                        server, psutil.Process(server.info.pid), calls, before, since
-                    )
-
-    def _sample_server(
-        self,
-        server: Server,
-        agent: psutil.Process,
-        calls: list[tuple[Session, Call]],
-        before: dict[psutil.Process, float],
-        since: float,
-    ) -> None:
-        children: dict[int, list[psutil.Process]] = defaultdict(list)
-        for process in agent.children(recursive=True):
+            pid = server.info.pid if server.info and not server.ended else None
+            watch = before.get(server.id)
+            known, halt = watch.halt if watch else None, None
             with suppress(psutil.Error):
-                children[process.ppid()].append(process)
-        free = {process.pid: process for process in _family(agent, children)[1:]}
-        # Calls whose process is known go first, so that the others cannot claim it.
-        for session, call in sorted(
-            calls, key=lambda pair: (not (pair[1].pid or pair[1].processes), pair[1].started)
-        ):
-            leader = _leader(call, free)
-            family = _family(leader, children) if leader else []
-            rows = []
-            for process in family:
-                free.pop(process.pid, None)
-                with suppress(psutil.Error):
-                    rows.append(self._measure(process, before, since))
-            if rows or call.processes:
-                rows[1:] = sorted(rows[1:], key=lambda row: -row.cpu_percent)[: MAX_PROCESSES - 1]
-                self._context.emit(server, ProcessesSampled(session.id, call.id, tuple(rows)))
+                if pid:
+                    watch = watch if watch and watch.process.pid == pid else AgentWatch(pid)
+                    halt = watch.sample(self._context.now())
+                    self._agents[server.id] = watch
+            if halt != known:
+                self._context.apply(AgentSampled(server.id, halt))
 
-    def _measure(
-        self, process: psutil.Process, before: dict[psutil.Process, float], since: float
-    ) -> Process:
-        with process.oneshot():
-            # Children's time too: a build's compilers come and go between two samples.
-            used = self._cpu[process] = cpu_seconds(process)
-            created = process.create_time()
-            earlier = before.get(process, 0.0 if created >= since - SAME_MOMENT else used)
-            percent = 100 * (used - earlier) / max(SAMPLE_EVERY / 2, self._sampled_at - since)
-            command = clip(" ".join(process.cmdline()) or process.name(), 500)
-            return Process(
-                process.pid,
-                created,
-                process.ppid(),
-                command,
-                round(percent, 1),
-                process.memory_info().rss,
+    def _find_processes(self, agent: psutil.Process, calls: Sequence[tuple[Session, Call]]) -> None:
+        """Start watching those calls whose process can be told, the surest first."""
+        lost = {}
+        for session, call in sorted(calls, key=lambda pair: pair[1].started):
+            watch = self._commands.get(key := (session.id, call.token))
+            if not watch or (call.pid and call.pid != watch.leader and self._table.get(call.pid)):
+                self._commands.pop(key, None)
+                lost[key] = call
+        if not lost:
+            return
+        taken = {process.pid for watch in self._commands.values() for process in watch.members}
+        below = self._table.family([agent.pid])[1:]
+        for fits in (_is_named, _by_line(command_lines.runs), _by_line(command_lines.became)):
+            for key, call in list(lost.items()):
+                free = (process for process in below if process.pid not in taken)
+                if leader := next(_fitting(free, call, fits), None):
+                    self._commands[key] = CommandWatch(leader.pid, agent, time.time())
+                    taken |= {process.pid for process in self._table.family([leader.pid])}
+                    del lost[key]
+
+    def _sample_command(self, server: Server, session: Session, call: Call, tcp: Tcp) -> None:
+        if not (watch := self._commands.get((session.id, call.token))):
+            return
+        sample = watch.sample(self._table, tcp, call.output, time.time())
+        if sample and (sample.processes or call.processes):
+            busiest = sorted(sample.processes[1:], key=lambda row: -row.cpu_percent)
+            shown = (*sample.processes[:1], *busiest[: MAX_PROCESSES - 1])
+            blocker = self._with_holder(sample.blocker)
+            self._context.emit(
+                server, ProcessesSampled(session.id, call.id, shown, sample.active, blocker)
             )
+        if not watch.members:  # it may have been something else that had the line in it
+            del self._commands[session.id, call.token]
+
+    def _with_holder(self, blocker: Blocker | None) -> Blocker | None:
+        if isinstance(blocker, Lock):
+            for (session, _), watch in self._commands.items():
+                if any(process.pid == blocker.holder_pid for process in watch.members):
+                    return replace(blocker, holder_session=session)
+        return blocker
 
 
-def _family(top: psutil.Process, children: dict[int, list[psutil.Process]]) -> list[psutil.Process]:
-    family = [top]
-    for process in family:
-        family += children.get(process.pid, ())
-    return family
+_Fits = Callable[[psutil.Process, Call], bool]
 
 
-def _leader(call: Call, free: dict[int, psutil.Process]) -> psutil.Process | None:
-    """The command's own process among the server's descendants, which come nearest first."""
-    known = call.processes[0] if call.processes else None
-    if pid := call.pid or (known and known.pid):
-        candidates = [free[pid]] if pid in free else []
-    else:
-        candidates = [process for process in free.values() if _runs(process, call.summary)]
-    for process in candidates:
+def _is_named(process: psutil.Process, call: Call) -> bool:
+    return process.pid == call.pid
+
+
+def _by_line(matches: Callable[[psutil.Process, str], bool]) -> _Fits:
+    return lambda process, call: not call.pid and matches(process, call.summary)
+
+
+def _fitting(free: Iterator[psutil.Process], call: Call, fits: _Fits) -> Iterator[psutil.Process]:
+    for process in free:
         with suppress(psutil.Error):
-            created = process.create_time()
-            if (
-                created == known.created
-                if known and known.pid == process.pid
-                else created >= call.started - SAME_MOMENT
-            ):
-                return process
-    return None
-
-
-def _runs(process: psutil.Process, line: str) -> bool:
-    """A shell's arguments hold the line; one that has exec'd its last command is part of it."""
-    with suppress(psutil.Error, OSError):
-        seen, wanted = _QUOTING.sub("", "".join(process.cmdline())), _QUOTING.sub("", line)
-        if seen and wanted:
-            return wanted[:200] in seen or (seen[:200] in wanted and leads_its_group(process))
-    return False
+            if process.create_time() >= call.started - SAME_MOMENT and fits(process, call):
+                yield process

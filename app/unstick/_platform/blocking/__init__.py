@@ -1,0 +1,10 @@
+"""Whether a command is getting anywhere, and if not, what it waits on. See docs/causes.md.
+
+    watch      one command over time: its activity, and its blocker once it is quiet
+    verdict    the rules that name a blocker from one look at a quiet tree of processes
+    look       one process's threads, open files and terminal
+    tcp        its connections, and the bytes that have crossed them
+    locks      who holds a file lock, and who waits for it
+
+All of it only looks. Nothing attaches to a process, reads its terminal or needs to be root.
+"""

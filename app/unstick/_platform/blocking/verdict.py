@@ -1,0 +1,238 @@
+"""Name what a quiet tree of processes waits on, or nothing if the signs do not settle it."""
+
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import psutil
+
+from unstick._core.model.blocked import (
+    Blocker,
+    Input,
+    Lock,
+    Network,
+    Polling,
+    Serving,
+    Sleeping,
+    Watching,
+)
+from unstick._core.text import clip
+from unstick._platform.blocking.locks import FileLock, file_locks
+from unstick._platform.blocking.look import Look, Wait
+from unstick._platform.processes import terminal_of
+
+_EDITOR = re.compile(r"(n?vim?|view|nano|pico|emacs|micro|hx|joe|kak|mcedit|editor)([.-].*)?")
+_SCRIPTED = frozenset({"-es", "-Es", "--headless", "--batch", "-batch", "--script", "--daemon"})
+_PAGERS = frozenset({"less", "more", "most", "pager"})
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    looks: Sequence[Look]  # the command's own process first
+    parents: Collection[int]  # the pids among them that have children
+    woken: Collection[int]  # those that have woken since the tree fell quiet
+    ticking: Collection[int]  # those that wake all the time
+    prompted: bool  # its output ends in the middle of a line
+    agent: psutil.Process
+
+
+def blocker(scene: Scene) -> Blocker | None:
+    """The rules go from the surest sign to the least. A sleep ends, so it excuses what follows."""
+    for rule in (_keyboard, _lock, _sleep, _connection, _server, _watcher, _timer):
+        if found := next(rule(scene), None):
+            return found
+    return None
+
+
+def _keyboard(scene: Scene) -> Iterator[Input]:
+    # A program that holds the other side of a terminal, as a test may, can type into it.
+    for look in scene.looks:
+        drives = any(file.endswith("/ptmx") for file in look.files.values())
+        if drives and (look.name != "script" or next(_sleep(scene), None)):
+            return
+    for look in reversed(scene.looks):
+        program = _program(look)
+        if _EDITOR.fullmatch(look.name):
+            if _SCRIPTED.isdisjoint(look.arguments) and look.pid not in scene.parents:
+                yield Input(program, "editor")
+        elif look.name in _PAGERS:
+            if look.terminal_mode() == "keys" and _is_at_terminal(look):
+                yield Input(program, "pager")
+        elif _reads_terminal(look, scene):
+            yield Input(program, "password" if look.terminal_mode() == "secret" else "")
+        elif _reads_agents_pipe(look, scene):
+            yield Input(program)
+
+
+def _is_at_terminal(pager: Look) -> bool:
+    """Otherwise it only copies, or has yet to be given a page."""
+    return Wait.PIPE not in pager.waits and (not pager.files or 1 in pager.terminals)
+
+
+def _reads_terminal(look: Look, scene: Scene) -> bool:
+    if look.waits == [Wait.HIDDEN]:
+        return look.pid not in scene.parents and look.terminal_mode() == "secret"
+    if not (terminals := look.terminals):
+        return False
+    if look.watches_files or any(each.state == "listening" for each in look.sockets):
+        return False  # a dev server or a watcher also takes keys, but is not waiting for them
+    if Wait.READ in look.waits:
+        if not look.sockets:
+            return True
+        opened = "/dev/tty" in look.files.values()  # as ssh does, only in order to ask
+        return opened or look.terminal_mode() != "lines"
+    if look.pid in scene.parents or (look.sockets and not scene.prompted):
+        return False
+    if Wait.EPOLL in look.waits and look.polled & terminals:
+        return scene.prompted or look.pid not in scene.ticking
+    if look.waits[0] is Wait.POLL and not look.sockets:
+        # Which files it polls is hidden. But it has set the terminal's mode, unless the agent did.
+        return look.terminal_mode() in ("keys", "secret") and not _shares_terminal(look, scene)
+    return False
+
+
+def _shares_terminal(look: Look, scene: Scene) -> bool:
+    with suppress(psutil.Error):
+        return terminal_of(look.process) == terminal_of(scene.agent) != ""
+    return True
+
+
+def _reads_agents_pipe(look: Look, scene: Scene) -> bool:
+    """Its standard input is the one that the agent gave the command, and leaves open."""
+    stdin = look.files.get(0, "")
+    if not stdin.startswith(("pipe:", "socket:")) or stdin != scene.looks[0].files.get(0):
+        return False
+    if look.pid in scene.parents or look.sockets or look.watches_files:
+        return False
+    others = (each for each in scene.looks if each is not look)
+    if any(each.files.get(1) == stdin for each in others):
+        return False
+    if Wait.EPOLL in look.waits:
+        return 0 in look.polled and scene.prompted
+    streams = {look.files.get(fd) for fd in (0, 1, 2)}
+    more = (file for file in look.files.values() if file not in streams)
+    return look.waits[0] is Wait.PIPE and not any(f.startswith(("pipe:", "socket:")) for f in more)
+
+
+def _lock(scene: Scene) -> Iterator[Lock]:
+    if not any(look.files for look in scene.looks):
+        return
+    locks, pids = file_locks(), {look.pid for look in scene.looks}
+    for look in scene.looks if locks else ():
+        wanted = [lock for lock in locks if lock.wanted and lock.pid == look.pid]
+        # SQLite, apt and others do not queue for a lock: they sleep and try again.
+        retries = look.waits[0] is Wait.SLEEP and look.pid in scene.ticking
+        if not wanted and not retries:
+            continue
+        files = look.inodes()
+        for held in (lock for lock in locks if not lock.wanted):
+            queued = any((held.device, held.inode) == (each.device, each.inode) for each in wanted)
+            if held.pid in pids:
+                if queued and not next(_sleep(scene), None):  # it waits for itself
+                    yield _held(look, files.get(held.inode, ""), held)
+            elif queued or (retries and held.exclusive and held.inode in files and held.pid > 0):
+                yield _held(look, files.get(held.inode, ""), held)
+        if wanted and not next(_sleep(scene), None):  # its holder is in another namespace
+            yield Lock(_program(look), files.get(wanted[0].inode, ""))
+
+
+def _held(look: Look, file: str, lock: FileLock) -> Lock:
+    with suppress(psutil.Error, ValueError):  # whoever took it may have passed it on and ended
+        holder = psutil.Process(lock.pid)
+        command = clip(" ".join(holder.cmdline()) or holder.name(), 500)
+        return Lock(_program(look), file, lock.pid, command)
+    return Lock(_program(look), file)
+
+
+def _sleep(scene: Scene) -> Iterator[Sleeping | Polling]:
+    for look in scene.looks:
+        if look.name == "sleep":
+            yield Sleeping(_wakes_at(look))
+        elif Wait.SLEEP not in look.waits or _follows(look):
+            continue
+        elif look.pid not in scene.ticking:
+            yield Polling() if look.pid in scene.woken else Sleeping()
+        elif look.waits[0] is Wait.SLEEP and not _has_other_business(look, scene):
+            yield Polling()
+
+
+def _has_other_business(look: Look, scene: Scene) -> bool:
+    """A server's reloader, a supervisor of servers and a spinner all tick too."""
+    if look.pid in scene.parents:
+        return any(each.sockets or each.watches_files for each in scene.looks)
+    return bool(look.sockets or look.watches_files) and look.may_wait_in(*_FOR_SOCKETS)
+
+
+def _wakes_at(sleep: Look) -> float | None:
+    with suppress(ValueError, psutil.Error):
+        lengths = [
+            float(word[:-1]) * _UNITS[word[-1]] if word[-1] in _UNITS else float(word)
+            for word in sleep.arguments[1:]
+            if word
+        ]
+        if lengths and math.isfinite(sum(lengths)):
+            return sleep.process.create_time() + sum(lengths)
+    return None
+
+
+_FOR_SOCKETS = (Wait.READ, Wait.POLL, Wait.EPOLL, Wait.SOCKET)
+
+
+def _connection(scene: Scene) -> Iterator[Network]:
+    ports = {s.port for look in scene.looks for s in look.sockets if s.state == "listening"}
+    resident = ports or any(look.watches_files for look in scene.looks)
+    for look in reversed(scene.looks):
+        if not look.may_wait_in(*_FOR_SOCKETS) or any(s.port in ports for s in look.sockets):
+            continue
+        # Beside a server or a watcher, a connection to elsewhere is more likely an idle one.
+        asked = [s for s in look.sockets if s.peer and (not resident or s.peer_port in ports)]
+        asked = [each for each in asked if each.state == "connecting"] or asked
+        if len({each.peer for each in asked}) == 1 or (asked and asked[0].state == "connecting"):
+            yield Network(_program(look), asked[0].peer, asked[0].state == "connecting")
+
+
+def _server(scene: Scene) -> Iterator[Serving]:
+    for look in reversed(scene.looks):
+        ports = {each.port for each in look.sockets if each.state == "listening"}
+        calls_itself = any(each.peer_port in ports for each in look.sockets)  # so it is a test
+        if ports and not calls_itself and look.may_wait_in(*_FOR_SOCKETS):
+            yield Serving(_program(look), min(ports))
+
+
+def _watcher(scene: Scene) -> Iterator[Watching]:
+    for look in reversed(scene.looks):
+        if _follows(look) or (look.watches_files and look.may_wait_in(*_FOR_SOCKETS)):
+            yield Watching(_program(look))
+
+
+def _follows(look: Look) -> bool:
+    """`tail -f`, which sleeps and looks again where it cannot be told of changes."""
+    flags = (word for word in look.arguments[1:] if word.startswith("-"))
+    return look.name == "tail" and any(re.match(r"-\w*[fF]|--follow", flag) for flag in flags)
+
+
+def _timer(scene: Scene) -> Iterator[Sleeping | Polling]:
+    """Node.js exits when it has nothing to wait for. So with nothing to read, it has a timer."""
+    leaves = [look for look in scene.looks if look.pid not in scene.parents]
+    for look in leaves:
+        if _program(look) != "node" or look.waits[0] is not Wait.EPOLL:
+            continue
+        files = list(look.files.values())
+        polled = (look.files.get(fd, "") for fd in look.polled)
+        own = (
+            f.startswith("anon_inode:") or (f[:5] == "pipe:" and files.count(f) > 1) for f in polled
+        )
+        if all(own) and Wait.PIPE not in look.waits and Wait.POLL not in look.waits:
+            yield Polling() if look.pid in scene.ticking else Sleeping()
+
+
+def _program(look: Look) -> str:
+    """As a person knows it: Debian's vim is `vim.basic`, or `editor`, and Node.js `MainThread`."""
+    if look.name in ("editor", "pager", "MainThread", "node-MainThread"):
+        with suppress(psutil.Error):
+            return PurePath(look.process.exe()).name.partition(".")[0] or look.name
+    return look.name.partition(".")[0] if _EDITOR.fullmatch(look.name) else look.name

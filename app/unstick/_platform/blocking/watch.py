@@ -1,0 +1,217 @@
+"""Follow one command's processes over time: whether they get anywhere, and what blocks them."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import psutil
+
+from unstick._core.model.blocked import Blocker, Polling, Serving, Watching
+from unstick._core.model.events import Process
+from unstick._core.model.size_caps import SAME_MOMENT
+from unstick._core.spinners import is_redraw
+from unstick._core.text import clip, unstyled
+from unstick._platform.blocking import verdict
+from unstick._platform.blocking.look import Look, look_at
+from unstick._platform.blocking.tcp import Tcp
+from unstick._platform.cpu_time import cpu_seconds
+from unstick._platform.process_table import ProcessTable
+from unstick._platform.system import is_linux
+
+QUIET_FOR = 5.0  # seconds without activity before a blocker is named
+RECHECK_EVERY = 5.0  # seconds between looks at a tree in which nothing has changed for as long
+MAX_LOOKED_AT = 64  # processes; a larger tree is measured, but gets no blocker
+
+# Shares of a core that count as work. Below them are timers, spinners and garbage collection.
+BUSY = 0.02
+BUSY_RESIDENT = 0.08  # a server or watcher may keep checking its files for changes
+BUSY_POLLING = 0.25  # each check of a polling loop starts a program
+BULK = 64 * 1024  # bytes a second; fewer, if only read, are a look at a status or a setting
+_WAKE_UP = 8  # bytes that an event loop writes to wake itself
+
+
+class Sample(NamedTuple):
+    processes: tuple[Process, ...]
+    active: bool
+    blocker: Blocker | None
+
+
+@dataclass(slots=True)
+class _Totals:
+    """Of a tree. A process's figures include those of the children that it has waited for."""
+
+    cpu: float = 0.0
+    stored: int = 0  # bytes on their way to a disk
+    read: int = 0  # bytes, from whatever
+    written: int = 0
+    writes: int = 0
+
+
+class CommandWatch:
+    def __init__(self, leader: int, agent: psutil.Process, now: float) -> None:
+        self.leader, self._agent = leader, agent
+        self.members: list[psutil.Process] = []
+        self._sampled_at = self._active_at = now
+        self._cpu: dict[int, float] = {}
+        self._totals: _Totals | None = None
+        self._runnable: set[int] = set()
+        self._traffic: object = None
+        self._output, self._drawn_at = "", 0.0
+        self._pauses: deque[set[tuple[int, str, int]]] = deque(maxlen=6)  # `sleep`s, by sample
+        self._repeated: dict[tuple[int, str], int] = {}  # the last pid of each such `sleep`
+        self._paced = False
+        self._naps: dict[int, int] = {}
+        self._streaks: Counter[int] = Counter()  # looks running in which a process had woken
+        self._woken: set[int] = set()
+        self._seen: Blocker | None = None  # at the last look
+        self._blocker: Blocker | None = None
+        self._settled = False
+
+    def sample(self, table: ProcessTable, tcp: Tcp, output: str, now: float) -> Sample | None:
+        """None if there is no need for one yet."""
+        # What the command left behind is no longer below its process, which may even have ended.
+        known = (process.pid for process in self.members)
+        members = table.family([self.leader, *table.group(self.leader), *known])
+        wrote = self._hear(output, now)
+        same = [p.pid for p in members] == [p.pid for p in self.members]
+        if self._settled and same and not wrote and 0 <= now - self._sampled_at < RECHECK_EVERY:
+            return None
+        elapsed, first = max(0.5, now - self._sampled_at), self._totals is None
+        started = bool({p.pid for p in members} - {p.pid for p in self.members}) and not first
+        before, was_runnable = self._totals, self._runnable
+        self.members = members
+        rows, totals = self._measure(table, elapsed)
+        self._sampled_at, self._totals = now, totals
+        self._note_pauses(rows)
+
+        active = before is not None and self._worked(before, totals, elapsed, now)
+        if not self._paced:
+            # On a starved machine a busy process gets little CPU, but it always wants more.
+            active |= started or bool(self._runnable & was_runnable)
+            share = (totals.cpu - before.cpu) / elapsed if before else 0.0
+            if not active and not wrote:
+                active = self._look(table, tcp)
+                resident = isinstance(self._seen, Serving | Watching)
+                active |= share >= (BUSY_RESIDENT if resident else BUSY)
+        if active or wrote:
+            self._active_at, self._blocker, self._settled = now, None, False
+            self._woken.clear()
+        elif self._paced:
+            self._blocker, self._settled = Polling(), False
+        quiet = now - self._active_at >= QUIET_FOR
+        self._settled &= quiet
+        return Sample(rows, active, self._blocker if quiet else None)
+
+    def _hear(self, output: str, now: float) -> bool:
+        """Whether it wrote anything new."""
+        before, self._output = self._output, output
+        if output != before:
+            self._drawn_at = now
+        return output != before and not is_redraw(before, output)
+
+    def _measure(self, table: ProcessTable, elapsed: float) -> tuple[tuple[Process, ...], _Totals]:
+        rows, totals, earlier = [], _Totals(), self._cpu
+        self._cpu, self._runnable = {}, set()
+        for process in self.members:
+            with suppress(psutil.Error), process.oneshot():
+                pid, created = process.pid, process.create_time()
+                used = self._cpu[pid] = cpu_seconds(process)
+                totals.cpu += used
+                if is_linux():  # macOS counts no bytes, and calls nearly every process running
+                    if process.status() == psutil.STATUS_RUNNING:
+                        self._runnable.add(pid)
+                    _add_bytes(totals, process)
+                is_new = created >= self._sampled_at - SAME_MOMENT
+                percent = 100 * (used - earlier.get(pid, 0.0 if is_new else used)) / elapsed
+                command = clip(" ".join(process.cmdline()) or process.name(), 500)
+                memory = process.memory_info().rss
+                rows.append(
+                    Process(pid, created, table.parent(pid), command, round(percent, 1), memory)
+                )
+        return tuple(rows), totals
+
+    def _note_pauses(self, rows: Sequence[Process]) -> None:
+        """A shell polls if it runs the same `sleep` again, and spends most of its time in it."""
+        sleeps = {(row.parent, row.command, row.pid) for row in rows if _is_sleep(row.command)}
+        self._pauses.append(sleeps)
+        again = any(self._repeated.get((parent, line), pid) != pid for parent, line, pid in sleeps)
+        moved_on = any((parent, line) not in self._repeated for parent, line, _ in sleeps)
+        mostly = 2 * sum(map(bool, self._pauses)) >= len(self._pauses)
+        self._paced = mostly and (again or (self._paced and not moved_on))
+        if len(self._repeated) > 100:
+            self._repeated.clear()
+        self._repeated |= {(parent, line): pid for parent, line, pid in sleeps}
+
+    def _worked(self, before: _Totals, totals: _Totals, elapsed: float, now: float) -> bool:
+        written = totals.written - before.written
+        if max(totals.read - before.read, written) >= BULK * elapsed:
+            return True
+        if (totals.cpu - before.cpu) / elapsed >= (BUSY_POLLING if self._paced else BUSY_RESIDENT):
+            return True
+        if now - self._drawn_at < RECHECK_EVERY:
+            return False  # these bytes may be its output, even in a file, which speaks for itself
+        if totals.stored > before.stored:
+            return True
+        ticks = written % _WAKE_UP == 0 and written <= _WAKE_UP * (totals.writes - before.writes)
+        return written > 0 and not ticks and not self._paced
+
+    def _look(self, table: ProcessTable, tcp: Tcp) -> bool:
+        """Name the blocker if two looks running agree. True if there was network traffic."""
+        looks = []
+        for process in self.members[:MAX_LOOKED_AT]:
+            with suppress(psutil.Error):
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    looks.append(look_at(process, tcp))
+        before, self._traffic = self._traffic, _traffic(looks, tcp)
+        self._note_naps(looks)
+        if not self._runnable:  # or what it waits in could not be seen just now
+            scene = verdict.Scene(
+                looks,
+                parents={table.parent(look.pid) for look in looks},
+                woken=self._woken,
+                ticking={pid for pid, streak in self._streaks.items() if streak >= 2},
+                prompted=bool(unstyled(self._output[-200:]).rpartition("\n")[2].strip()),
+                agent=self._agent,
+            )
+            seen = verdict.blocker(scene) if 0 < len(self.members) <= MAX_LOOKED_AT else None
+            # A process that has woken once may prove to tick, and be something else.
+            self._settled = seen == self._seen and 1 not in self._streaks.values()
+            if seen == self._seen:
+                self._blocker = seen
+            self._seen = seen
+        return before is not None and before != self._traffic
+
+    def _note_naps(self, looks: Sequence[Look]) -> None:
+        naps = {look.pid: look.naps for look in looks}
+        woken = {pid for pid, count in naps.items() if self._naps.get(pid, count) != count}
+        self._streaks = Counter({pid: self._streaks[pid] + 1 for pid in woken})
+        self._naps = naps
+        self._woken |= woken
+
+
+def _add_bytes(totals: _Totals, process: psutil.Process) -> None:
+    with suppress(psutil.AccessDenied, AttributeError):  # some kernels keep no count
+        counts = process.io_counters()
+        totals.stored += counts.write_bytes
+        totals.read += counts.read_chars
+        totals.written += counts.write_chars
+        totals.writes += counts.write_count
+
+
+def _is_sleep(command: str) -> bool:
+    return command.partition(" ")[0].rpartition("/")[2] == "sleep"
+
+
+def _traffic(looks: Sequence[Look], tcp: Tcp) -> object:
+    """Something that differs after any traffic."""
+    marks = []
+    for look in looks:
+        if connected := [each.inode for each in look.sockets if each.state == "connected"]:
+            marks.append((frozenset(connected), tcp.bytes_moved(look.pid, connected)))
+        if ports := {each.port for each in look.sockets if each.state == "listening"}:
+            # A request that came and went between two looks leaves its socket for a minute.
+            visits = (s for s in tcp.around(look.pid) if {s.port, s.peer_port} & ports)
+            marks.append((frozenset(each.port + each.peer_port for each in visits), 0))
+    return marks

@@ -1,0 +1,66 @@
+"""Which process started which, for the whole machine, at the cost of reading only new ones."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+
+class _Entry(NamedTuple):
+    process: psutil.Process
+    parent: int
+    group: int
+
+
+class ProcessTable:
+    """Refresh it every few seconds or make a new one: it cannot see that a pid was reused."""
+
+    def __init__(self) -> None:
+        self._entries: dict[int, _Entry] = {}
+        self._children: dict[int, list[int]] = {}
+        self._groups: dict[int, list[int]] = {}
+
+    def refresh(self) -> None:
+        pids = set(psutil.pids())
+        if pids == self._entries.keys():
+            return
+        known, self._entries = self._entries, {}
+        self._children, self._groups = defaultdict(list), defaultdict(list)
+        for pid in sorted(pids):
+            entry = known.get(pid)
+            if entry is None or (entry.parent and entry.parent not in pids):
+                entry = _read(pid)
+            if entry:
+                self._entries[pid] = entry
+                self._children[entry.parent].append(pid)
+                self._groups[entry.group].append(pid)
+
+    def get(self, pid: int) -> psutil.Process | None:
+        return self._entries[pid].process if pid in self._entries else None
+
+    def parent(self, pid: int) -> int:
+        return self._entries[pid].parent
+
+    def group(self, leader: int) -> list[int]:
+        """The pids in its process group, which outlives it."""
+        return self._groups.get(leader, [])
+
+    def family(self, tops: Iterable[int]) -> list[psutil.Process]:
+        """Those of `tops` that run, then all that is below them, nearest first."""
+        pids = [pid for pid in dict.fromkeys(tops) if pid in self._entries]
+        seen = set(pids)
+        for pid in pids:
+            below = [child for child in self._children.get(pid, ()) if child not in seen]
+            seen.update(below)
+            pids += below
+        return [self._entries[pid].process for pid in pids]
+
+
+def _read(pid: int) -> _Entry | None:
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        return _Entry(process, process.ppid(), os.getpgid(pid))
+    return None
