@@ -8,6 +8,7 @@ import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from tests.support.recorder import Recorder
 from tests.support.waiting import eventually
 from unstick._cli import lines
 from unstick._control.client import RemoteBackend
@@ -33,20 +34,44 @@ def run_cli(home, *arguments, env=None):
 class Monitor:
     def __init__(self, backend, paths, process=None):
         self.backend, self.paths, self.process = backend, paths, process
+        self.recorder = Recorder(backend)
 
     async def until(self, condition, timeout=60):
-        """Wait until `condition(snapshot)` gives something true, and return that."""
-        last = {}
+        """Wait until `condition(snapshot)` gives something true, and return that.
 
-        async def check():
-            last.update(await self.backend.snapshot())
-            return condition(last)
+        It is tried on the present and then on every update, which the supervisor makes unasked.
+        """
+        clock = asyncio.get_running_loop().time
+        end = clock() + timeout
+        with self.recorder.from_now() as updates:
+            last = await self.backend.snapshot()
+            began = last["supervisor"]["passed_at"]
+            while not (value := condition(last)):
+                if not updates.empty():
+                    update = updates.get_nowait()
+                    # Another process's update may have been on its way since before the snapshot.
+                    if not self.process or update["supervisor"]["passed_at"] > began:
+                        last = update
+                elif clock() < end:
+                    await asyncio.sleep(0.02)
+                else:
+                    wanted = condition.__doc__ or ""
+                    raise AssertionError(f"not true within {timeout}s: {wanted}\n{_told(last)}")
+        return value
 
-        return await eventually(check, timeout, lambda: f"{condition.__doc__ or ''}\n{_told(last)}")
+    async def saw(self, id=None, *, timeout=60, **wanted):
+        """A session's row with these values, though it may have passed before this call."""
+        wanted |= {"id": id} if id else {}
+
+        def find(_):
+            return next((row for row in self.recorder.sessions if _has(row, wanted)), None)
+
+        find.__doc__ = f"at any time, a session with {wanted}"
+        return await self.until(find, timeout)
 
     async def _row(self, kind, wanted, timeout):
         def find(snapshot):
-            rows = (r for r in snapshot[kind] if all(r[k] == v for k, v in wanted.items()))
+            rows = (r for r in snapshot[kind] if _has(r, wanted))
             return next(rows, None)
 
         find.__doc__ = f"one of the {kind} with {wanted}"
@@ -66,7 +91,7 @@ class Monitor:
 
         async def find():
             entries = await self.backend.history()
-            return next((e for e in entries if all(e[k] == v for k, v in wanted.items())), None)
+            return next((e for e in entries if _has(e, wanted)), None)
 
         try:
             return await eventually(find, timeout, lambda: f"a journal entry with {wanted}")
@@ -88,6 +113,10 @@ class Monitor:
     def output(self):
         """All that `unstick watch` has printed."""
         return (self.paths.state_dir / "watch.out").read_text()
+
+
+def _has(row, wanted):
+    return all(row[key] == value for key, value in wanted.items())
 
 
 def _told(snapshot):
@@ -120,7 +149,9 @@ async def monitor(
     options = Options(servers=tuple(servers), discover=discover, **options)
     sources = all_sources(paths) if sources is None else sources
     async with Supervisor(paths, options, sources, clock=clock) as supervisor:
-        yield Monitor(supervisor, paths)
+        watcher = Monitor(supervisor, paths)
+        async with watcher.recorder.running():
+            yield watcher
         problems = (await supervisor.snapshot())["supervisor"]["problems"]
         assert not [problem for problem in problems if problem.startswith("internal error")], (
             problems
@@ -148,7 +179,8 @@ async def watching(home, *flags, config="", env=None, program=UNSTICK):
                     return await backend.snapshot()
 
             await eventually(answers)
-            yield watcher
+            async with watcher.recorder.running():
+                yield watcher
     finally:
         process.terminate()
         with suppress(subprocess.TimeoutExpired):

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { askForCall, commandOf } from "./asks.js";
 import { Link } from "./link.js";
-import { asText, now, Record } from "./record.js";
+import { asText, now } from "./record.js";
 
 const ACTIVE = ["QUEUED", "RUNNING", "WAITING_FOR_INPUT"];
 const OUTCOMES = { CANCELLED: "cancelled", FAILED: "failed", stopped: "cancelled" };
@@ -188,7 +188,7 @@ class Thread {
   }
 
   #open(id, facts) {
-    const record = this.#link.records.get(id) ?? new Record(id);
+    const record = this.#link.recordOf(id);
     Object.assign(record.state, { directory: resolve(this.#options.directory ?? ".") }, facts);
     record.beginTurn();
     this.#link.touch(record);

@@ -6,6 +6,8 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { Record } from "./record.js";
+
 const PROTOCOL = 1;
 const ANSWER_WITHIN = 10_000; // a supervisor that is slower counts as absent
 const POLL_HELD = 25_000;
@@ -14,6 +16,8 @@ const PROGRESS_EVERY = 250;
 const LEAST_GAP = 20; // between reports, so that a fast loop's changes go together
 const FLUSH_WITHIN = 5000;
 const KEPT_IDLE = 100;
+const KEPT_UNSENT = 800; // idle records that Unstick is yet to have; a report holds 1,000 sessions
+const KEPT_TOTALS = 100_000; // of sessions whose records were dropped, and that may come back
 
 export class Link {
   records = new Map();
@@ -25,6 +29,8 @@ export class Link {
   #obey;
   #onAttempt;
   #changed = new Set();
+  #unsent = new Map(); // by record: the report that is to carry its last change
+  #totals = new Map();
   #results = [];
   #flushed = [];
   #sequence = 0;
@@ -52,10 +58,20 @@ export class Link {
     return `${plain}@${createHash("sha256").update(this.instance).digest("hex").slice(0, 12)}`;
   }
 
+  /** The record with this id, or a new one that has what the session spent before. */
+  recordOf(id) {
+    if (this.records.has(id)) return this.records.get(id);
+    const record = new Record(id);
+    Object.assign(record.state, this.#totals.get(id));
+    this.#totals.delete(id);
+    return record;
+  }
+
   /** Have a record reported, or only the head. */
   touch(record, urgent = true) {
     if (record) {
-      if (!this.records.has(record.id)) this.#dropOldest();
+      if (!this.records.delete(record.id)) this.#dropOldest();
+      this.#unsent.set(record, this.#sequence + 1);
       this.records.set(record.id, record);
       this.#changed.add(record);
     }
@@ -81,9 +97,14 @@ export class Link {
 
   #dropOldest() {
     const idle = [...this.records.values()].filter((record) => !record.running);
-    for (const record of idle.slice(0, -KEPT_IDLE)) {
+    const sent = idle.slice(0, -KEPT_IDLE).filter((record) => !this.#unsent.has(record));
+    for (const record of [...sent, ...idle.slice(0, -KEPT_UNSENT)]) {
       this.records.delete(record.id);
       this.#changed.delete(record);
+      this.#unsent.delete(record);
+      const { parent, cost, tokens } = record.state;
+      if (!parent && cost !== undefined) this.#totals.set(record.id, { cost, tokens });
+      if (this.#totals.size > KEPT_TOTALS) this.#totals.delete(this.#totals.keys().next().value);
     }
   }
 
@@ -112,6 +133,9 @@ export class Link {
       }
       this.#whole = false;
       this.absentSince = null;
+      for (const [record, report] of this.#unsent) {
+        if (report <= this.#sequence) this.#unsent.delete(record);
+      }
       void this.#keepObeying();
     } catch {
       this.#whole = true;

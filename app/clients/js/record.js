@@ -86,7 +86,8 @@ export class Record {
       started: now(),
       kind: command ? "shell" : "other",
       summary: (command ?? "").slice(0, TEXT),
-      arguments: { digest },
+      // With neither, one call cannot be told from another.
+      arguments: command || args !== undefined ? { digest } : undefined,
     };
     this.calls.set(id, call);
     this.state.retry = null;

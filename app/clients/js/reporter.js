@@ -3,7 +3,6 @@
 import { resolve } from "node:path";
 
 import { Link } from "./link.js";
-import { Record } from "./record.js";
 import { Call, Run, Step } from "./run.js";
 import { Cancelled } from "./scope.js";
 
@@ -57,7 +56,7 @@ export class Reporter {
   _admit(run, wanted) {
     const id = this.#runs.has(wanted) ? this._newId(wanted) : wanted;
     this.#runs.set(id, run);
-    return this._link.records.get(id) ?? new Record(id);
+    return this._link.recordOf(id);
   }
 
   _dismiss(run) {

@@ -7,6 +7,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
+from socket import SOMAXCONN
 from typing import Any, Protocol
 
 import msgspec
@@ -58,7 +59,7 @@ async def serving(path: Path, backend: Served) -> AsyncIterator[None]:
     ours = None
     try:
         try:
-            await web.SockSite(runner, local_sockets.listen(path)).start()
+            await web.SockSite(runner, local_sockets.listen(path), backlog=SOMAXCONN).start()
         except OSError as error:
             raise BackendError(
                 f"cannot listen on {path}: {error}; set UNSTICK_HOME to a short path"

@@ -33,7 +33,7 @@ def listen(path: Path) -> socket.socket:
             path.unlink()
         listener.bind(str(path))
         path.chmod(0o600)
-        listener.listen(128)
+        listener.listen(socket.SOMAXCONN)
     except OSError:
         listener.close()
         raise

@@ -55,7 +55,7 @@ async def test_a_run_shows_its_steps_calls_spend_and_end(m, unstick):
         for _ in range(5):
             with run.tool("bash", command="make") as call:
                 call.result = "the same"
-        assert "make" in (await m.session(run.shown_id, state="looping"))["reason"]
+        assert "make" in (await m.saw(run.shown_id, state="looping"))["reason"]
         run.say("All tidy.")
 
     await m.session(run.shown_id, outcome="finished", tokens=100, cost=0.5, last_words="All tidy.")

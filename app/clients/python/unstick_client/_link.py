@@ -21,6 +21,7 @@ LEAVE_WITHIN = 5.0
 PROGRESS_EVERY = 0.25
 LEAST_GAP = 0.02  # between reports, so that a fast loop's changes go together
 KEPT_IDLE = 100
+KEPT_UNSENT = 800  # idle records that Unstick is yet to have; a report holds 1,000 sessions
 
 _log = logging.getLogger("unstick")
 _FAULTS = (OSError, http.client.HTTPException, ValueError)
@@ -54,6 +55,7 @@ class Link(Generic[R]):
         self.head = head  # the label, abilities and so on
         self._connect, self._runtime = connect, runtime
         self._obey, self._on_absent = obey, on_absent
+        self.on_drop: Callable[[R], None] = lambda record: None  # called with the lock held
         self.reset()
 
     def reset(self) -> None:
@@ -64,6 +66,8 @@ class Link(Generic[R]):
         self.delivered_at = 0.0  # Unstick has had every change before this time
         self.absent_since: float | None = None
         self._changed: dict[str, R] = {}
+        self._unsent: dict[str, int] = {}  # by record: the report that is to carry its last change
+        self._delivered = threading.Condition(self.lock)
         self._results: list[dict[str, Any]] = []
         self._sequence, self._whole, self._started, self._leaving = 0, True, False, False
         self._refusal = ""
@@ -74,9 +78,10 @@ class Link(Generic[R]):
         """Have a record reported, or only the head. This never blocks on Unstick."""
         with self.lock:
             if record:
-                if record.id not in self.records:
+                if self.records.pop(record.id, None) is None:
                     self._drop_oldest()
                 self.records[record.id] = self._changed[record.id] = record
+                self._unsent[record.id] = self._sequence + 1
             if not self._started:
                 self._started = True
                 for work in (self._keep_reporting, self._keep_obeying):
@@ -84,6 +89,11 @@ class Link(Generic[R]):
         if urgent:
             self._urgent.set()
         self._due.set()
+
+    def flush(self) -> None:
+        """Wait a moment for all that has changed to arrive, unless Unstick is known to be absent."""
+        with self._delivered:
+            self._delivered.wait_for(lambda: not self._unsent or self.absent_since, LEAVE_WITHIN)
 
     def leave(self, *, normally: bool = True) -> None:
         """Send a last report, and stop. Work that is left `normally` was cancelled, not lost."""
@@ -99,9 +109,12 @@ class Link(Generic[R]):
         return self._leaving
 
     def _drop_oldest(self) -> None:
-        for id in [id for id, each in self.records.items() if not each.running][:-KEPT_IDLE]:
-            del self.records[id]
+        idle = [id for id, each in self.records.items() if not each.running]
+        sent = [id for id in idle[:-KEPT_IDLE] if id not in self._unsent]
+        for id in {*sent, *idle[:-KEPT_UNSENT]}:
+            self.on_drop(self.records.pop(id))
             self._changed.pop(id, None)
+            self._unsent.pop(id, None)
 
     def _keep_reporting(self) -> None:
         while True:
@@ -122,6 +135,10 @@ class Link(Generic[R]):
             else:
                 self._whole, self.absent_since, self.delivered_at = False, None, began
                 self._watched.set()
+            with self._delivered:
+                if not self.absent_since:
+                    self._unsent = {id: n for id, n in self._unsent.items() if n > self._sequence}
+                self._delivered.notify_all()
             if last:
                 self._left.set()
                 self._watched.set()  # so that the other thread ends too

@@ -20,6 +20,7 @@ from unstick_client._record import Json, Record
 from unstick_client._run import Call, Run, Step
 from unstick_client._scope import Cancelled, Scope
 
+KEPT_TOTALS = 100_000  # of sessions whose records were dropped, and that may come back
 RESTART_WITHIN = 15.0  # an ask that Unstick has shown waits this long for it to come back
 
 _ABILITIES = [
@@ -57,11 +58,14 @@ class Reporter:
         head = {"label": label[:200] or "Python", "version": version[:200], "abilities": abilities}
         connect = partial(_connect, _state_folder(home) / "run" / "control.sock")
         self._link: Link[Record] = Link(connect, "custom", head, self._obey, self._on_absent)
+        self._link.on_drop = self._keep_totals
+        self._totals: dict[str, Json] = {}
         self._runs: dict[str, Run] = {}
         self._asks: dict[str, tuple[Record, Future[Decision | None]]] = {}
+        self._is_forked = False
         self._numbers = itertools.count(1)
         atexit.register(self._exit)
-        os.register_at_fork(after_in_child=self._link.reset)
+        os.register_at_fork(after_in_child=self._forked)
 
     def run(
         self,
@@ -97,6 +101,22 @@ class Reporter:
     def _exit(self) -> None:
         self._link.leave(normally=not hasattr(sys, "last_value"))  # set by an uncaught exception
 
+    def _forked(self) -> None:
+        self._link.reset()
+        self._totals, self._runs, self._asks, self._is_forked = {}, {}, {}, True
+
+    def _run_ended(self) -> None:
+        """A worker process exits without running `atexit`, perhaps as soon as this returns."""
+        workers = sys.modules.get("multiprocessing")
+        if self._is_forked or (workers and workers.parent_process()):
+            self._link.flush()
+
+    def _keep_totals(self, record: Record) -> None:
+        if "parent" not in record.state and "cost" in record.state:
+            self._totals[record.id] = {key: record.state[key] for key in ("cost", "tokens")}
+        if len(self._totals) > KEPT_TOTALS:
+            del self._totals[next(iter(self._totals))]
+
     def _new_id(self, kind: str) -> str:
         return f"{kind}-{next(self._numbers)}"
 
@@ -104,7 +124,7 @@ class Reporter:
         """The record of a run that starts. If its session is busy, it gets one of its own."""
         id = self._new_id(run.id) if run.id in self._runs else run.id
         self._runs[id] = run
-        return self._link.records.get(id) or Record(id)
+        return self._link.records.get(id) or Record(id, **self._totals.pop(id, {}))
 
     def _raise_ask(self, record: Record, id: str, ask: Ask) -> "Future[Decision | None]":
         """The future gives None if Unstick will not decide."""

@@ -63,9 +63,10 @@ class Call(Scope):
 
     def _begin(self) -> None:
         self._call = self._record.begin_call(self.id, self._tool)
-        self._record.describe_call(
-            self._call, self._command or "", (self._command, self._arguments)
-        )
+        if self._command or self._arguments is not None:  # or one call is not told from another
+            self._record.describe_call(
+                self._call, self._command or "", (self._command, self._arguments)
+            )
         self._call |= {"kind": "shell" if self._command else "other", "timer": self._timer}
 
     def _end(self, error: BaseException | None) -> None:
@@ -248,6 +249,13 @@ class Run(Scope):
             self._spawning |= {"kind": "subagent", "child": self.id}
             self._link.touch(parent._record)
 
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            super().__exit__(kind, error, traceback)
+        finally:
+            if not self._parent:
+                self._reporter._run_ended()
+
     def _end(self, error: BaseException | None) -> None:
         if error is None:
             self._record.end_turn("finished")
@@ -255,7 +263,7 @@ class Run(Scope):
             self._record.end_turn("cancelled")
         else:
             self._record.end_turn("failed", str(error) or type(error).__name__)
-        del self._reporter._runs[self.id]
+        self._reporter._runs.pop(self.id, None)  # absent in the child of a fork
         if parent := self._parent:
             if self._call:
                 self._call._hold(-1)
