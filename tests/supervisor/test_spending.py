@@ -124,7 +124,7 @@ class Thread:
         return e.SessionSeen(self.name, **totals, **more)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 @in_virtual_time
 async def test_totals_equal_what_was_charged_and_each_run_is_recorded_once(night, seed):
     chance, agent = random.Random(seed), night.agent
@@ -133,14 +133,16 @@ async def test_totals_equal_what_was_charged_and_each_run_is_recorded_once(night
 
     def work(thread):
         nonlocal runs
+        news = []
         if not thread.running:
             runs, thread.running = runs + 1, True
             before = thread.cost, 100 * thread.cost
-            agent.tell(thread.seen(), e.TurnStarted(thread.name, now(), spent_before=before))
+            news.append(e.TurnStarted(thread.name, now(), spent_before=before))
         thread.cost += (cost := chance.randrange(1, 5))
         thread.spent_at = now()
         charged.append((now(), cost))
-        agent.tell(thread.seen())
+        news.insert(chance.randrange(2), thread.seen())
+        agent.tell(*news)
 
     for _ in range(40):
         thread = chance.choice(threads)

@@ -43,7 +43,8 @@ export class Record {
   }
 
   beginTurn() {
-    const turn = { started: now() };
+    const { cost = 0, tokens = 0 } = this.state;
+    const turn = { started: now(), spent_before: { cost, tokens } };
     Object.assign(this.state, { previous: this.state.turn, turn, progressed: null, timers: {} });
     this.calls.clear();
     this.#steps = [];

@@ -91,7 +91,7 @@ class Link(Generic[R]):
         self._due.set()
 
     def flush(self) -> None:
-        """Wait a moment for all that has changed to arrive, unless Unstick is known to be absent."""
+        """Wait a moment for all changes to arrive, unless Unstick is known to be absent."""
         with self._delivered:
             self._delivered.wait_for(lambda: not self._unsent or self.absent_since, LEAVE_WITHIN)
 

@@ -33,7 +33,9 @@ class Record:
     def begin_turn(self) -> None:
         if "turn" in self.state:
             self.state["previous"] = self.state["turn"]
-        self.state |= {"turn": {"started": time.time()}, "progressed": None, "timers": {}}
+        spent = {"cost": self.state.get("cost") or 0, "tokens": self.state.get("tokens") or 0}
+        turn = {"started": time.time(), "spent_before": spent}
+        self.state |= {"turn": turn, "progressed": None, "timers": {}}
         self.calls, self._steps = {}, []
 
     def end_turn(self, outcome: str, error: str = "") -> None:

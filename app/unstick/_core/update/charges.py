@@ -139,6 +139,24 @@ def count_up_to(
     _put_prices(state, run)
 
 
+def give_back(state: State, run: Run, session: Session, totals: tuple[float, int]) -> None:
+    """Its session's next turn began at these totals, so what lies above them is not this run's."""
+    key = storable(session.id)
+    counted = run.counted.get(key, totals)
+    cost, tokens = max(0.0, counted[0] - totals[0]), max(0, counted[1] - totals[1])
+    if not (cost or tokens):
+        return
+    run.counted[key] = counted[0] - cost, counted[1] - tokens
+    for charge in reversed(run.charges):
+        less_cost, less_tokens = min(cost, charge.cost), min(tokens, charge.tokens)
+        charge.cost, charge.tokens = charge.cost - less_cost, charge.tokens - less_tokens
+        if any(charge.usage.counts):
+            charge.usage = charge.usage.scaled_to(charge.tokens)
+        run.cost, run.tokens = run.cost - less_cost, run.tokens - less_tokens
+        cost, tokens = cost - less_cost, tokens - less_tokens
+    _put_prices(state, run)
+
+
 def _between(session: Session, low: tuple[float, int], high: tuple[float, int]) -> Iterator[Charge]:
     """The parts of its rises that lie between two totals. They add up to the difference."""
     account, (cost, tokens) = session.account, low
@@ -186,7 +204,7 @@ def _put_prices(state: State, run: Run) -> None:
         charge.estimate = estimate
     run.estimated = any(charge.estimate for charge in run.charges)
     awaited = any(each.model in state.wanted_prices for each in run.charges)
-    run.free = not (run.cost or run.at_fallback or awaited)
+    run.free = bool(run.tokens) and not (run.cost or run.at_fallback or awaited)
 
 
 def learn_price(state: State, model: str, price: Price | None) -> None:

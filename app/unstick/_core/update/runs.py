@@ -130,6 +130,7 @@ def _begin(state: State, root: Session, turn: Turn, now: float) -> Run:
             )
             old.last_words = (known and last and last.last_words) or old.last_words
             old.ended = min(turn.started, now) if known else old.seen_at
+        charges.give_back(state, old, root, turn.spent_before)
         if state.wanted_prices:
             state.runs_awaiting_price.append(old)
         old.dismissed = True
