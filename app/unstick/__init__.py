@@ -4,4 +4,4 @@ The public interface is the command line, its JSON, the config file and the cont
 (docs/command-line.md and docs/json.md). In Python only `__version__` is public.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,6 +1,7 @@
-"""Read what the release (commit 73df6a0) wrote, and describe today's code in the same terms.
+"""Read what the releases wrote, and describe today's code in the same terms.
 
-The files in `golden` were made by the release's own code. Never change one to make a test pass.
+The files in `golden` were made by the code of commit 73df6a0, and those in a folder that is named
+for a commit by that one's. Never change one to make a test pass.
 """
 
 import json

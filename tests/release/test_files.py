@@ -39,6 +39,24 @@ def test_the_journal_opens_whole_and_again_once_migrated(journal):
         assert_holds(golden("journal.json"), today)
 
 
+def test_the_second_journal_and_config_open_whole(tmp_path):
+    folder, path = GOLDEN / "7338f25", Paths.under(tmp_path).journal
+    released = golden("7338f25/read.json")
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript((folder / "journal.sql").read_text())
+    for _ in range(2):
+        with closing(Journal(path)) as opened:
+            today = {
+                "history": opened.history(),
+                "sessions": opened.saved_sessions(),
+                "runs": opened.latest_runs(9),
+                "absence": opened.absence(),
+                "report": opened.report(0, released["report"]["until_at"]),
+                "config": load_config(folder / "config.toml"),
+            }
+        assert_holds(released, today)
+
+
 def test_history_prints_the_journal_as_the_release_did(journal):
     printed = run_cli(journal.parent, "history", "--json").stdout
 

@@ -1,0 +1,30 @@
+BEGIN TRANSACTION;
+CREATE TABLE absence (id INTEGER PRIMARY KEY CHECK (id = 1), absence TEXT NOT NULL);
+INSERT INTO "absence" VALUES(1,'{"since":1800014401.0,"until":null,"budget":{"cost":5,"tokens":0,"subagents":0,"repeats":0},"over":false}');
+CREATE TABLE entries (
+        id INTEGER PRIMARY KEY, time REAL NOT NULL, action TEXT NOT NULL, actor TEXT NOT NULL,
+        session_id TEXT, title TEXT NOT NULL, detail TEXT NOT NULL, ask_id TEXT, decision TEXT,
+        outcome TEXT NOT NULL, result TEXT NOT NULL
+    , directory TEXT NOT NULL DEFAULT '', runtime TEXT NOT NULL DEFAULT '', permission TEXT NOT NULL DEFAULT '', command TEXT NOT NULL DEFAULT '', patterns TEXT NOT NULL DEFAULT '[]');
+INSERT INTO "entries" VALUES(1,1800014401.0,'enforce','window',NULL,'','Enforcement is on. Nothing is overdue.',NULL,NULL,'done','','','','','','[]');
+INSERT INTO "entries" VALUES(2,1800014401.0,'away','window',NULL,'','Away until you are back. The policy is deny. Enforcement is on. Nothing is overdue.',NULL,NULL,'done','','','','','','[]');
+INSERT INTO "entries" VALUES(3,1800014401.0,'reply','policy','b','b','reject bash: rm -rf build — policy deny','ask-1','{"reply":"reject","actor":"policy","message":"The user''s standing policy denies this. Do not try it again or work around it. Go on without it, and say so in your answer.","answers":[],"why":"policy deny","digest":"293f7ece6764db117ad15640d86021a4"}','done','','/code/shop','scripted','bash','rm -rf build','["rm -rf build"]');
+INSERT INTO "entries" VALUES(4,1800014471.0,'extend','window','d','d','by 5m',NULL,NULL,'done','extended; the next deadline is in 13m 50s','/code/shop','scripted','','','[]');
+INSERT INTO "entries" VALUES(5,1800014471.0,'cancel','budget','b','b','over budget, $6.00 of $5.00 (budget.cost)',NULL,NULL,'done','cancelled','/code/shop','scripted','','','[]');
+CREATE TABLE memories (session_id TEXT PRIMARY KEY, time REAL NOT NULL, memory TEXT NOT NULL);
+INSERT INTO "memories" VALUES('d',1800014471.0,'{"policy":null,"reprieves":[{"at":1800014471.0,"until":1800015301.0,"lifts_turn":true}],"pauses":[],"paused_since":null,"spared_at":null,"prompted_at":1800014401.0,"turn_at":1800014401.0,"attempt":1,"own_prompt_at":null,"stop":null}');
+INSERT INTO "memories" VALUES('b',1800014471.0,'{"policy":null,"reprieves":[],"pauses":[[1800014401.0,1800014401.0]],"paused_since":null,"spared_at":null,"prompted_at":1800014401.0,"turn_at":null,"attempt":1,"own_prompt_at":null,"stop":{"at":1800014471.0,"reason":"over budget, $6.00 of $5.00 (budget.cost)","then":"rest","rejected_in_step":null,"actor":"budget","at_rest":false}}');
+CREATE TABLE runs (
+        id TEXT PRIMARY KEY, session_id TEXT NOT NULL, started REAL NOT NULL, ended REAL,
+        outcome TEXT NOT NULL, cost REAL NOT NULL, tokens INTEGER NOT NULL, waited REAL NOT NULL,
+        run TEXT NOT NULL
+    );
+INSERT INTO "runs" VALUES('c/t1a319380de8','c',1800014401.0,1800014471.0,'finished',0.0,4000,0.0,'{"id":"c/t1a319380de8","session_id":"c","started":1800014401.0,"turn_started":1800014401.0,"seen_at":1800014471.0,"directory":"/code/shop","title":"c","family":"scripted","runtime":"scripted","runtime_label":"Scripted","server":"srv_309c43e2","url":"scripted://one","pid":null,"outcome":"finished","reason":"","ended":1800014471.0,"last_words":"Done.","cost":0.0,"tokens":4000,"subagents":0,"retries":0,"counted":{"c":[0.0,4000]},"stretches":[["working",1800014401.0,1800014471.0]],"waited":0.0,"raised":{},"died":false,"dismissed":false,"stall_dismissed":false,"need":"your_turn","withdrawn":false,"prompted_after_reset":false}');
+INSERT INTO "runs" VALUES('a/t1a319380de8','a',1800014401.0,1800014471.0,'finished',1.75,1000,0.0,'{"id":"a/t1a319380de8","session_id":"a","started":1800014401.0,"turn_started":1800014401.0,"seen_at":1800014471.0,"directory":"/code/shop","title":"a","family":"scripted","runtime":"scripted","runtime_label":"Scripted","server":"srv_309c43e2","url":"scripted://one","pid":null,"outcome":"finished","reason":"","ended":1800014471.0,"last_words":"Fixed the rounding.","cost":1.75,"tokens":1000,"subagents":1,"retries":0,"counted":{"kid":[0.25,100],"a":[1.5,900]},"stretches":[["working",1800014401.0,1800014471.0]],"waited":0.0,"raised":{},"died":false,"dismissed":false,"stall_dismissed":false,"need":"your_turn","withdrawn":false,"prompted_after_reset":false}');
+INSERT INTO "runs" VALUES('b/t1a319380de8','b',1800014401.0,1800014471.0,'cancelled',6.0,0,0.0,'{"id":"b/t1a319380de8","session_id":"b","started":1800014401.0,"turn_started":1800014401.0,"seen_at":1800014471.0,"directory":"/code/shop","title":"b","family":"scripted","runtime":"scripted","runtime_label":"Scripted","server":"srv_309c43e2","url":"scripted://one","pid":null,"outcome":"cancelled","reason":"stopped: over budget, $6.00 of $5.00 (budget.cost)","ended":1800014471.0,"last_words":"","cost":6.0,"tokens":0,"subagents":0,"retries":0,"counted":{"b":[6,0]},"stretches":[["waiting_for_you",1800014401.0,1800014401.0],["working",1800014401.0,1800014471.0]],"waited":0.0,"raised":{},"died":false,"dismissed":false,"stall_dismissed":false,"need":"failed","withdrawn":false,"prompted_after_reset":false}');
+INSERT INTO "runs" VALUES('d/t1a319380de8','d',1800014401.0,NULL,'running',0.0,0,0.0,'{"id":"d/t1a319380de8","session_id":"d","started":1800014401.0,"turn_started":1800014401.0,"seen_at":1800014476.0,"directory":"/code/shop","title":"d","family":"scripted","runtime":"scripted","runtime_label":"Scripted","server":"srv_309c43e2","url":"scripted://one","pid":null,"outcome":"running","reason":"","ended":null,"last_words":"","cost":0.0,"tokens":0,"subagents":0,"retries":0,"counted":{"d":[0.0,0]},"stretches":[["working",1800014401.0,1800014476.0]],"waited":0.0,"raised":{},"died":false,"dismissed":false,"stall_dismissed":false,"need":null,"withdrawn":false,"prompted_after_reset":false}');
+CREATE INDEX entries_by_session ON entries (session_id);
+CREATE INDEX runs_by_session ON runs (session_id, started);
+CREATE INDEX runs_by_end ON runs (ended, cost, tokens);
+COMMIT;
+PRAGMA user_version = 2;
