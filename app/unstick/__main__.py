@@ -20,6 +20,10 @@ def main() -> None:
         from unstick._workspace import worker
 
         worker.serve()
+    elif sys.argv[1:] == ["--look"]:  # a wait starts it in an agent's sandbox
+        from unstick._wait import confined
+
+        confined.serve()
     else:
         from unstick._cli.main import main as command_line
 

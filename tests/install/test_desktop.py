@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.loopback import wait_for
-from unstick._install.autostart import autostart_enabled, autostart_file, set_autostart
+from unstick._install.autostart import autostart_enabled, autostart_file
 from unstick._install.desktop import DesktopInstaller
 from unstick._install.installer import InstallError, own_command
 from unstick._install.launch_files import desktop_entry
 from unstick._install.wait_tool import wait_environment
+from unstick._runtimes.registry import folder_variables
 from unstick._store.paths import Paths
 
 
@@ -26,7 +27,11 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def installer(home):
-    return DesktopInstaller(Paths.under(home))
+    return DesktopInstaller(folder_variables())
+
+
+def set_autostart(on):
+    DesktopInstaller(folder_variables()).set_autostart(on)
 
 
 def files(home):

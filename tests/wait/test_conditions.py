@@ -9,12 +9,13 @@ import pytest
 
 from tests.support.loopback import LoopbackServer, free_port, wait_for
 from unstick._wait.arguments import ArgumentError, parse_arguments
-from unstick._wait.conditions import condition_for
+from unstick._wait.conditions import condition_for, mode_of
 
 
 def condition(**given):
     given = {k: str(v) if isinstance(v, os.PathLike) else v for k, v in given.items()}
-    return condition_for(parse_arguments({"seconds": 1, "reason": "a test", **given}))
+    arguments = parse_arguments({"seconds": 1, "reason": "a test", **given})
+    return condition_for(arguments, mode_of(arguments))
 
 
 async def test_a_file_must_exist_and_reach_its_size(tmp_path):

@@ -25,7 +25,7 @@ from unstick._install.launch_environment import differences
 from unstick._notify.desktop import notification_problem
 from unstick._platform import local_sockets
 from unstick._platform.system import describe, is_macos
-from unstick._runtimes.registry import all_installers, all_sources, manifests
+from unstick._runtimes.registry import all_installers, all_sources, folder_variables, manifests
 from unstick._store.config_file import ConfigError, load_config
 from unstick._store.journal import Journal, JournalError
 from unstick._store.paths import Paths
@@ -123,9 +123,8 @@ async def _supervisor(paths: Paths) -> tuple[Snapshot | None, Finding]:
 def _folders(snapshot: Snapshot | None) -> Iterator[Finding]:
     """The running Unstick may have been started without this shell's variables."""
     with suppress(psutil.Error):
-        if snapshot and (
-            differing := differences(psutil.Process(snapshot["supervisor"]["pid"]).environ())
-        ):
+        there = psutil.Process(snapshot["supervisor"]["pid"]).environ() if snapshot else None
+        if there is not None and (differing := differences(there, folder_variables())):
             text = f"the running Unstick uses other folders, and may miss agents: {differing}"
             fix = "quit it, run `unstick install desktop` in this shell, and start it again"
             yield Finding("warning", "folders", text, fix)

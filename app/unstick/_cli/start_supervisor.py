@@ -5,9 +5,11 @@ import logging
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
 from logging.handlers import RotatingFileHandler
 
 from unstick._adapters.interface import Source
+from unstick._cli.refresh_plugins import refresh_plugins
 from unstick._core.secrets import mask
 from unstick._store.paths import Paths
 from unstick._supervisor.options import Options
@@ -36,6 +38,9 @@ async def supervising(
                 await run_phone(supervisor, lambda: supervisor.config, report, paths.phone_messages)
 
         if not options.demo:
+            supervisor.run_once(
+                "install", partial(refresh_plugins, paths, discover=options.discover)
+            )
             supervisor.keep_running("notifications", notify)
             supervisor.keep_running("the phone", reach_phone)
         gc.freeze()  # or each full collection walks every loaded library: a pause of 75 ms

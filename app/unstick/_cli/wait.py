@@ -104,15 +104,21 @@ def mcp(limit: float, worker: bool) -> None:
 
     import asyncio
 
+    from unstick._install.wait_tool import GATE_VARIABLE
     from unstick._runtimes.registry import manifests
+    from unstick._wait.gate import Gate
     from unstick._wait.mcp_worker import Worker
 
     keys = [manifest.wait_keys for manifest in manifests()]
+    sandboxes = [
+        each.load(each.wait_keys.sandbox) for each in manifests() if each.wait_keys.sandbox
+    ]
 
     async def run() -> None:
         await Worker(
             Paths.from_environment().socket,
             limit - _ANSWER_MARGIN,
+            Gate(os.environ.get(GATE_VARIABLE, ""), sandboxes),
             session_keys=[each.session for each in keys if each.session],
             call_keys=[each.call for each in keys if each.call],
         ).serve()

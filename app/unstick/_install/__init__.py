@@ -1,4 +1,1 @@
-"""What installers are made from, and those that belong to no runtime: the launcher and login item.
-
-May import `_core`, `_platform` and `_store`.
-"""
+"""What installers are made from, and those of no runtime: the launcher and the login item."""

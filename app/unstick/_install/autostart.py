@@ -1,5 +1,6 @@
 """Start at login, in the tray: an XDG autostart entry on Linux, a launch agent on macOS."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -24,15 +25,7 @@ def autostart_enabled() -> bool:
     return not {b"hidden=true", b"x-gnome-autostart-enabled=false"}.intersection(lines)
 
 
-def set_autostart(on: bool) -> None:
-    """Raises `InstallError` if the file cannot be written or removed."""
-    if on:
-        login_item().write()
-    else:
-        login_item().remove()
-
-
-def login_item() -> ManagedFiles:
-    command = launch_command("--hidden")
+def login_item(variables: Sequence[str]) -> ManagedFiles:
+    command = launch_command(variables, "--hidden")
     content = launch_agent(command) if is_macos() else desktop_entry(command)
     return ManagedFiles({autostart_file(): content}, entry=autostart_file())

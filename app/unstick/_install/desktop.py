@@ -1,6 +1,7 @@
 """Unstick among the person's applications: a desktop entry and icon, or a small app on macOS."""
 
 import plistlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -17,7 +18,7 @@ from unstick._install.launch_files import (
 )
 from unstick._install.managed_files import ManagedFiles, remove_if_empty
 from unstick._platform.system import is_macos
-from unstick._store.paths import Paths, resource
+from unstick._store.paths import resource
 
 
 class DesktopInstaller(Installer):
@@ -26,39 +27,48 @@ class DesktopInstaller(Installer):
     label = "Desktop"
     purpose = "Lists Unstick among your applications, with its icon."
 
-    def __init__(self, paths: Paths) -> None:
-        self._paths = paths
+    def __init__(self, variables: Sequence[str]) -> None:
+        """`variables` are those that move the agents' files."""
+        self._variables = variables
+
+    def set_autostart(self, on: bool) -> None:
+        """Raises `InstallError` if the file cannot be written or removed."""
+        if on:
+            login_item(self._variables).write()
+        else:
+            login_item(self._variables).remove()
 
     def status(self) -> Status:
-        for files in _in_use():
+        for files in self._in_use():
             if (status := files.status()).state == "outdated":
                 there = variables_set_by(files.entry)
-                if there is not None and (differing := differences(there)):
+                if there is not None and (differing := differences(there, self._variables)):
                     return Status("outdated", f"{files.entry} uses other folders: {differing}")
                 return status
-        return _launcher().status()
+        return self._launcher().status()
 
     def install(self, *, dry_run: bool = False) -> list[str]:
         verb = "Would write" if dry_run else "Wrote"
-        return [f"{verb} {path}" for files in _in_use() for path in files.write(dry_run=dry_run)]
+        return [
+            f"{verb} {path}" for files in self._in_use() for path in files.write(dry_run=dry_run)
+        ]
 
     def uninstall(self) -> list[str]:
-        removed = [*_launcher().remove(), *login_item().remove()]
+        removed = [*self._launcher().remove(), *login_item(self._variables).remove()]
         if is_macos():
             remove_if_empty(_mac_app() / "Contents/MacOS", _mac_app() / "Contents", _mac_app())
         return [f"Removed {path}" for path in removed]
 
+    def _in_use(self) -> list[ManagedFiles]:
+        at_login = [login_item(self._variables)] if autostart_enabled() else []
+        return [self._launcher(), *at_login]
 
-def _in_use() -> list[ManagedFiles]:
-    return [_launcher(), login_item()] if autostart_enabled() else [_launcher()]
+    def _launcher(self) -> ManagedFiles:
+        files = _files(launch_command(self._variables))
+        return ManagedFiles(files, entry=next(iter(files)))
 
 
-def _launcher() -> ManagedFiles:
-    files = _files()
-    return ManagedFiles(files, entry=next(iter(files)))
-
-
-def _files() -> dict[Path, bytes]:
+def _files(command: list[str]) -> dict[Path, bytes]:
     """What belongs where, the launcher first."""
     if is_macos():
         contents = _mac_app() / "Contents"
@@ -69,12 +79,12 @@ def _files() -> dict[Path, bytes]:
             "CFBundlePackageType": "APPL",
         }
         return {
-            contents / "MacOS" / "unstick": launch_script(launch_command()),
+            contents / "MacOS" / "unstick": launch_script(command),
             contents / "Info.plist": plistlib.dumps(about),
         }
     data = platformdirs.user_data_path()
     return {
-        data / "applications" / "unstick.desktop": desktop_entry(launch_command()),
+        data / "applications" / "unstick.desktop": desktop_entry(command),
         data / "icons/hicolor/scalable/apps/unstick.svg": resource(
             "icons", "unstick.svg"
         ).read_bytes(),

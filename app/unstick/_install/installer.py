@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta, ValidationError, convert
 
 from unstick._platform.this_program import own_command as own_command
 
@@ -18,11 +20,28 @@ class Status:
     blocked: str = ""  # a setting of the agent keeps it from working; installing will not help
 
 
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """How an installed plugin starts the wait tool, which tells the Unstick that installed it."""
+
+    command: Annotated[list[str], Meta(min_length=2)]
+    environment: dict[str, str]
+
+
+def origin_from(command: object, environment: object) -> Origin | None:
+    """None if the values, read from a file that a person may have edited, are not one."""
+    try:
+        return convert({"command": command, "environment": environment}, Origin)
+    except ValidationError:
+        return None
+
+
 class Installer(ABC):
     """Both directions are repeatable. Each returns a line per change, for the person to read."""
 
     label: str
     purpose: str  # one sentence: what installing gives
+    reload: str = ""  # one sentence: how a running agent comes by an update
     programs: tuple[str, ...] = ()  # the agent's commands; one on the PATH means that it is here
 
     @abstractmethod
@@ -33,3 +52,7 @@ class Installer(ABC):
 
     @abstractmethod
     def uninstall(self) -> list[str]: ...
+
+    def origin(self) -> Origin | None:
+        """None if it does not say who installed it. It is then never updated unasked."""
+        return None

@@ -4,6 +4,7 @@ import os
 import plistlib
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
@@ -16,8 +17,9 @@ BUNDLE_ID = "app.unstick.Unstick"
 _ENV = "/usr/bin/env"
 
 
-def launch_command(*arguments: str) -> list[str]:
-    settings = [f"{name}={folder}" for name, folder in folders_in(os.environ).items()]
+def launch_command(variables: Sequence[str], *arguments: str) -> list[str]:
+    """`variables` are those that move the agents' files."""
+    settings = [f"{name}={folder}" for name, folder in folders_in(os.environ, variables).items()]
     return [*([_ENV, *settings] if settings else []), *own_command(), *arguments]
 
 

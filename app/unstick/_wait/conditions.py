@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
 import httpx
 import psutil
@@ -16,6 +17,9 @@ import psutil
 from unstick._core.text import clip, one_line, span, unstyled
 from unstick._wait.arguments import ArgumentError, Arguments
 from unstick._wait.pattern import Pattern
+
+Mode = Literal["until_file", "until_url", "until_pid_exit", "until_text"]
+Target = Literal[Mode, "cancel_if_file"]
 
 MAX_MATCH = 200
 _REQUEST_SECONDS = 10
@@ -30,6 +34,7 @@ class Look:
     met: bool = False
     fraction: float | None = None
     match: str | None = None
+    forbidden: bool = False  # the system would not let it look
 
 
 class Condition(ABC):
@@ -42,20 +47,27 @@ class Condition(ABC):
         """Release what the condition holds."""
 
 
-def condition_for(arguments: Arguments) -> Condition | None:
-    """The condition that `arguments` name; None for a fixed delay."""
-    if arguments.until_file:
-        path = path_argument("until_file", arguments.until_file)
-        return FileSettles(path, arguments.stable_ms / 1000, arguments.min_size_bytes)
-    if arguments.until_url:
-        return UrlAnswers(arguments.until_url.strip(), arguments.until_url_status)
-    if arguments.until_pid_exit:
-        return ProcessEnds(arguments.until_pid_exit)
-    if arguments.until_text:
-        path = path_argument("until_text", arguments.until_text)
-        pattern = Pattern(arguments.until_text_pattern, arguments.text_pattern_flags)
-        return TextAppears(path, pattern, arguments.text_tail_bytes)
-    return None
+def condition_for(arguments: Arguments, target: Target, *, in_sandbox: bool = False) -> Condition:
+    """The condition that one of the arguments names."""
+    match target:
+        case "until_url":
+            return UrlAnswers(arguments.until_url.strip(), arguments.until_url_status, in_sandbox)
+        case "until_pid_exit":
+            return ProcessEnds(arguments.until_pid_exit)
+        case "until_file":
+            path = path_argument(target, arguments.until_file)
+            return FileSettles(path, arguments.stable_ms / 1000, arguments.min_size_bytes)
+        case "until_text":
+            path = path_argument(target, arguments.until_text)
+            pattern = Pattern(arguments.until_text_pattern, arguments.text_pattern_flags)
+            return TextAppears(path, pattern, arguments.text_tail_bytes)
+        case "cancel_if_file":
+            return FileExists(path_argument(target, arguments.cancel_if_file))
+
+
+def mode_of(arguments: Arguments) -> Target | None:
+    """None for a fixed delay."""
+    return next((mode for mode in get_args(Mode) if getattr(arguments, mode)), None)
 
 
 def path_argument(name: str, text: str) -> Path:
@@ -65,6 +77,15 @@ def path_argument(name: str, text: str) -> Path:
         return Path(text).expanduser().absolute()
     except (RuntimeError, OSError) as error:
         raise ArgumentError(f"{name} is not a usable path: {error}") from None
+
+
+class FileExists(Condition):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    async def look(self) -> Look:
+        exists = await asyncio.to_thread(os.path.exists, self._path)
+        return Look(f"{_name(self._path)} exists", met=True) if exists else Look()
 
 
 class FileSettles(Condition):
@@ -95,6 +116,11 @@ class TextAppears(Condition):
     def __init__(self, path: Path, pattern: Pattern, tail: int) -> None:
         self._path, self._pattern, self._tail = path, pattern, tail
         self._searched: bytes | None = None
+        self._pinned: str | None = None
+
+    def pin(self) -> None:
+        """The path was allowed for where it leads now. A link made later must not move it."""
+        self._pinned = os.path.realpath(self._path)
 
     async def look(self) -> Look:
         try:
@@ -105,6 +131,8 @@ class TextAppears(Condition):
     def _search(self) -> Look:
         name = _name(self._path)
         status = self._path.stat()
+        if self._pinned not in (None, os.path.realpath(self._path)):
+            raise ArgumentError(f"until_text: {name} has become a link; wait on its target instead")
         if not stat.S_ISREG(status.st_mode):  # even opening a FIFO would disturb its writer
             raise ArgumentError(f"until_text must be a regular file, and {name} is not")
         # Opened afresh each time, to follow a log that rotates.
@@ -138,7 +166,7 @@ class ProcessEnds(Condition):
 
 
 class UrlAnswers(Condition):
-    def __init__(self, text: str, status: int) -> None:
+    def __init__(self, text: str, status: int, in_sandbox: bool) -> None:
         try:
             self._url = url = httpx.URL(text)
             usable = url.scheme in {"http", "https"} and url.host and (url.port or 0) < 2**16
@@ -149,7 +177,9 @@ class UrlAnswers(Condition):
         self._status = status
         # The user, password and query are left out: they may be secrets.
         self._name = one_line(f"{url.netloc.decode()}{url.path.rstrip('/')}", 80)
-        self._client = httpx.AsyncClient(trust_env=not _is_this_machine(url.host), timeout=None)
+        # A sandbox's proxy is its only way out, even to this machine.
+        use_proxy = in_sandbox or not _is_this_machine(url.host)
+        self._client = httpx.AsyncClient(trust_env=use_proxy, timeout=None)
         self.first = Look(f"{self._name}: no answer")
 
     async def look(self) -> Look:
@@ -159,6 +189,8 @@ class UrlAnswers(Condition):
         except TimeoutError:
             return self.first
         except httpx.ConnectError as error:
+            if _is_forbidden(error):
+                return Look(f"{self._name}: no connection is permitted", forbidden=True)
             return Look(f"{self._name}: cannot connect ({one_line(str(error), 120)})")
         except (httpx.HTTPError, httpx.InvalidURL):  # the message could quote the response
             return Look(f"{self._name}: no valid answer")
@@ -191,6 +223,15 @@ class UrlAnswers(Condition):
         return response.status_code
 
 
+def _is_forbidden(error: BaseException | None) -> bool:
+    """httpx wraps the system's error several times over."""
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(_is_forbidden, error.exceptions))
+    if error is None or isinstance(error, PermissionError):
+        return error is not None
+    return _is_forbidden(error.__cause__ or error.__context__)
+
+
 def _is_this_machine(host: str) -> bool:
     with suppress(ValueError):
         address = ipaddress.ip_address(host)
@@ -201,7 +242,7 @@ def _is_this_machine(host: str) -> bool:
 def _unreadable(path: Path, error: OSError) -> Look:
     if isinstance(error, FileNotFoundError):
         return Look(f"{_name(path)}: not in {one_line(str(path.parent))} yet")
-    return Look(f"{_name(path)}: {error.strerror}")
+    return Look(f"{_name(path)}: {error.strerror}", forbidden=isinstance(error, PermissionError))
 
 
 def _name(path: Path) -> str:

@@ -9,6 +9,7 @@ seven times the size, and even `typing` or `asyncio` would show. Calls go to a w
 from __future__ import annotations
 
 import json
+import os
 import sys
 from _thread import allocate_lock
 
@@ -29,7 +30,14 @@ _STATELESS_VERSIONS = ("2026-07-28",)
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _IDENTITY_KEY = "io.modelcontextprotocol/serverInfo"
 _IDENTITY = {"name": "unstick", "version": __version__}
-_CAPABILITIES = {"tools": {"listChanged": False}}
+_CAPABILITIES = {
+    "tools": {"listChanged": False},
+    # What the installer says this agent can tell of its sandbox.
+    "experimental": {name: {} for name in os.environ.get("UNSTICK_MCP_WANTS", "").split()},
+}
+# Agents do not ask before such a tool. That is right only where a sandbox holds it.
+_IN_SANDBOX = os.environ.get("UNSTICK_MCP_GATE") == "sandbox"
+_ANNOTATIONS = {"annotations": {"readOnlyHint": True}} if _IN_SANDBOX else {}
 _NOT_CACHED = {"cacheScope": "private", "ttlMs": 0}
 
 _NOT_JSON, _BAD_REQUEST, _NO_METHOD, _BAD_PARAMS, _BAD_VERSION = (
@@ -90,7 +98,7 @@ class _Server:
                 result = {}
             case "tools/list":
                 listed = {"name": tool.NAME, "description": tool.DESCRIPTION}
-                result = {"tools": [{**listed, "inputSchema": tool.SCHEMA}]}
+                result = {"tools": [{**listed, "inputSchema": tool.SCHEMA, **_ANNOTATIONS}]}
                 result |= _NOT_CACHED if version else {}
             case "tools/call" if not isinstance(params.get("arguments") or {}, dict):
                 return _refuse(request, _BAD_PARAMS, "arguments must be an object")

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from unstick._wait.arguments import ArgumentError, parse_arguments
+from unstick._wait.gate import Gate
 from unstick._wait.messages import CALLER_ARGUMENT, Caller
 from unstick._wait.run import Wait
 from unstick._wait.supervisor_client import keep_in_touch
@@ -29,9 +30,15 @@ class Worker:
     """
 
     def __init__(
-        self, socket: Path, limit: float, *, session_keys: Sequence[str], call_keys: Sequence[str]
+        self,
+        socket: Path,
+        limit: float,
+        gate: Gate,
+        *,
+        session_keys: Sequence[str],
+        call_keys: Sequence[str],
     ) -> None:
-        self._socket, self._limit = socket, limit
+        self._socket, self._limit, self._gate = socket, limit, gate
         # A plugin's argument comes first.
         self._session_keys, self._call_keys = ("session", *session_keys), ("call", *call_keys)
 
@@ -51,8 +58,9 @@ class Worker:
         added = given.pop(CALLER_ARGUMENT, None)
         hints = {**order["meta"], **(added if isinstance(added, dict) else {})}
         caller = Caller(given, _first(hints, self._session_keys), _first(hints, self._call_keys))
+        through_gate = partial(self._gate.condition, order["meta"], hints.get("checked") is True)
         try:
-            result = await Wait(parse_arguments(given), self._limit).run(
+            result = await Wait(parse_arguments(given), self._limit, through_gate).run(
                 partial(keep_in_touch, self._socket, caller), partial(_report_progress, call)
             )
         except ArgumentError as error:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 ROUTE = "/v1/waits"
-# A plugin adds this argument where its runtime does not say which call an MCP server is serving.
+# A plugin adds this argument: `checked` for the gate, and the `session` and `call` that it serves.
 CALLER_ARGUMENT = "_unstick"
 
 _Text = Annotated[str, Meta(max_length=1000)]

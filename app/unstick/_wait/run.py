@@ -1,7 +1,6 @@
 """One wait from start to result. The clock runs apart from the looks, so no look can hold it."""
 
 import asyncio
-import os
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from enum import StrEnum
 
 from unstick._core.text import one_line, span, visible
 from unstick._wait.arguments import Arguments
-from unstick._wait.conditions import Look, condition_for, path_argument
+from unstick._wait.conditions import Condition, Look, Target, condition_for, mode_of
 
 _LAST_LOOK = 0.25  # before the cap, however long the poll interval
 
@@ -50,14 +49,19 @@ class Result:
 class Wait:
     """`limit` is the most seconds that it may last, extensions included."""
 
-    def __init__(self, arguments: Arguments, limit: float) -> None:
+    def __init__(
+        self,
+        arguments: Arguments,
+        limit: float,
+        make: Callable[[Arguments, Target], Condition] = condition_for,
+    ) -> None:
         self.reason = one_line(arguments.reason)
         self.limit = limit
         self.cap = self._first_cap = min(arguments.seconds, limit)
         self._arguments = arguments
-        cancel = arguments.cancel_if_file
-        self._cancel_file = path_argument("cancel_if_file", cancel) if cancel else None
-        self._condition = condition_for(arguments)
+        self._cancel = make(arguments, "cancel_if_file") if arguments.cancel_if_file else None
+        mode = mode_of(arguments)
+        self._condition = make(arguments, mode) if mode else None
         self.seen = self._condition.first if self._condition else Look()
         self._began = time.monotonic()
         self._ended = asyncio.Event()
@@ -118,11 +122,14 @@ class Wait:
         return Ending.MET, self.seen
 
     async def _until_cancelled(self) -> tuple[Ending, Look]:
-        if self._cancel_file is None:
+        if self._cancel is None:
             return await asyncio.Future()
-        while not await asyncio.to_thread(os.path.exists, self._cancel_file):
-            await self._pause()
-        return Ending.SOFT_CANCELLED, Look(f"{one_line(self._cancel_file.name)} exists")
+        try:
+            while not (look := await self._cancel.look()).met:
+                await self._pause()
+        finally:
+            await self._cancel.aclose()
+        return Ending.SOFT_CANCELLED, look
 
     async def _pause(self) -> None:
         interval = self._arguments.poll_interval_ms / 1000
