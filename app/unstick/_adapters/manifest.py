@@ -18,6 +18,7 @@ class WaitKeys:
 
     session: str = ""
     call: str = ""
+    sandbox: str = ""  # code that turns `_meta` into the command that enters the agent's sandbox
 
 
 @dataclass(frozen=True, slots=True)

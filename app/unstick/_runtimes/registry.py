@@ -21,6 +21,10 @@ def manifests() -> list[Manifest]:
     return sorted(found, key=lambda manifest: (manifest.rank, manifest.name))
 
 
+def folder_variables() -> list[str]:
+    return [name for manifest in manifests() for name in manifest.folder_variables]
+
+
 def all_sources(paths: "Paths") -> list["Source"]:
     return [manifest.load(manifest.source)(paths) for manifest in manifests()]
 
@@ -45,5 +49,5 @@ def all_installers(paths: "Paths") -> dict[str, "Installer"]:
 
     installers = Installers()
     installers.update({name: installers[name] for name in installable})
-    installers["desktop"] = DesktopInstaller(paths)
+    installers["desktop"] = DesktopInstaller(folder_variables())
     return installers

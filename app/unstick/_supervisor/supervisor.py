@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import os
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any, Self
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError, Source
@@ -163,6 +164,17 @@ class Supervisor:
         self._context.repeat(
             name, lambda: work(lambda problem: self._context.report(name, problem)), 10
         )
+
+    def run_once(
+        self,
+        action: str,
+        work: Callable[
+            [Callable[[str], None], Callable[[str, str], None]], Coroutine[Any, Any, None]
+        ],
+    ) -> None:
+        """Run a background task. It is given ways to journal `action` and to show problems."""
+        note = partial(self._writer.note, action, "upgrade", None)
+        self._context.spawn(action, work(note, self._context.report))
 
     async def snapshot(self) -> Snapshot:
         await self._main_loop.bring_up_to_date()

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from unstick._core.api.requests import Request, Result
 from unstick._core.api.rows import OffRow
+from unstick._install.desktop import DesktopInstaller
 from unstick._install.installer import Installer
 from unstick._store.paths import Paths
 from unstick._ui.frame.notices import Notice, Notices
@@ -80,7 +81,9 @@ class Context:
     async def open_settings(self, page: Literal["limits", "servers"]) -> None:
         from unstick._ui.settings.dialog import SettingsDialog
 
-        dialog = SettingsDialog(self.backend, self.config_path, self.window, page)
+        dialog = SettingsDialog(
+            self.backend, self.config_path, self._set_autostart, self.window, page
+        )
         if await finished(dialog):
             self.notices.flash("Saved.")
         dialog.deleteLater()
@@ -98,3 +101,7 @@ class Context:
 
         if await offer_install(target, self.installers[target], self.window):
             self.installed.add(target)
+
+    def _set_autostart(self, on: bool) -> None:
+        if isinstance(desktop := self.installers.get("desktop"), DesktopInstaller):
+            desktop.set_autostart(on)

@@ -10,6 +10,7 @@ from tests.support.rows import ask_row, supervisor_row
 from unstick._core.api.requests import ReloadConfig, Result
 from unstick._core.model.config import Away, Budget, Policy, Rule
 from unstick._install.autostart import autostart_enabled
+from unstick._install.desktop import DesktopInstaller
 from unstick._runtimes.demo.source import DemoSource
 from unstick._store.config_edit import add_rules
 from unstick._store.config_file import load_config
@@ -44,7 +45,9 @@ def path(tmp_path, monkeypatch):
 
 
 async def opened(qtbot, path, page="limits", backend=None):
-    dialog = SettingsDialog(backend or CannedBackend(), path, None, page)
+    dialog = SettingsDialog(
+        backend or CannedBackend(), path, DesktopInstaller(()).set_autostart, None, page
+    )
     qtbot.addWidget(dialog)
     dialog.open()
     await until(dialog.isActiveWindow)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from unstick._install.installer import Installer, InstallError, Status
+from unstick._install.installer import Installer, InstallError, Origin, Status, origin_from
 from unstick._install.managed_files import ManagedFiles, remove_if_empty
 from unstick._install.wait_tool import WAIT_LIMIT, wait_command, wait_environment
 from unstick._platform import local_sockets
@@ -29,6 +29,7 @@ class ClaudeCodeInstaller(Installer):
         "Shows Claude Code's subagents, progress and asks, lets you answer and cancel from "
         "Unstick, and adds the wait tool."
     )
+    reload = "Running sessions load it with /reload-plugins; new ones load it by themselves."
 
     def __init__(self, paths: Paths, *, timers: bool | None = None) -> None:
         """`timers` opts in to extendable Bash timers; None keeps the present choice."""
@@ -43,6 +44,12 @@ class ClaudeCodeInstaller(Installer):
             status = replace(status, detail=f"{status.detail}; but {blocker}", blocked=blocker)
         return status
 
+    def origin(self) -> Origin | None:
+        with suppress(ValueError, LookupError, TypeError):
+            server = json.loads(_read(plugin_folder() / ".mcp.json"))["mcpServers"]["unstick"]
+            return origin_from([server["command"], *server["args"]], server["env"])
+        return None
+
     def install(self, *, dry_run: bool = False) -> list[str]:
         if not local_sockets.fits(self._paths.socket):
             raise InstallError(
@@ -55,9 +62,7 @@ class ClaudeCodeInstaller(Installer):
         return [
             f"{verb} the plugin and the wait tool in {plugin_folder()}",
             *([_TIMERS] if self._has_timers() else []),
-            f"But {blocker}."
-            if (blocker := plugin_blocker(config_folder()))
-            else "Running sessions load it with /reload-plugins; new ones load it by themselves.",
+            f"But {blocker}." if (blocker := plugin_blocker(config_folder())) else self.reload,
         ]
 
     def uninstall(self) -> list[str]:

@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unstick._install.installer import Installer, InstallError, Status
+from unstick._install.installer import Installer, InstallError, Origin, Status, origin_from
 from unstick._install.wait_tool import LIMIT_VARIABLE, WAIT_LIMIT, wait_command, wait_environment
+from unstick._runtimes.codex.wait_sandbox import LAUNCHER, STATE
 from unstick._store.atomic_write import write_file
 from unstick._store.paths import Paths
 
@@ -24,6 +25,7 @@ _NEW_SESSIONS = "Codex sessions that start from now on will see the change."
 class CodexInstaller(Installer):
     label = "Codex wait tool"
     purpose = "Gives Codex's agents the wait tool. Watching Codex needs no set-up."
+    reload = _NEW_SESSIONS
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
@@ -40,6 +42,12 @@ class CodexInstaller(Installer):
         if self._wanted(entry) != entry:
             return Status("outdated", f"{self._file} names another copy of Unstick")
         return Status("installed", str(self._file))
+
+    def origin(self) -> Origin | None:
+        match self._entry(self._parse(self._read())):
+            case {"command": program, "args": [*arguments], "env": environment}:
+                return origin_from([program, *arguments], environment)
+        return None
 
     def install(self, *, dry_run: bool = False) -> list[str]:
         import tomlkit
@@ -112,9 +120,11 @@ class CodexInstaller(Installer):
             **entry,
             "command": program,
             "args": arguments,
-            "env": environment | wait_environment(self._paths),
-            # Codex passes on only a few variables, and this one says where the socket is.
-            "env_vars": sorted({*entry.get("env_vars", ()), "XDG_STATE_HOME"}, key=str),
+            "env": environment | wait_environment(self._paths, sandbox_keys=(STATE, LAUNCHER)),
+            # Codex passes on only a few variables, and these lead to its config and our socket.
+            "env_vars": sorted(
+                {*entry.get("env_vars", ()), "CODEX_HOME", "XDG_STATE_HOME"}, key=str
+            ),
             "tool_timeout_sec": WAIT_LIMIT,
         }
 

@@ -26,5 +26,5 @@ MANIFEST = Manifest(
     schemes=("unix",),
     folder_variables=("CODEX_HOME",),
     # Codex 0.177 also sends "sessionId", but that is the root of the tree.
-    wait_keys=WaitKeys(session="threadId", call="callId"),
+    wait_keys=WaitKeys(session="threadId", call="callId", sandbox="wait_sandbox:command"),
 )

@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from unstick._install.installer import Installer, InstallError, Status
+from unstick._install.installer import Installer, InstallError, Origin, Status, origin_from
 from unstick._install.managed_files import ManagedFiles, remove_if_empty
 from unstick._install.wait_tool import wait_command, wait_environment
 from unstick._runtimes.opencode.via_plugin import offline_start, sockets
@@ -27,6 +27,7 @@ class OpenCodeInstaller(Installer):
         "Lets Unstick extend and stop running commands and reach a plain OpenCode 1.x terminal, "
         "and gives agents a subagent timeout and the wait tool."
     )
+    reload = _RESTART
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
@@ -37,6 +38,14 @@ class OpenCodeInstaller(Installer):
 
     def status(self) -> Status:
         return self._managed().status()
+
+    def origin(self) -> Origin | None:
+        with suppress(OSError, ValueError):
+            call = self._entry.read_text(encoding="utf-8").partition("export default plugin(")[2]
+            match json.loads(call.rstrip().removesuffix(")")):
+                case {"wait": {"command": command, "environment": environment}}:
+                    return origin_from(command, environment)
+        return None
 
     def install(self, *, dry_run: bool = False) -> list[str]:
         if not sockets.fits(self._paths):

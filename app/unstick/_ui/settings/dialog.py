@@ -1,5 +1,6 @@
 """The settings dialog. It edits the config file, and writes only the keys that were changed."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +19,7 @@ from tomlkit import TOMLDocument
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.requests import ReloadConfig
 from unstick._core.model.config import Config, Policy
-from unstick._install.autostart import autostart_enabled, set_autostart
+from unstick._install.autostart import autostart_enabled
 from unstick._install.installer import InstallError
 from unstick._store.config_edit import edit_config, rules_in
 from unstick._store.config_file import ConfigError, parse_config, read_text
@@ -49,11 +50,13 @@ class SettingsDialog(QDialog):
         self,
         backend: Backend,
         config_path: Path,
+        set_autostart: Callable[[bool], None],
         parent: QWidget | None = None,
         page: PageName = "limits",
     ) -> None:
         super().__init__(parent)
         self._backend, self._path = backend, config_path
+        self._set_autostart = set_autostart
         self._tasks = Tasks(self)
         self.setWindowTitle("Unstick settings")
         self.setAccessibleName("Settings")
@@ -136,7 +139,7 @@ class SettingsDialog(QDialog):
             if not await self._policy_is_confirmed(changed):
                 return
             if self._at_login.isChecked() != self._started_at_login:
-                set_autostart(self._at_login.isChecked())
+                self._set_autostart(self._at_login.isChecked())
                 self._started_at_login = self._at_login.isChecked()
             if changed:
                 edit_config(self._path, write)
