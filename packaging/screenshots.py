@@ -9,7 +9,7 @@ sizes. Set QT_SCALE_FACTOR=2 for a high-density screen.
 import argparse
 import asyncio
 import tempfile
-import time
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
@@ -23,13 +23,28 @@ from unstick._runtimes.demo.source import DemoSource
 from unstick._runtimes.registry import all_installers
 from unstick._store.paths import Paths
 from unstick._supervisor.options import Options
+from unstick._ui import actions
 from unstick._ui.app import opened_window
 from unstick._ui.event_loop import EventLoop
 from unstick._ui.widgets import theme
+from unstick._ui.window import Window
 
 SCENES = (TOUR, "empty", "calm", "busy", "diff", "lost")
 THEMES = {"light": theme.LIGHT, "dark": theme.DARK}
+ANSWERED = "Fix invoice rounding"
 SIZES = {"": (1240, 980), "-small": (800, 500)}
+
+
+def session(window: Window, title: str) -> str:
+    return next(id for id, row in window.view_model.sessions.items() if row["title"] == title)
+
+
+TOUR_VIEWS: dict[str, Callable[[Window], object] | None] = {
+    "window": lambda window: window.workspace.sessions.reveal(session(window, ANSWERED)),
+    "conversation": lambda window: window.workspace.read_all(session(window, ANSWERED)),
+    "changes": lambda window: window.perform(actions.CHANGES),
+    "report": lambda window: window.perform(actions.REPORT),
+}
 
 
 async def photograph(app: QApplication, scene: str, folder: Path, sizes: list[str]) -> None:
@@ -44,26 +59,28 @@ async def photograph(app: QApplication, scene: str, folder: Path, sizes: list[st
             QCursor.setPos(QPoint(2500, 1590))
             window.resize(*SIZES[""])
             await asyncio.sleep(4)
-            if scene == TOUR:
-                window.go_to(window.view_model.counted_as("stalled", time.time())[0])
-            for size, (name, colours) in product(sizes, THEMES.items()):
-                theme.apply(app, colours)
-                window.resize(*SIZES[size])
-                await asyncio.sleep(0.7)
-                stem = "window" if scene == TOUR else scene
-                window.grab().save(str(folder / f"{stem}-{name}{size}.png"))
+            for name, prepare in (TOUR_VIEWS if scene == TOUR else {scene: None}).items():
+                if prepare:
+                    prepare(window)
+                for size, (scheme, colours) in product(sizes, THEMES.items()):
+                    theme.apply(app, colours)
+                    window.resize(*SIZES[size])
+                    await asyncio.sleep(0.9)
+                    window.grab().save(str(folder / f"{name}-{scheme}{size}.png"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--all", action="store_true")
+    parser.add_argument("--small", action="store_true", help="the tour at 800×500 too")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     app = QApplication([])
     app.setQuitOnLastWindowClosed(False)
     theme.follow_system(app)
-    scenes, sizes = (SCENES, list(SIZES)) if arguments.all else (SCENES[:1], [""])
+    scenes = SCENES if arguments.all else SCENES[:1]
+    sizes = list(SIZES) if arguments.all or arguments.small else [""]
     with EventLoop(app) as loop:
         asyncio.set_event_loop(loop)
         for scene in scenes:

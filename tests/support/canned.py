@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from tests.support import rows
+from unstick._core.api.changes import no_changes
 from unstick._core.api.requests import Result
 
 
@@ -23,6 +24,8 @@ class CannedBackend:
     def __init__(self, **snapshot):
         self.state = rows.snapshot(**snapshot)
         self.details = {}
+        self.messages, self.todo, self.note, self.pages_read = {}, [], "", 0
+        self.changed = {}
         self.entries = []
         self.reported = empty_report()
         self.reports_since = []
@@ -45,6 +48,19 @@ class CannedBackend:
         self.detail_reads += 1
         await self.open.wait()
         return self._answer(self.details.get(session))
+
+    async def conversation(self, session, *, before=None, limit=200):
+        self.pages_read += 1
+        await asyncio.sleep(0)
+        messages = self.messages.get(session, [])
+        end = len(messages) if before is None else int(before)
+        start = max(0, end - limit)
+        page = {"messages": messages[start:end], "earlier": str(start) if start else None}
+        return self._answer(page | {"todo": [] if before else self.todo, "note": self.note})
+
+    async def changes(self, session):
+        await self.open.wait()
+        return self._answer(self.changed.get(session) or no_changes(session))
 
     async def history(self, *, search="", session="", since=0, limit=1000):
         found = [e for e in self.entries if search in str(e) and session in ("", e["session_id"])]

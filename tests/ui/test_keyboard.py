@@ -38,7 +38,7 @@ async def test_five_asks_are_cleared_and_a_stalled_subagent_is_cancelled(tmp_pat
             if (stalled := person.inbox.current.row)["state"] == "stalled":
                 break
         assert stalled["parent_id"]
-        await until(lambda: workspace.detail.timeline.isVisible())
+        await until(lambda: "refunds" in workspace.detail.conversation.reader.text_in_view())
         person.press("C")
         await person.dialog()
         person.press("Return")

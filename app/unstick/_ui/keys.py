@@ -7,7 +7,7 @@ from unstick._ui.widgets import plain_text
 from unstick._ui.widgets.confirm_dialog import Prompt
 
 _COLUMNS: tuple[dict[str, tuple[actions.UiAction, ...]], ...] = (
-    {"On the marked ask": (*actions.ON_AN_ASK, actions.SELECT)},
+    {"On the marked ask": (*actions.ON_AN_ASK, actions.SELECT), "In the details": actions.READING},
     {"On a marked card or selected row": actions.ON_A_SESSION},
     {"Moving about": actions.MOVING, "Anywhere": actions.GENERAL},
 )

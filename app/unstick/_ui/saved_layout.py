@@ -14,7 +14,7 @@ class Layout(msgspec.Struct):
     geometry: bytes = b""
     across: bytes = b""  # the split between the sessions and the inbox
     details: bool = True
-    detail_height: int = 210
+    detail_height: int = 420
     scheme: Scheme = "system"
     last_seen: float = 0.0  # when a person was last at the window
     connect_offered: bool = False  # the Connect screen opens by itself only once

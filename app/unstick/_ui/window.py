@@ -93,7 +93,7 @@ class Window(QWidget):
         self.header.filter.textChanged.connect(self.workspace.set_filter)
         self.header.filter.returnPressed.connect(self.workspace.setFocus)
         self._footer.invoked.connect(self.perform)
-        actions.bind_keys(self, (*actions.MOVING, *actions.GENERAL), self.perform)
+        actions.bind_keys(self, (*actions.MOVING, *actions.READING, *actions.GENERAL), self.perform)
 
         self.setWindowTitle("Unstick")
         self.setWindowIcon(app_icon())
@@ -255,20 +255,23 @@ class Window(QWidget):
             case actions.CONNECT:
                 self._layout.connect_offered = True
                 self._turn_to(self.connecting, action)
+            case actions.FIND if self._aside or not self.workspace.details_shown:
+                self.perform(actions.FILTER)
             case actions.FILTER:
                 if not self._in_history:
                     self._show_agents()
+                    self.workspace.fill(False)
                 field = self.history.search if self._in_history else self.header.filter
                 field.setFocus()
                 field.selectAll()
-            case actions.BACK if self.header.filter.text():
+            case actions.BACK if self.header.filter.text() and not self.workspace.reading:
                 self.header.filter.clear()
                 self.workspace.setFocus()
             case _ if action in actions.SCHEMES:
                 self._layout.scheme = actions.SCHEMES[action]
                 theme.choose(self._layout.scheme)
                 self.remember_layout()
-            case _ if action in actions.MOVING:
+            case _ if action in (*actions.MOVING, *actions.READING):
                 self._show_agents()
                 self.workspace.perform(action)
             case _:

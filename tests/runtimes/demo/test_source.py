@@ -124,7 +124,9 @@ async def test_the_tour_shows_every_kind_of_card(tmp_path):
 
     async with demo(tmp_path, TOUR, TOUR_CONFIG) as m:
         await m.until(all_seen, timeout=90)
-        turn = await m.session(title="Add a job queue", needs_you="your_turn", marks=["question"])
+        turn = await m.session(
+            title="Fix invoice rounding", needs_you="your_turn", marks=["question"]
+        )
         await m.do(requests.SendMessage(turn["id"], "Redis"))
         await says(m, turn["id"], "Noted: “Redis”")
 

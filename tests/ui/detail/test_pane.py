@@ -27,14 +27,14 @@ def detail(id="ses_1", output="", processes=(), **session):
     return {"session": row, "spans": spans, "output": output, "processes": processes} | own
 
 
-async def shown(qtbot, first, tab=0):
+async def shown(qtbot, first, tab="timeline"):
     backend = CannedBackend()
     backend.details["ses_1"] = first
-    pane = DetailPane(backend)
+    pane = DetailPane(backend, {})
     qtbot.addWidget(pane)
-    pane.resize(800, 130)
+    pane.resize(800, 160)
     pane.show()
-    pane.tabs.setCurrentIndex(tab)
+    pane.turn_to(getattr(pane, tab))
     pane.show_session("ses_1")
     await until(pane.tabs.isVisible)
     return pane, backend
@@ -45,7 +45,7 @@ async def test_the_header_counts_subagents_and_the_pane_fits_a_small_window(qtbo
     pane, _ = await shown(qtbot, detail(title="<i>Fix</i>", cost=0.84, tokens=12_000))
     assert "<i>Fix</i>" in texts(pane)
     assert "12,000 tokens · $0.84 with subagents" in texts(pane)
-    assert pane.minimumSizeHint().height() <= 130 and pane.minimumSizeHint().width() <= 800
+    assert pane.minimumSizeHint().height() <= 160 and pane.minimumSizeHint().width() <= 800
 
 
 @on_qt_loop
@@ -79,7 +79,7 @@ def test_a_deadline_in_words(changes, remaining, words):
 @on_qt_loop
 async def test_output_is_plain_and_follows_the_end_unless_it_is_being_read(qtbot):
     text = "\x1b[31m<b>red</b>\x1b[0m \u202e\n" + "line\n" * 100
-    pane, backend = await shown(qtbot, detail(output=text), tab=1)
+    pane, backend = await shown(qtbot, detail(output=text), tab="running")
     bar = pane.output.verticalScrollBar()
     assert pane.output.toPlainText().startswith("<b>red</b> ⟨U+202E⟩\n")
 
@@ -101,7 +101,7 @@ async def test_processes_are_listed_under_their_parents(qtbot):
         {"pid": pid, "parent": parent, "command": name, "cpu_percent": 50, "memory": 3 * 2**20}
         for pid, parent, name in [(10, 1, "sh"), (12, 11, "cc"), (11, 10, "make")]
     ]
-    pane, _ = await shown(qtbot, detail(processes=processes), tab=2)
+    pane, _ = await shown(qtbot, detail(processes=processes), tab="running")
     assert [row[0] for row in cells(pane.processes)] == ["sh", "└ make", "    └ cc"]
     assert cells(pane.processes)[0][1:] == ["10", "50%", "3 MB"]
 
@@ -110,13 +110,13 @@ async def test_processes_are_listed_under_their_parents(qtbot):
 async def test_history_holds_this_session_only(qtbot):
     pane, backend = await shown(qtbot, detail())
     backend.entries = [entry_row(1, detail="mine"), entry_row(2, session_id="x", detail="other")]
-    pane.tabs.setCurrentIndex(3)
+    pane.turn_to(pane.history)
     assert [row[-1] for row in await until(lambda: cells(pane.history))] == ["mine"]
 
 
 @on_qt_loop
 async def test_a_slow_backend_is_asked_once_and_its_late_answer_is_dropped(qtbot):
-    pane, backend = await shown(qtbot, detail(output="first"), tab=1)
+    pane, backend = await shown(qtbot, detail(output="first"), tab="running")
     backend.details["ses_2"] = detail("ses_2", output="second")
     backend.open.clear()
     reads = backend.detail_reads

@@ -15,11 +15,15 @@ from typing import Any
 from unstick._adapters.interface import Emit
 from unstick._core.model import events
 from unstick._core.model.asks import Ask, Decision, Reply
+from unstick._core.model.blocked import Blocker
 from unstick._core.model.events import CallKind, CallSeen, Outcome, Process, Timer, WaitProgress
+from unstick._runtimes.demo.record import Record
+from unstick._runtimes.demo.texts import PROMPTS
 
 Script = Callable[["Agent"], Coroutine[Any, Any, None]]
 
 _DOLLARS_PER_TOKEN = 6e-6
+_KINDS = {"bash": "shell", "edit": "edit", "write": "edit", "read": "read", "task": "subagent"}
 _RESUME = "The user wants it tried again"  # as the note to the parent's model says it
 
 
@@ -60,7 +64,8 @@ class Agent:
         self._clock = 0.0
         self._note = ""  # why it was cancelled, for its parent
         self._stop: str | None = None  # why its command was stopped
-        self._heard: list[str] = []
+        self._heard: dict[str, str] = {}  # by the id of its message
+        self.record = Record()
         self._calls: dict[str, CallSeen] = {}
         self._latest: dict[type, events.SessionEvent] = {}
 
@@ -70,7 +75,9 @@ class Agent:
 
     # What the connection asks of it.
 
-    def start(self, script: Script, at: float) -> asyncio.Task[None]:
+    def start(self, script: Script, at: float, prompt: str = "") -> asyncio.Task[None]:
+        title = self._seen.title or ""
+        self.record.add("user", prompt or PROMPTS.get(title, f"{title}."), at)
         self._clock, self.outcome, self._note = at, None, ""
         self._latest.clear()
         self._stage.emit(self._seen)
@@ -89,7 +96,9 @@ class Agent:
 
     def hear(self, text: str) -> None:
         """Take a person's message, which the next step acknowledges."""
-        self._heard.append(text)
+        queued = self.record.add("user", text, time.time())
+        self.record.amend(queued, queued=True)
+        self._heard[queued] = text
 
     def stop_command(self, call: str, reason: str) -> bool:
         if call in self._calls:
@@ -114,7 +123,9 @@ class Agent:
         self._begin_step()
         await self._pass(1)
         while self._heard:
-            await self.say(f"Noted: “{self._heard.pop(0)}”")
+            text = self._heard.pop(queued := next(iter(self._heard)))
+            self.record.add("user", text, self._now(), queued)
+            await self.say(f"Noted: “{text}”")
         for _ in range(round(seconds)):
             self._tell(events.Progressed(self.id, thinking=True, at=self._now()))
             await self._pass(1)
@@ -126,9 +137,10 @@ class Agent:
         self._stage.emit(self._seen)
 
     async def say(self, text: str) -> None:
-        words = text.split(" ")
+        words, message = text.split(" "), self.record.add("agent", "", self._now())
         for first in range(0, len(words), 4):
             chunk = " ".join(words[first : first + 4]) + (" " if first + 4 < len(words) else "\n")
+            self.record.amend(message, text=" ".join(words[: first + 4]))
             self._tell(events.Progressed(self.id, chunk, at=self._now()))
             await self._pass(0.5)
         self._tell(events.Said(self.id, text, self._now()))
@@ -146,8 +158,11 @@ class Agent:
         await self._pass(seconds)
         del self._latest[events.RetryScheduled]
 
-    async def tool(self, tool: str, summary: str, seconds: float, ask: Ask | None = None) -> None:
+    async def tool(
+        self, tool: str, summary: str, seconds: float, ask: Ask | None = None, diff: str = ""
+    ) -> None:
         call = self._begin_call(tool, CallKind.OTHER, summary)
+        self.record.amend(call, diff=diff or (ask.diff if ask else ""))
         decision = await self._ask(ask, call) if ask else None
         if decision and decision.reply is Reply.REJECT:
             return await self._rejected(call, decision)
@@ -192,7 +207,9 @@ class Agent:
             if self._caught_up():
                 self._update(call, output=output)
                 self._stage.emit(
-                    events.ProcessesSampled(self.id, call, self._processes(command, started))
+                    events.ProcessesSampled(
+                        self.id, call, self._processes(command, started), active=True
+                    )
                 )
             else:
                 self._tell(events.Progressed(self.id, at=self._now()))
@@ -200,11 +217,22 @@ class Agent:
         cut_short = self._clock < started + seconds
         ending = f"stopped: {self._stop}" if self._stop is not None else "timed out"
         timed_out = cut_short and self._stop is None
-        self._end_call(call, output + (ending if cut_short else ""), timed_out=timed_out)
-        if cut_short:
-            await self.think(2)
-            await self.say(f"The command did not finish ({ending}), so I will work around it.")
-        return None
+        if not cut_short:
+            return self._end_call(call, output)
+        self._end_call(call, output + ending, "failed", timed_out=timed_out)
+        await self.think(2)
+        return await self.say(f"The command did not finish ({ending}), so I will work around it.")
+
+    async def blocked(self, command: str, blocker: Blocker, output: str = "") -> None:
+        """Run a command that waits for what will never come, until it is stopped."""
+        call = self._begin_call("bash", CallKind.SHELL, command)
+        self._stop, quiet = None, self._processes(command, self._now(), busy=False)
+        self._update(call, output=output)
+        while self._stop is None:
+            if self._caught_up():
+                self._stage.emit(events.ProcessesSampled(self.id, call, quiet, blocker=blocker))
+            await self._pass(0.5)
+        self._end_call(call, self._stop, "failed")
 
     async def wait(self, reason: str, name: str, gigabytes: float, seconds: float) -> None:
         """Call the wait tool on a file that grows to `gigabytes` over `seconds`."""
@@ -266,11 +294,11 @@ class Agent:
                 return
             yield (self._clock - started) / seconds
 
-    def _processes(self, command: str, started: float) -> tuple[Process, ...]:
+    def _processes(self, command: str, started: float, *, busy: bool = True) -> tuple[Process, ...]:
         pid, beat = 41_000 + int(self.id[-3:], 16), int(self._clock / 2) * 7 % 23
         return (
             Process(pid, started, 0, f"bash -c {command}", 0.0, 4 * 2**20),
-            Process(pid + 1, started, pid, command, 61.0 + beat, (212 + beat) * 2**20),
+            Process(pid + 1, started, pid, command, 61.0 + beat if busy else 0.0, 212 * 2**20),
         )
 
     def _tell(self, event: events.SessionEvent) -> None:
@@ -288,6 +316,10 @@ class Agent:
             self.id, call, tool, kind, self._now(), summary, {"input": summary}, child=child
         )
         self._stage.emit(self._calls[call])
+        self.record.add("tool", summary, self._now(), call)
+        self.record.amend(call, tool=tool, kind=_KINDS.get(tool, "other"), status="running")
+        if child:
+            self.record.amend(call, child=child)
         return call
 
     def _update(self, call: str, **news: Any) -> None:
@@ -295,9 +327,13 @@ class Agent:
         if updated != self._calls[call]:
             self._calls[call] = updated
             self._stage.emit(updated)
+            self.record.amend(call, output=updated.output or "")
 
-    def _end_call(self, call: str, result: str, *, timed_out: bool = False) -> None:
+    def _end_call(
+        self, call: str, result: str, status: str = "done", *, timed_out: bool = False
+    ) -> None:
         del self._calls[call]
+        self.record.amend(call, status=status, output=result)
         self._stage.emit(events.CallEnded(self.id, call, result, self._now(), timed_out))
 
     async def _ask(self, form: Ask, call: str) -> Decision | None:
@@ -319,7 +355,7 @@ class Agent:
         return decision
 
     async def _rejected(self, call: str, decision: Decision) -> None:
-        self._end_call(call, decision.message)
+        self._end_call(call, decision.message, "denied")
         await self.think(2)
         await self.say(f"That was rejected (“{decision.message}”), so I will do without it.")
 
@@ -330,6 +366,8 @@ class Agent:
         else:
             self.outcome = Outcome.FAILED if error else Outcome.FINISHED
         self.turn = None
+        for call in self._calls:
+            self.record.amend(call, status="failed")
         self._calls.clear()
         self._tell(events.TurnEnded(self.id, self.outcome, str(error or ""), self._now()))
         self.on_idle()

@@ -67,7 +67,10 @@ def scene_servers(scene: str) -> tuple[Server, ...]:
             (
                 refactor,
                 replace(flaky, age=194),
-                Role("shop-api", "Add a job queue", scripts.asking_in_prose, 36, repeats=False),
+                Role("shop-api-tax", "Commit the tax work", scripts.committing, 70),
+                Role(
+                    "shop-api-rounding", "Fix invoice rounding", scripts.asking_in_prose, 66, False
+                ),
                 Role("shop-api", "Remove the old tax mode", scripts.going_in_circles, 140),
                 replace(rounding, age=39),
                 *finished,
@@ -80,7 +83,7 @@ def scene_servers(scene: str) -> tuple[Server, ...]:
                 Role("storefront", "Port the admin pages", scripts.spending, 150),
                 build,
                 replace(sign_in, age=33),
-                Role("storefront", "Move search to Postgres", scripts.planning, 25),
+                Role("storefront-search", "Move search to Postgres", scripts.planning, 25),
             ),
         ),
         "calm": (

@@ -8,30 +8,11 @@ from unstick._adapters.ask_builders import (
     terminal_only_ask,
 )
 from unstick._core.model.asks import Ask, Option, Question
+from unstick._core.model.blocked import Input
+from unstick._runtimes.demo import texts
 from unstick._runtimes.demo.agent import Agent, Script, SimulatedFailureError
 
 _SCOPE = "in every session of this project"
-
-_CART_DIFF = """\
---- a/src/cart.py
-+++ b/src/cart.py
-@@ -41,5 +41,6 @@ class Cart:
-     def total(self) -> Money:
--        amount = sum(i.price for i in self.items)
--        return Money(round(amount, 2))
-+        # Round each line, as the invoice does.
-+        lines = (i.rounded() for i in self.items)
-+        return sum(lines, Money.zero())
-\x20
-     def clear(self) -> None:
-"""
-
-_PLAN = """\
-# Move search to Postgres
-1. Add a tsvector column to products, with a GIN index.
-2. Fill it in batches, in a migration that can be run twice.
-3. Switch /search over behind a flag, and compare the results.
-"""
 
 _SIGN_IN = Question(
     "Where should sessions be stored?",
@@ -76,10 +57,17 @@ async def _wrap_up(agent: Agent, summary: str) -> None:
     await agent.say(summary)
 
 
-async def carry_on(agent: Agent) -> None:
+def carry_on(prompt: str = "") -> Script:
     """What any session does when it is prompted to go on."""
-    await _look_around(agent, "Picking up where I left off.", "README.md")
-    await _wrap_up(agent, "That went through this time, and the tests pass.")
+
+    async def script(agent: Agent) -> None:
+        plan = f"Noted: “{prompt}”" if prompt else "Picking up where I left off."
+        await agent.think(1)
+        await agent.say(plan)
+        await agent.tool("read", "README.md", 20)
+        await _wrap_up(agent, "That went through this time, and the tests pass.")
+
+    return script
 
 
 async def _explore(agent: Agent) -> None:
@@ -110,13 +98,16 @@ async def refactor(agent: Agent) -> None:
     plan = "Checkout mixes pricing with payment. I will split the work between two subagents."
     await _look_around(agent, plan, "src/checkout.py")
     await agent.think(8)
+    agent.record.plan("Read the checkout", "Map the API and migrate", "Split pricing off", done=1)
     await agent.subagents(
-        ("Explore the payment API", _explore), ("Migrate the database", _migrate), resumed=carry_on
+        ("Explore the payment API", _explore),
+        ("Migrate the database", _migrate),
+        resumed=carry_on(),
     )
     await _wrap_up(agent, "Checkout now prices an order before it charges for it.")
 
 
-def editing(path: str, diff: str = _CART_DIFF) -> Script:
+def editing(path: str, diff: str = texts.CART_DIFF) -> Script:
     async def script(agent: Agent) -> None:
         await _look_around(agent, "The totals are off by a cent. I will find out where.", path)
         await agent.think(10)
@@ -210,7 +201,7 @@ async def delegating(agent: Agent) -> None:
     await agent.subagents(
         ("Check the handlers", steady("src/routes.py", "src/forms.py", "src/views.py")),
         ("Check the queries", steady("src/db.py", "src/search.py", "src/reports.py")),
-        resumed=carry_on,
+        resumed=carry_on(),
     )
     await _wrap_up(agent, "The review found two unescaped inputs. Both are fixed.")
 
@@ -228,13 +219,29 @@ async def failing(agent: Agent) -> None:
 
 
 async def asking_in_prose(agent: Agent) -> None:
-    await _look_around(agent, "I will see what the queue needs.", "src/jobs.py")
-    await agent.say("The queue can live in Redis or in Postgres. Which do you want?")
+    """A whole piece of work, which ends in a long answer and a question."""
+    agent.record.plan(*texts.INVOICE_STEPS, done=0)
+    await _look_around(agent, "I will reproduce it on INV-2041 first.", "src/billing/invoice.py")
+    for path, diff in texts.INVOICE_DIFFS.items():
+        await agent.tool("edit", path, 2, diff=diff)
+    await agent.shell("pytest -q tests/billing", 8, _test_lines(10))
+    agent.record.plan(*texts.INVOICE_STEPS, done=3)
+    await agent.say(texts.INVOICE_ANSWER)
+
+
+async def committing(agent: Agent) -> None:
+    await _look_around(agent, "I will run the tests, then commit.", "src/tax.py")
+    await agent.shell("pytest -q", 8, _test_lines(10))
+    await agent.blocked("git commit", Input("vim", "editor"))
+    await agent.think(2)
+    await agent.say("It opened an editor. I will pass the message instead.")
+    await agent.shell('git commit -m "Charge VAT by country"', 1, ["3 files changed"])
+    await agent.say("The tax work is committed.")
 
 
 async def planning(agent: Agent) -> None:
     await _look_around(agent, "I will plan this before I touch anything.", "src/search.ts")
-    await agent.tool("plan", "Move search to Postgres", 1, plan_ask("", "", _PLAN))
+    await agent.tool("plan", "Move search to Postgres", 1, plan_ask("", "", texts.PLAN))
     await _wrap_up(agent, "That is as far as I can take search today.")
 
 

@@ -17,10 +17,13 @@ from unstick._adapters.interface import (
     cannot,
 )
 from unstick._adapters.manifest import Manifest
+from unstick._core.api.changes import Changes
+from unstick._core.api.conversation import Conversation
 from unstick._core.model import orders
 from unstick._core.model.abilities import Ability, Runtime, Unavailable
 from unstick._core.model.events import Event, Outcome, Poll, ServerSeen
 from unstick._runtimes.demo.agent import Agent, Stage
+from unstick._runtimes.demo.repos import changes_of
 from unstick._runtimes.demo.scenes import Role, Server, scene_servers
 from unstick._runtimes.demo.scripts import carry_on
 
@@ -43,7 +46,7 @@ class DemoSource(Source):
 
     def __init__(self, scene: str = "default") -> None:
         self._servers = {server.url: server for server in scene_servers(scene)}
-        self._opened: set[str] = set()
+        self._opened: dict[str, _DemoConnection] = {}
 
     async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint]:
         return [Endpoint(url) for url in self._servers]
@@ -54,24 +57,29 @@ class DemoSource(Source):
             raise RefusedError("the demo connects only to its own simulated servers")
         if server.lost_after is not None and server.url in self._opened:
             raise RuntimeFaultError(_GONE)
-        self._opened.add(server.url)
-        return _DemoConnection(server)
+        self._opened[server.url] = _DemoConnection(server)
+        return self._opened[server.url]
+
+    def staged_changes(self, session: str, directory: str) -> Changes:
+        agents = (each.stage.agents.get(session) for each in self._opened.values())
+        agent = next(filter(None, agents), None)
+        return changes_of(session, directory, agent.record.messages.values() if agent else ())
 
 
 class _DemoConnection(Connection):
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._stage = Stage(lambda event: None, server.movable_timers)
+        self.stage = Stage(lambda event: None, server.movable_timers)
         self._encores: dict[str, asyncio.TimerHandle] = {}
 
     async def listen(self, emit: Emit) -> None:
         lacks = {} if self._server.movable_timers else {Ability.EXTEND_COMMAND: _FIXED_TIMER}
         # The past is told all at once, or its whole cost would look spent in the last minute.
         past: list[Event] = [ServerSeen(DEMO, lacks=lacks)]
-        self._stage.emit = past.append
+        self.stage.emit = past.append
         try:
             for role in self._server.roles:
-                agent = self._stage.cast(role.title, f"/demo/{role.project}", _MODEL)
+                agent = self.stage.cast(role.title, f"/demo/{role.project}", _MODEL)
                 agent.set_attended(role.attended)
                 if role.repeats:
                     agent.on_idle = partial(self._rest, agent, role)
@@ -80,7 +88,7 @@ class _DemoConnection(Connection):
                 await asyncio.sleep(0)
             for event in past:
                 emit(event)
-            self._stage.emit = emit
+            self.stage.emit = emit
             if self._server.lost_after is None:
                 await asyncio.Event().wait()
             else:
@@ -90,26 +98,31 @@ class _DemoConnection(Connection):
             await self.aclose()
 
     async def aclose(self) -> None:
-        self._stage.emit = lambda event: None
+        self.stage.emit = lambda event: None
         for encore in self._encores.values():
             encore.cancel()
-        turns = [agent.turn for agent in self._stage.agents.values() if agent.turn]
-        for agent in self._stage.agents.values():
+        turns = [agent.turn for agent in self.stage.agents.values() if agent.turn]
+        for agent in self.stage.agents.values():
             agent.on_idle = lambda: None
             agent.cancel("")
         await asyncio.gather(*turns, return_exceptions=True)
 
     async def read(self, scope: Scope) -> Poll:
         return Poll(
-            {agent.id: agent.account() for agent in self._stage.agents.values()},
-            asks=[ask for ask, _ in self._stage.asks.values()],
+            {agent.id: agent.account() for agent in self.stage.agents.values()},
+            asks=[ask for ask, _ in self.stage.asks.values()],
         )
 
+    async def conversation(
+        self, session: orders.SessionRef, before: str | None, limit: int
+    ) -> Conversation:
+        return self.stage.agents[session.id].record.page(before, limit)
+
     async def perform(self, order: orders.Order) -> bool:
-        agents = self._stage.agents
+        agents = self.stage.agents
         match order:
             case orders.Deliver():
-                _, answered = self._stage.asks.get(order.ask.id, (None, None))
+                _, answered = self.stage.asks.get(order.ask.id, (None, None))
                 if answered is None or answered.done():
                     return False
                 answered.set_result(order.decision)
@@ -119,8 +132,7 @@ class _DemoConnection(Connection):
             case orders.Prompt():
                 if agents[order.session.id].turn:
                     raise RefusedError("the session is busy")
-                agents[order.session.id].start(carry_on, time.time())
-                agents[order.session.id].hear(order.text)
+                agents[order.session.id].start(carry_on(order.text), time.time(), order.text)
             case orders.Message():
                 agents[order.session.id].hear(order.text)
             case orders.StopCommand():

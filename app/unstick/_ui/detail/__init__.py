@@ -1,1 +1,1 @@
-"""The pane that explains one session: timeline, output, processes and history."""
+"""The pane that explains one session: conversation, changes, timeline, output and history."""

@@ -1,6 +1,7 @@
 """The middle of the window: sessions over details, beside what needs a person; and moving about."""
 
 import time
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QSplitter
@@ -9,7 +10,6 @@ from unstick._core.api.rows import SessionRow
 from unstick._ui import actions
 from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
-from unstick._ui.detail.pane import DetailPane
 from unstick._ui.inbox.ask_actions import AskControls
 from unstick._ui.inbox.card import Card
 from unstick._ui.inbox.pane import Inbox
@@ -19,6 +19,9 @@ from unstick._ui.saved_layout import Layout
 from unstick._ui.sessions.pane import SessionsPane
 from unstick._ui.sessions.session_actions import SessionControls
 from unstick._ui.view_model import Tally
+
+if TYPE_CHECKING:  # loaded when first shown, to keep the start quick
+    from unstick._ui.detail.pane import DetailPane
 
 _NOT_STEADY = "Nothing was dismissed: that card had only just appeared or moved."
 
@@ -32,6 +35,7 @@ class Workspace(QSplitter):
         self.detail: DetailPane | None = None  # built when a session is first followed
         self.reply: ReplyBox | None = None  # the details' own
         self._followed: str | None = None
+        self._filled = False  # the details have the whole window
         self._down = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         self._down.addWidget(self.sessions)
         for place, (pane, share) in enumerate([(self._down, 61), (self.inbox, 39)]):
@@ -49,7 +53,7 @@ class Workspace(QSplitter):
         self.inbox.invoked.connect(self._card_invoked)
         self.inbox.batch_invoked.connect(self._ask_controls.answer_ticked)
         self.inbox.chosen.connect(self._card_marked)
-        actions.bind_keys(self, actions.ON_AN_ASK, self._ask_controls.key_pressed)
+        actions.bind_keys(self, actions.ON_AN_ASK, self._ask_key_pressed)
         actions.bind_keys(self, actions.ON_A_SESSION, self._session_key_pressed)
 
     def sync(self, now: float, blind_spots: list[str]) -> None:
@@ -65,8 +69,41 @@ class Workspace(QSplitter):
         self.sessions.set_filter(words)
         self.inbox.set_filter(words)
 
+    @property
+    def details_shown(self) -> bool:
+        return self.detail is not None and self.detail.isVisible()
+
+    @property
+    def reading(self) -> bool:
+        """Whether Esc has something in the details to close."""
+        return self._filled or bool(self.detail and self.detail.finder.isVisible())
+
+    def read_all(self, session: str) -> None:
+        """Fill the window with the conversation, from the start of the last answer."""
+        if detail := self._open_details(session):
+            detail.turn_to(detail.conversation)
+            self.fill(True)
+            detail.conversation.show_last_answer()
+
+    def show_changes(self, session: str | None) -> None:
+        if detail := self._open_details(session):
+            detail.turn_to(detail.changes)
+            detail.changes.setFocus()
+
+    def fill(self, on: bool) -> None:
+        if on == self._filled or self.detail is None:
+            return
+        self.remember_layout()
+        self._filled = on
+        self.sessions.setVisible(not on)
+        self.inbox.setVisible(not on)
+        self.detail.show_filling(on)
+        if not on:
+            (self.inbox.current or self).setFocus()
+
     def go_to(self, target: str) -> None:
         """To the card of an ask or session, or else to the session's row."""
+        self.fill(False)
         view_model = self._context.view_model
         if target in view_model.needs:
             self.inbox.sync(time.time())
@@ -89,6 +126,14 @@ class Workspace(QSplitter):
                 self._context.notices.flash("No deadline is running.")
             case actions.FINISHED:
                 self.sessions.toggle_finished()
+            case actions.CHANGES:
+                self.show_changes(self._followed)
+            case actions.FILL | actions.FIND | actions.SOURCE:
+                self._read(action)
+            case actions.BACK if self.detail and self.detail.finder.isVisible():
+                self.detail.finder.dismiss()
+            case actions.BACK | actions.DETAILS if self._filled:
+                self.fill(False)
             case actions.DETAILS:
                 self._layout.details = not self._layout.details
                 self._follow(self._followed)
@@ -104,7 +149,38 @@ class Workspace(QSplitter):
 
     def remember_layout(self) -> None:
         self._note_detail_height()
-        self._layout.across = bytes(self.saveState().data())
+        if not self._filled:
+            self._layout.across = bytes(self.saveState().data())
+
+    def _open_details(self, session: str | None) -> "DetailPane | None":
+        if session is None:
+            self._context.notices.flash("Select a session first.")
+            return None
+        self._layout.details = True
+        self._follow(session)
+        return self.detail
+
+    def _read(self, action: UiAction) -> None:
+        if not (detail := self._open_details(self._followed)):
+            return
+        if action is actions.FILL:
+            self.fill(not self._filled)
+        elif action is actions.FIND:
+            detail.begin_finding()
+        else:
+            detail.toggle_source()
+
+    def _session_linked(self, session: str) -> None:
+        self.sessions.reveal(session)
+        if self.detail:
+            self.detail.conversation.setFocus()
+
+    def _ask_key_pressed(self, action: UiAction) -> None:
+        """No key answers an ask whose card is out of sight."""
+        if not self._filled:
+            self._ask_controls.key_pressed(action)
+        elif action is actions.READ:
+            self.fill(False)
 
     def _step(self, stops: list[str], by: int) -> None:
         here = self.inbox.current.id if self.inbox.current else self.sessions.tree.selected()
@@ -126,7 +202,9 @@ class Workspace(QSplitter):
 
     def _session_key_pressed(self, action: UiAction) -> None:
         tree = self.sessions.tree
-        if self.inbox.current:
+        if self._filled and (row := self._row(self._followed)):
+            self._session_controls.perform(action, row, self.mapToGlobal(self.rect().center()))
+        elif self.inbox.current:
             self._act_on_session_of(self.inbox.current, action, time.monotonic())
         elif item := tree.item(tree.selected() or ""):
             where = tree.mapToGlobal(tree.visualItemRect(item).center())
@@ -156,22 +234,23 @@ class Workspace(QSplitter):
 
     def _begin_reply(self, session: str) -> None:
         card = self.inbox.current
-        if isinstance(card, SessionCard) and card.id == session:
+        if self._filled and self.reply:
+            self.reply.setFocus()
+        elif isinstance(card, SessionCard) and card.id == session:
             card.begin_reply()
         elif isinstance(card := self.inbox.card(session), SessionCard):
             self.inbox.reveal(session)
             card.begin_reply()
-        else:
-            self._layout.details = True
-            self._follow(session)
-            if self.reply:
-                self.reply.setFocus()
+        elif self._open_details(session) and self.reply:
+            self.reply.setFocus()
 
     def _row(self, session: str | None) -> SessionRow | None:
         return self._context.view_model.sessions.get(session or "")
 
     def _card_marked(self) -> None:
         """With no card marked the details stay, so that nothing jumps when a card leaves."""
+        if self._filled:
+            return
         card = self.inbox.current
         self.sessions.tree.light(card.session if card else None)
         if card:
@@ -187,14 +266,7 @@ class Workspace(QSplitter):
         self._followed = session
         shown = session if self._layout.details else None
         if shown and self.detail is None:
-            self.reply = ReplyBox(self._context.drafts)
-            self.reply.send.connect(self._send_from_details)
-            self.detail = DetailPane(self._context.backend, foot=self.reply)
-            self.detail.setMinimumHeight(160)
-            self._down.addWidget(self.detail)
-            self._down.setStretchFactor(0, 3)
-            self._down.setStretchFactor(1, 1)
-            self.detail.hide()
+            self._build_details()
         if self.detail is None:
             return
         self._note_detail_height()
@@ -203,10 +275,26 @@ class Workspace(QSplitter):
         self._show_reply()
         self.detail.setVisible(bool(shown))
         if opening:
-            height = min(self._layout.detail_height, self.height() * 2 // 5)
+            height = min(self._layout.detail_height, self.height() * 3 // 5)
             self._down.setSizes([self.height() - height, height])
         if shown and not self.sessions.tree.underMouse():
             self.sessions.tree.bring_into_view(shown)
+
+    def _build_details(self) -> None:
+        from unstick._ui.detail.pane import DetailPane
+
+        context = self._context
+        self.reply = ReplyBox(context.drafts)
+        self.reply.send.connect(self._send_from_details)
+        self.detail = DetailPane(context.backend, context.view_model.sessions, self.reply)
+        self.detail.invoked.connect(self.perform)
+        self.detail.conversation.session_chosen.connect(self._session_linked)
+        self.detail.conversation.told.connect(context.notices.flash)
+        self.detail.setMinimumHeight(160)
+        self._down.addWidget(self.detail)
+        self._down.setStretchFactor(0, 1)
+        self._down.setStretchFactor(1, 1)
+        self.detail.hide()
 
     def _show_reply(self) -> None:
         if self.reply and (row := self._row(self._followed)):
@@ -216,9 +304,11 @@ class Workspace(QSplitter):
 
     def _send_from_details(self, row: SessionRow) -> None:
         self._session_controls.perform(actions.SEND, row, QPoint())
+        if self.detail:
+            self.detail.conversation.reader.scroll_to_end()
 
     def _note_detail_height(self) -> None:
-        if self.detail and self.detail.isVisible():
+        if self.detail and self.detail.isVisible() and not self._filled:
             self._layout.detail_height = self.detail.height()
 
 

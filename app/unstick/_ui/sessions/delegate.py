@@ -74,7 +74,7 @@ class RowDelegate(QStyledItemDelegate):
             spend -= self._rate_width if item.spend.aside and width >= RATE_FROM else 0
         reason = spend
         if width >= REASON_FROM:
-            reason = min(max(MIN_TITLE, width * 30 // 100) + self._state_width, spend)
+            reason = min(max(MIN_TITLE, width * 38 // 100) + self._state_width, spend)
         return Cells(
             between(0, reason), between(reason, spend), between(spend, clock), between(clock, end)
         )
@@ -179,6 +179,11 @@ class RowDelegate(QStyledItemDelegate):
         line = QRect(cell)
         line.setLeft(chevron.right() + side + GAP)
         line.setRight(cell.right() - self._state_width - GAP - (side + 2 if look.badge else 0))
+        branch = QRect(line)
+        spare = line.width() - self._metrics.horizontalAdvance(look.title) - GAP
+        branch.setLeft(line.right() - max(spare, line.width() * 2 // 5))
+        self._write(painter, branch, item.branch, colours.muted, right=True)
+        line.setRight(branch.right())
         ended = look.mark in ("idle", "cancelled", "unknown")
         self._write(painter, line, look.title, colours.muted if ended else colours.text)
         if look.badge:

@@ -4,6 +4,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from unstick._core.api.rows import SessionRow
+from unstick._core.text import one_line
 from unstick._ui.sessions.outline import Directory, Key
 from unstick._ui.sessions.row_text import Gauge, Look
 
@@ -33,3 +34,11 @@ class SessionItem(Item):
         self.look: Look | None = None  # made when it first comes into view
         self.clock: Gauge | None = None
         self.spend: Gauge | None = None
+
+    @property
+    def branch(self) -> str:
+        """A subagent's is left out unless it has a worktree of its own."""
+        repo = self.row["repo"]
+        if repo is None or (isinstance(self.above, SessionItem) and self.above.row["repo"] == repo):
+            return ""
+        return one_line(repo["branch"], 60)

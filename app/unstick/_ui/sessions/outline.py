@@ -10,6 +10,11 @@ from unstick._ui.view_model import ViewModel, folded, matches, tally
 class Directory:
     path: str
 
+    @classmethod
+    def of(cls, row: SessionRow) -> "Directory":
+        """A repository's worktrees and subfolders are all grouped under its main checkout."""
+        return cls(row["repo"]["root"] if row["repo"] else row["directory"])
+
 
 Key = str | Directory  # a session's id, or the heading of a group
 
@@ -37,6 +42,8 @@ def outline(
         if words:
             texts = [row["title"], row["directory"], row["reason"], row["agent"], row["model"]]
             texts.append(row["runtime_label"])
+            if repo := row["repo"]:
+                texts += [repo["name"], repo["branch"]]
             wanted = matches(words, *texts, row["id"], row["state"], _counted_as(row, now))
         else:
             wanted = show_finished or not is_over or row["id"] == keep
@@ -59,7 +66,7 @@ def _place(view_model: ViewModel, row: SessionRow, parents: dict[Key, Key | None
             break
         unplaced.append(each)
     else:
-        above = Directory(unplaced[-1]["directory"])
+        above = Directory.of(unplaced[-1])
         parents.setdefault(above, None)
     for each in reversed(unplaced):
         parents[each["id"]] = above

@@ -201,17 +201,17 @@ class SessionTree(QTreeWidget):
             item = self.itemBelow(item)
         below: dict[str, list[SessionRow]] = {path: [] for path in directories}
         for session in self._view_model.sessions.values():
-            if session["directory"] in below:
-                below[session["directory"]].append(session)
+            if (group := below.get(Directory.of(session).path)) is not None:
+                group.append(session)
         for path, directory in directories.items():
             if self._dress_directory(directory, below[path]):
                 self.viewport().update(self.visualItemRect(directory))
 
     def _redress_session(self, item: SessionItem, row: QRect) -> None:
-        drawn = item.look, item.clock, item.spend
+        drawn = item.look, item.clock, item.spend, item.branch
         item.look = None
         look = self._dress(item)
-        if (look, item.clock, item.spend) != drawn:
+        if (look, item.clock, item.spend, item.branch) != drawn:
             self.viewport().update(row)
         item.setData(0, Qt.ItemDataRole.AccessibleTextRole, look.spoken)
 
