@@ -18,6 +18,7 @@ _MODULES = {
     "demo": "window",
     "status": "status",
     "changes": "changes",
+    "show": "show",
     "extend": "session_commands",
     "cancel": "session_commands",
     "retry": "session_commands",

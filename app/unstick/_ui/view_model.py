@@ -30,7 +30,7 @@ TALLIES: tuple[Tally, ...] = (
     *ORDER,
     *("overdue", "unreachable", "unknown", "retrying", "working", "waiting"),
 )
-_shape_of = itemgetter("parent_id", "directory", "state", "running", "needs_you")
+_shape_of = itemgetter("parent_id", "directory", "repo", "state", "running", "needs_you")
 
 
 class ViewModel(RowCache):
