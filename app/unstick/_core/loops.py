@@ -26,16 +26,19 @@ _NO_ARGUMENTS = 1  # the fingerprint of a call that was given none
 
 # What a model may vary in a shell call without changing what runs.
 _ASIDES = frozenset({"description", "justification", "timeout", "timeout_ms", "yield_time_ms"})
-_SLEEPS = re.compile(r"\bsleep\b|\bsetTimeout\b", re.IGNORECASE)
+_SLEEPS = re.compile(r"\bsleep[ (]+0*\.?0*[1-9]")
+_WAITING_COMMAND = re.compile(r"\b(?:sleep|wait|watch|setTimeout)\b|\btail -\w*f")
 _WAITING_TOOL = re.compile(r"sleep|wait|poll|output|stdin", re.IGNORECASE)
 _NOISE = re.compile(
     r"""
       \b\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d[\d:.,]*Z?                  # a timestamp
     | \b\d+:\d\d[:.][\d:.,]+                                     # a time of day, or a stopwatch
-    | \b(?:\d+[hm]\ ?)*\d+(?:[.,]\d+)?\ ?(?:[nµum]?s|secs?|(?:milli)?seconds?)\b  # a duration
-    | \b(?:duration|elapsed|time)(?:_ms)?["':=\ ]+[\d.]+
+    | \b(?:\d+[hm]\ ?){0,2}\d+(?:[.,]\d+)?\ ?(?:[nµum]?s|secs?|(?:milli)?seconds?)\b  # a duration
+    | \b(?:duration|elapsed|time|took)(?:_ms)?["':=\ ]+[\d.]+
+    | \b\d+\.\d+\ \w+/s\b                                       # a rate
     | \b0x[0-9a-f]{6,}                                           # a memory address
     | \b(?:pid|process|seed|chunk\ id)["':=\ ]+[0-9a-f]+\b | \(node:\d+\) | ==\d+==
+    | \(\d+\)\ panicked                                         # Rust's thread id
     | /tmp\.?\w{6,} | /pytest-\d+ | /go-build\d+                 # a temporary name
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -95,11 +98,15 @@ class Trail:
         step: int,
         started: float,
         ended: float,
+        slept: bool = False,
     ) -> None:
-        """A call has returned. Its `fingerprint` is 0 if its arguments are not known."""
+        """A call has returned. Its `fingerprint` is 0 if its arguments are not known.
+
+        `slept` says that its processes were seen to sleep or poll.
+        """
         # With no model request since the last call, the gap was the program's own pause.
         rested = step == self._step and started - self._ended >= PAUSE
-        paused = rested or (ended - started >= PAUSE and _waits(kind, label))
+        paused = rested or slept or _waits(kind, label, ended - started)
         self._step, self._ended = step, ended
         if not fingerprint or (fingerprint == _NO_ARGUMENTS and not result.strip()):
             self._acts.clear()  # nothing shows that it was the same as any other
@@ -179,12 +186,13 @@ class _Text:
         return Loop("text", (self._passage.strip(),), rounds, self._since)
 
 
-def _waits(kind: CallKind, label: str) -> bool:
+def _waits(kind: CallKind, label: str, lasted: float) -> bool:
+    """Whether a call was a pause. A slow test is none, though it takes as long."""
     if kind is CallKind.SHELL:
-        return bool(_SLEEPS.search(label))
+        return bool(_SLEEPS.search(label) or (lasted >= PAUSE and _WAITING_COMMAND.search(label)))
     if kind is CallKind.OTHER:
-        return bool(_WAITING_TOOL.search(label.partition(" ")[0]))
-    return kind is CallKind.WAIT
+        return lasted >= PAUSE and bool(_WAITING_TOOL.search(label.partition(" ")[0]))
+    return kind is CallKind.WAIT and lasted >= PAUSE
 
 
 def _gist(result: str) -> int:

@@ -20,12 +20,14 @@ def is_redraw(before: str, after: str) -> bool:
 
     Each is all its output so far, or the end of that.
     """
-    above, newline, line = after.rpartition("\n")
+    above, _, line = after.rpartition("\n")
     was_above, _, was_line = before.rpartition("\n")
     if not _REDRAW.search(line):
         return False
     frames, earlier = _REDRAW.split(line), _REDRAW.split(was_line)
-    if newline and (not was_above.endswith(above) or len(frames) <= len(earlier)):
+    if not was_above.endswith(above):  # it has begun a new line
+        return False
+    if line.startswith(was_line) and len(frames) == len(earlier):  # it has added to this one
         return False
     return len(earlier) > 1 and _shown(frames) == _shown(earlier)
 

@@ -1,11 +1,13 @@
 """The CPU time of a process, with that of the children that it has waited for."""
 
 import ctypes
+import time
+from contextlib import suppress
 from functools import cache
 
 import psutil
 
-from unstick._platform.system import is_macos
+from unstick._platform.system import is_linux, is_macos
 
 _RUSAGE_INFO_V1 = 1
 
@@ -27,6 +29,14 @@ def cpu_seconds(process: psutil.Process) -> float:
     if is_macos():  # psutil 7 gives 0 for the children there
         return times.user + times.system + _children_on_macos(process.pid)
     return times.user + times.system + times.children_user + times.children_system
+
+
+def nanoseconds_run(pid: int) -> int | None:
+    """Its own CPU time exactly, so unchanged only if no thread of it ran. None if not known."""
+    if is_linux():
+        with suppress(OSError):
+            return time.clock_gettime_ns(~pid << 3 | 2)  # as `clock_getcpuclockid` makes the id
+    return None
 
 
 def _children_on_macos(pid: int) -> float:

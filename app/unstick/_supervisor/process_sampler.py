@@ -1,5 +1,6 @@
 """Look at local processes: whether each command works or is blocked, and each agent runs."""
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -33,8 +34,14 @@ class ProcessSampler:
         self._table = ProcessTable()
         self._commands: dict[_Key, CommandWatch] = {}
         self._agents: dict[str, AgentWatch] = {}
+        self._sampling = asyncio.Lock()
 
     async def sample(self) -> None:
+        async with self._sampling:
+            for _ in self._steps():
+                await asyncio.sleep(0)  # thirty commands at once would hold up the window
+
+    def _steps(self) -> Iterator[None]:
         self._sample_agents()
         state = self._context.state
         by_server: dict[str, list[tuple[Session, Call]]] = defaultdict(list)
@@ -49,10 +56,11 @@ class ProcessSampler:
         self._table.refresh()
         tcp = Tcp()
         for server_id, calls in by_server.items():
-            if (server := state.servers[server_id]).in_contact:
+            if (server := state.servers.get(server_id)) and server.in_contact:
                 self._find_processes(self._agents[server_id].process, calls)
                 for session, call in calls:
-                    self._sample_command(server, session, call, tcp)
+                    if self._sample_command(server, session, call, tcp):
+                        yield
 
     def _sample_agents(self) -> None:
         before, self._agents = self._agents, {}
@@ -89,19 +97,24 @@ class ProcessSampler:
                     taken |= {process.pid for process in self._table.family([leader.pid])}
                     del lost[key]
 
-    def _sample_command(self, server: Server, session: Session, call: Call, tcp: Tcp) -> None:
+    def _sample_command(self, server: Server, session: Session, call: Call, tcp: Tcp) -> bool:
+        """True if there was news."""
         if not (watch := self._commands.get((session.id, call.token))):
-            return
+            return False
+        before = watch.last
         sample = watch.sample(self._table, tcp, call.output, time.time())
-        if sample and (sample.processes or call.processes):
+        if not watch.members:  # it may have been something else that had the line in it
+            del self._commands[session.id, call.token]
+        if sample is before and call.processes:
+            return False
+        if session.id in self._context.state.sessions and call.id in session.calls:
             busiest = sorted(sample.processes[1:], key=lambda row: -row.cpu_percent)
             shown = (*sample.processes[:1], *busiest[: MAX_PROCESSES - 1])
             blocker = self._with_holder(sample.blocker)
             self._context.emit(
                 server, ProcessesSampled(session.id, call.id, shown, sample.active, blocker)
             )
-        if not watch.members:  # it may have been something else that had the line in it
-            del self._commands[session.id, call.token]
+        return True
 
     def _with_holder(self, blocker: Blocker | None) -> Blocker | None:
         if isinstance(blocker, Lock):

@@ -18,6 +18,7 @@ import termios
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
@@ -30,6 +31,20 @@ from unstick._core.model import events as e
 
 NOBODY = 65534
 PATIENCE = 90
+
+
+def run_gallery(*names):
+    """Run the named cases, or all, in a process of their own."""
+    # Where root is the only user that a namespace has, a namespace inside it makes another.
+    stays_root = os.getuid() == 0 and not can_change_user()
+    ordinary = ["unshare", "--map-user=1000", "--map-group=1000"] if stays_root else []
+    with TemporaryDirectory() as folder:  # pytest's own folders are closed to other users
+        command = [*ordinary, sys.executable, "-m", "tests.platform.gallery.runner", folder, *names]
+        done = subprocess.run(
+            command, cwd=Path(__file__).parents[3], capture_output=True, text=True
+        )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
 
 
 def can_change_user():

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 class FileLock(NamedTuple):
     pid: int  # 0 or less where the lock belongs to an open file and not to a process
-    device: str
     inode: int
     exclusive: bool
     wanted: bool  # the process is blocked until it gets it
@@ -20,6 +19,6 @@ def file_locks() -> list[FileLock]:
         for line in Path("/proc/locks").read_text().splitlines():
             with suppress(ValueError):
                 *_, mode, pid, file, _, _ = line.split()
-                device, _, inode = file.rpartition(":")
-                found.append(FileLock(int(pid), device, int(inode), mode == "WRITE", "->" in line))
+                inode = file.rpartition(":")[2]
+                found.append(FileLock(int(pid), int(inode), mode == "WRITE", "->" in line))
     return found

@@ -28,7 +28,8 @@ class Wait(Enum):
     POLL = auto()  # on several files, which cannot be listed
     EPOLL = auto()  # on the files in `Look.polled`
     SOCKET = auto()  # accepting, connecting or sending
-    OTHER = auto()  # for a child, another thread, a signal or a lock
+    LOCK = auto()  # on a file
+    OTHER = auto()  # for a child, another thread or a signal
 
 
 # Parts of the kernel function's name in `wchan`, which varies with the version and the compiler.
@@ -47,6 +48,10 @@ _WAITS = {
     "select": Wait.POLL,
     "inet_": Wait.SOCKET,
     "sk_stream": Wait.SOCKET,
+    "lock_inode": Wait.LOCK,
+    "lock_file": Wait.LOCK,
+    "flock": Wait.LOCK,
+    "fcntl": Wait.LOCK,
 }
 _POLLED = re.compile(r"^tfd:\s*(\d+) events:\s*([0-9a-f]+)", re.MULTILINE)
 _EPOLLIN = 1

@@ -20,13 +20,14 @@ from unstick._core.model.blocked import (
     Watching,
 )
 from unstick._core.text import clip
-from unstick._platform.blocking.locks import FileLock, file_locks
+from unstick._platform.blocking.locks import file_locks
 from unstick._platform.blocking.look import Look, Wait
 from unstick._platform.processes import terminal_of
 
 _EDITOR = re.compile(r"(n?vim?|view|nano|pico|emacs|micro|hx|joe|kak|mcedit|editor)([.-].*)?")
 _SCRIPTED = frozenset({"-es", "-Es", "--headless", "--batch", "-batch", "--script", "--daemon"})
 _PAGERS = frozenset({"less", "more", "most", "pager"})
+_FOR_SOCKETS = (Wait.READ, Wait.POLL, Wait.EPOLL, Wait.SOCKET)
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
@@ -52,7 +53,7 @@ def _keyboard(scene: Scene) -> Iterator[Input]:
     # A program that holds the other side of a terminal, as a test may, can type into it.
     for look in scene.looks:
         drives = any(file.endswith("/ptmx") for file in look.files.values())
-        if drives and (look.name != "script" or next(_sleep(scene), None)):
+        if drives and (look.name != "script" or any(_sleep(scene))):
             return
     for look in reversed(scene.looks):
         program = _program(look)
@@ -119,32 +120,29 @@ def _reads_agents_pipe(look: Look, scene: Scene) -> bool:
 
 
 def _lock(scene: Scene) -> Iterator[Lock]:
-    if not any(look.files for look in scene.looks):
-        return
-    locks, pids = file_locks(), {look.pid for look in scene.looks}
-    for look in scene.looks if locks else ():
-        wanted = [lock for lock in locks if lock.wanted and lock.pid == look.pid]
+    pids = {look.pid for look in scene.looks}
+    for look in scene.looks:
         # SQLite, apt and others do not queue for a lock: they sleep and try again.
         retries = look.waits[0] is Wait.SLEEP and look.pid in scene.ticking
-        if not wanted and not retries:
+        if not (retries or look.may_wait_in(Wait.LOCK)) or not (files := look.inodes()):
             continue
-        files = look.inodes()
-        for held in (lock for lock in locks if not lock.wanted):
-            queued = any((held.device, held.inode) == (each.device, each.inode) for each in wanted)
-            if held.pid in pids:
-                if queued and not next(_sleep(scene), None):  # it waits for itself
-                    yield _held(look, files.get(held.inode, ""), held)
-            elif queued or (retries and held.exclusive and held.inode in files and held.pid > 0):
-                yield _held(look, files.get(held.inode, ""), held)
-        if wanted and not next(_sleep(scene), None):  # its holder is in another namespace
-            yield Lock(_program(look), files.get(wanted[0].inode, ""))
+        locks = [lock for lock in file_locks() if lock.inode in files]
+        holders = [lock for lock in locks if not lock.wanted]
+        if wanted := next((each for each in locks if each.wanted and each.pid == look.pid), None):
+            held = next((each for each in holders if each.inode == wanted.inode), None)
+            if not (held and held.pid in pids and any(_sleep(scene))):  # or it awaits its turn
+                yield _held(look, files[wanted.inode], held.pid if held else 0)
+        for held in holders if retries else ():
+            if held.exclusive and held.pid > 0 and held.pid not in pids:
+                yield _held(look, files[held.inode], held.pid)
 
 
-def _held(look: Look, file: str, lock: FileLock) -> Lock:
-    with suppress(psutil.Error, ValueError):  # whoever took it may have passed it on and ended
-        holder = psutil.Process(lock.pid)
-        command = clip(" ".join(holder.cmdline()) or holder.name(), 500)
-        return Lock(_program(look), file, lock.pid, command)
+def _held(look: Look, file: str, holder: int) -> Lock:
+    with suppress(psutil.Error):  # whoever took it may have passed it on and ended
+        if holder > 0:
+            process = psutil.Process(holder)
+            command = clip(" ".join(process.cmdline()) or process.name(), 500)
+            return Lock(_program(look), file, holder, command)
     return Lock(_program(look), file)
 
 
@@ -177,9 +175,6 @@ def _wakes_at(sleep: Look) -> float | None:
         if lengths and math.isfinite(sum(lengths)):
             return sleep.process.create_time() + sum(lengths)
     return None
-
-
-_FOR_SOCKETS = (Wait.READ, Wait.POLL, Wait.EPOLL, Wait.SOCKET)
 
 
 def _connection(scene: Scene) -> Iterator[Network]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
-from unstick._core.model.blocked import Blocker, Polling, Serving, Watching
+from unstick._core.model.blocked import Blocker, Lock, Polling, Serving, Watching
 from unstick._core.model.events import Process
 from unstick._core.model.size_caps import SAME_MOMENT
 from unstick._core.spinners import is_redraw
@@ -16,12 +16,14 @@ from unstick._core.text import clip, unstyled
 from unstick._platform.blocking import verdict
 from unstick._platform.blocking.look import Look, look_at
 from unstick._platform.blocking.tcp import Tcp
-from unstick._platform.cpu_time import cpu_seconds
+from unstick._platform.cpu_time import cpu_seconds, nanoseconds_run
 from unstick._platform.process_table import ProcessTable
 from unstick._platform.system import is_linux
 
 QUIET_FOR = 5.0  # seconds without activity before a blocker is named
-RECHECK_EVERY = 5.0  # seconds between looks at a tree in which nothing has changed for as long
+RECHECK_EVERY = (
+    5.0  # seconds between looks at a quiet tree that ticks; one that never runs needs none
+)
 MAX_LOOKED_AT = 64  # processes; a larger tree is measured, but gets no blocker
 
 # Shares of a core that count as work. Below them are timers, spinners and garbage collection.
@@ -67,39 +69,53 @@ class CommandWatch:
         self._woken: set[int] = set()
         self._seen: Blocker | None = None  # at the last look
         self._blocker: Blocker | None = None
-        self._settled = False
+        self._settled = False  # it is quiet, and another look would show the same
+        self._ran: dict[int, int | None] = {}
+        self._stirred = False  # a thread has run since the last sample that was taken
+        self.last: Sample | None = None
 
-    def sample(self, table: ProcessTable, tcp: Tcp, output: str, now: float) -> Sample | None:
-        """None if there is no need for one yet."""
+    def sample(self, table: ProcessTable, tcp: Tcp, output: str, now: float) -> Sample:
         # What the command left behind is no longer below its process, which may even have ended.
-        known = (process.pid for process in self.members)
-        members = table.family([self.leader, *table.group(self.leader), *known])
+        known = [process.pid for process in self.members]
+        self.members = table.family([self.leader, *table.group(self.leader), *known])
+        ran, self._ran = self._ran, {each.pid: nanoseconds_run(each.pid) for each in self.members}
         wrote = self._hear(output, now)
-        same = [p.pid for p in members] == [p.pid for p in self.members]
-        if self._settled and same and not wrote and 0 <= now - self._sampled_at < RECHECK_EVERY:
-            return None
-        elapsed, first = max(0.5, now - self._sampled_at), self._totals is None
-        started = bool({p.pid for p in members} - {p.pid for p in self.members}) and not first
-        before, was_runnable = self._totals, self._runnable
-        self.members = members
+        if self.last and self._settled and not wrote and ran.keys() == self._ran.keys():
+            dormant = ran == self._ran and None not in ran.values()
+            self._stirred |= not dormant
+            if not self._stirred and not isinstance(self._blocker, Lock):  # its holder may change
+                self._sampled_at = now
+            if 0 <= now - self._sampled_at < RECHECK_EVERY:
+                return self.last
+        started = bool(known and self._ran.keys() - ran.keys())
+        self.last, self._stirred = self._sample(table, tcp, now, started, wrote), False
+        return self.last
+
+    def _sample(
+        self, table: ProcessTable, tcp: Tcp, now: float, started: bool, wrote: bool
+    ) -> Sample:
+        elapsed, before, was_runnable = (
+            max(0.5, now - self._sampled_at),
+            self._totals,
+            self._runnable,
+        )
         rows, totals = self._measure(table, elapsed)
         self._sampled_at, self._totals = now, totals
         self._note_pauses(rows)
 
         active = before is not None and self._worked(before, totals, elapsed, now)
-        if not self._paced:
+        if self._paced:
+            self._blocker, self._settled = Polling(), any(map(_is_sleep, rows))
+        else:
             # On a starved machine a busy process gets little CPU, but it always wants more.
             active |= started or bool(self._runnable & was_runnable)
-            share = (totals.cpu - before.cpu) / elapsed if before else 0.0
             if not active and not wrote:
                 active = self._look(table, tcp)
-                resident = isinstance(self._seen, Serving | Watching)
-                active |= share >= (BUSY_RESIDENT if resident else BUSY)
+                if before and not isinstance(self._seen, Serving | Watching):
+                    active |= totals.cpu - before.cpu >= BUSY * elapsed
         if active or wrote:
-            self._active_at, self._blocker, self._settled = now, None, False
+            self._active_at, self._blocker = now, None
             self._woken.clear()
-        elif self._paced:
-            self._blocker, self._settled = Polling(), False
         quiet = now - self._active_at >= QUIET_FOR
         self._settled &= quiet
         return Sample(rows, active, self._blocker if quiet else None)
@@ -134,7 +150,7 @@ class CommandWatch:
 
     def _note_pauses(self, rows: Sequence[Process]) -> None:
         """A shell polls if it runs the same `sleep` again, and spends most of its time in it."""
-        sleeps = {(row.parent, row.command, row.pid) for row in rows if _is_sleep(row.command)}
+        sleeps = {(row.parent, row.command, row.pid) for row in rows if _is_sleep(row)}
         self._pauses.append(sleeps)
         again = any(self._repeated.get((parent, line), pid) != pid for parent, line, pid in sleeps)
         moved_on = any((parent, line) not in self._repeated for parent, line, _ in sleeps)
@@ -200,8 +216,8 @@ def _add_bytes(totals: _Totals, process: psutil.Process) -> None:
         totals.writes += counts.write_count
 
 
-def _is_sleep(command: str) -> bool:
-    return command.partition(" ")[0].rpartition("/")[2] == "sleep"
+def _is_sleep(process: Process) -> bool:
+    return process.command.partition(" ")[0].rpartition("/")[2] == "sleep"
 
 
 def _traffic(looks: Sequence[Look], tcp: Tcp) -> object:

@@ -1,0 +1,110 @@
+"""Finding a command's process, an agent that halts, and what is left where signals are hidden."""
+
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+import psutil
+import pytest
+
+from tests.support.loopback import wait_for
+from unstick._core.model.blocked import Input, Serving, Sleeping
+from unstick._platform import command_lines
+from unstick._platform.blocking import look, watch
+from unstick._platform.blocking.tcp import Tcp
+from unstick._platform.halts import AgentWatch
+from unstick._platform.process_table import ProcessTable
+
+
+@pytest.fixture
+def start(tmp_path):
+    def end(child):
+        for each in reversed([child, *child.children(recursive=True)]):
+            with suppress(psutil.Error):
+                each.kill()
+
+    def begin(line, ready=lambda process: True, **options):
+        options = {"start_new_session": True, "stdin": subprocess.PIPE, **options}
+        child = stack.enter_context(subprocess.Popen(["bash", "-c", line], cwd=tmp_path, **options))
+        process = psutil.Process(child.pid)
+        stack.callback(end, process)
+        wait_for(lambda: ready(process))
+        return process
+
+    with ExitStack() as stack:
+        yield begin
+
+
+def test_a_line_is_found_in_a_shell_however_it_was_quoted(start):
+    line = """echo 'a "b"' > /dev/null; sleep 600; true"""
+    shell = start("eval " + "'" + line.replace("'", "'\\''") + "'", lambda p: p.children())
+    assert command_lines.runs(shell, line)
+    assert not command_lines.runs(shell, "sleep 601") and not command_lines.runs(shell, "")
+
+
+@pytest.mark.parametrize("line", ["cd . && ./build $HOME", "nice sh -c 'sleep 600; true'"])
+def test_a_shell_that_became_its_last_program_is_found_by_that(start, tmp_path, line):
+    (tmp_path / "build").write_text("#!/bin/sh\nsleep 600; true\n")
+    (tmp_path / "build").chmod(0o755)
+    process = start(line, lambda p: p.name() != "bash" and p.children())
+    assert command_lines.became(process, line)
+    assert not command_lines.became(process, "sh ./other")
+    assert not command_lines.became(process.children()[0], "sleep 600")  # it leads no group
+
+
+def test_a_stopped_agent_is_halted_until_it_goes_on(start):
+    process = start("exec sleep 600", lambda p: p.name() == "sleep")
+    agent = AgentWatch(process.pid)
+    process.suspend()
+    wait_for(lambda: process.status() == "stopped")
+    assert agent.sample(100) is None
+    halt = agent.sample(102)
+    assert (halt.how, halt.pid, halt.since) == ("stopped", process.pid, 100)
+    process.resume()
+    wait_for(lambda: process.status() == "sleeping")
+    assert agent.sample(104) is None
+
+
+@pytest.mark.parametrize("main_thread", [True, False])
+def test_an_agent_spins_only_if_its_main_thread_does(start, main_thread):
+    spin = "threading.Thread(target=lambda: all(itertools.repeat(1)))"
+    code = f"import itertools, threading; {spin}.{'run' if main_thread else 'start'}()"
+    process = start(f"exec {sys.executable} -c '{code}'", lambda p: p.cpu_times().user > 0.2)
+    agent, used = AgentWatch(process.pid), process.cpu_times().user
+    agent.sample(100)
+    wait_for(lambda: process.cpu_times().user > used + 0.6)
+    assert agent.sample(105) is None
+    halt = agent.sample(110)
+    assert (halt and halt.how) == ("spinning" if main_thread else None)
+
+
+def blocker_of(process, expected):
+    """On a clock that skips ahead, once the processes have come to rest."""
+    table, now = ProcessTable(), time.time()
+    command = watch.CommandWatch(process.pid, psutil.Process(), now)
+    clock = iter(range(1, 10**6))
+
+    def named():
+        table.refresh()
+        samples = [command.sample(table, Tcp(), "", now + 6 * next(clock)) for _ in range(4)]
+        rests = not any(sample.active for sample in samples)
+        return rests and isinstance(samples[-1].blocker, expected) and samples[-1]
+
+    return wait_for(named).blocker
+
+
+SERVER = f"{sys.executable} -m http.server -b 127.0.0.1 0 >/dev/null"
+
+
+@pytest.mark.parametrize("hidden", ["wchan", "/proc"])
+def test_less_is_said_where_the_system_hides_a_signal(start, monkeypatch, hidden):
+    if hidden == "wchan":
+        monkeypatch.setattr(look, "_wait", lambda _: look.Wait.HIDDEN)
+    else:
+        monkeypatch.setattr(look, "is_linux", lambda: False)
+        monkeypatch.setattr(watch, "is_linux", lambda: False)
+    assert blocker_of(start("sleep 600"), Sleeping).until > time.time() + 500
+    assert blocker_of(start(SERVER), Serving).port
+    assert blocker_of(start("ln -s $(which cat) vim; ./vim"), Input).what == "editor"
+    blocker_of(start("cat", lambda p: p.name() == "cat"), type(None))
