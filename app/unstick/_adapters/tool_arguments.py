@@ -23,8 +23,8 @@ _CHOICES = ("include", "include_pattern", "glob")
 # By search: the arguments that choose among the files under its folder.
 _FILTERS = {
     "grep": _CHOICES,
-    "glob": ("pattern",),
-    "list": (),
+    "glob": (*_CHOICES, "pattern"),
+    "list": _CHOICES,
     UNNAMED_SEARCH: (*_CHOICES, "pattern"),
 }
 _ONE_GLOB = re.compile(r"(?:\{[^{}]*+\}|[^\s,])++")  # a grep takes several in one text
@@ -46,7 +46,7 @@ def search_of(tool: str, arguments: Mapping[str, object]) -> Search | None:
     name = tool.lower()
     if name not in _FILTERS:
         return None
-    folders = paths_in(arguments) or ["."]
+    folders = [path.strip() for path in paths_in(arguments)] or ["."]
     globs = (glob for key in _FILTERS[name] for glob in _globs(key, arguments.get(key)))
     chosen = (_under(folder, glob) for glob in globs for folder in folders)
     expression = arguments.get("pattern") or arguments.get("query") or ""

@@ -250,6 +250,7 @@ def _describe(session: Session, pending: PendingAsk, decision: Decision) -> str:
     parts += [
         ask.directory and f"in {ask.directory}" if ask.directory != session.directory else "",
         ask.sandbox,
+        ask.reserved,
         decision.choice,
     ]
     if decision.reply is Reply.ANSWER:
