@@ -3,6 +3,7 @@
 import difflib
 import json
 
+from unstick._adapters.tool_arguments import UNNAMED_SEARCH, paths_in, search_of
 from unstick._runtimes.acp import calls
 from unstick._runtimes.acp.record import Json
 
@@ -44,10 +45,12 @@ def ask_for(call: Json, options: list[Json], agent: str = "") -> Json:
         if "codex" in agent.lower():  # codex-acp 2.13 leaves out what Codex asks of its sandbox
             ask |= {"beyond_text": True, "detail": _paragraphs(_UNSANDBOXED, ask["detail"])}
         return ask
-    kind = call.get("kind")
+    kind, paths = call.get("kind"), list(dict.fromkeys([*paths, *paths_in(arguments)]))
     if kind == "edit" and paths:
         diff = "\n".join(map(_diff, calls.blocks(call, "diff")))
         return {"kind": "edit", "paths": paths, "diff": diff, "detail": "" if diff else detail}
+    if kind == "search" and arguments:
+        return _search_ask(call, paths) | {"detail": detail}
     if kind in ("read", "search") and paths:
         return {"kind": "read", "paths": paths, "detail": detail}
     ask = {"kind": "tool", "tool": calls.name_of(call), "paths": paths, "detail": detail}
@@ -63,6 +66,15 @@ def ask_for(call: Json, options: list[Json], agent: str = "") -> Json:
         return ask | {"subject": url}
     # Without its arguments, or of a kind that names files or changes what is asked about.
     return ask | {"incomplete": not arguments or kind not in ("other", "think", None)}
+
+
+def _search_ask(call: Json, located: list[str]) -> Json:
+    """ACP has one kind for every search. OpenCode 2.2 gives the tool's name as the title."""
+    arguments = calls.arguments_of(call)
+    names = (str(call.get("name")), str(call.get("title")), UNNAMED_SEARCH)
+    search = next(filter(None, (search_of(name, arguments) for name in names)))
+    paths = list(dict.fromkeys([*search.paths, *located]))
+    return {"kind": "read", "tool": search.name, "expression": search.expression, "paths": paths}
 
 
 def _shell_ask(command: str, arguments: Json) -> Json:

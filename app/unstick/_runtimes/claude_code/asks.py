@@ -1,6 +1,7 @@
 """Permission requests, questions and dialogs as asks, and decisions as the plugin's orders."""
 
 import json
+import posixpath
 from typing import Any
 
 import msgspec
@@ -135,7 +136,7 @@ def _tool(key: str, loop: Loop, request: Request, facts: Facts) -> Ask:
             diff, detail = edits.unified(shown, "", str(given.get("new_source") or "")), _json(rest)
         else:
             change = edits.written if tool == "Write" else edits.edited
-            diff, detail = change(paths[0], shown, given)
+            diff, detail = change(posixpath.expanduser(paths[0]), shown, given)
         facts["detail"] = detail
         return build.edit_ask(key, loop.id, paths, project, diff, **facts)
     subject = next((name for name in _SUBJECTS if given.get(name)), None)

@@ -1,17 +1,16 @@
 """A permission request of either dialect as an ask."""
 
-import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Unpack
 
 from unstick._adapters import ask_builders as build
+from unstick._adapters.tool_arguments import paths_in, search_of
 from unstick._core.model.asks import Ask
 from unstick._runtimes.opencode.long_texts import CUT
-from unstick._runtimes.opencode.schema import Json, string, strings
+from unstick._runtimes.opencode.schema import Json, string
 
 SHELLS = ("bash", "shell")
-_SEARCHES = ("glob", "grep", "list")
 
 
 def permission_ask(
@@ -31,25 +30,19 @@ def permission_ask(
     """
     facts["rejects_siblings"] = True
     given = arguments or {}
-    named = [*paths, *strings(given, "filePath", "path", "workdir")]
-    # OpenCode 2 expands `~`, to a home that need not be this one.
-    unsure = any(path.startswith("~") for path in named) or bool(named and not directory)
+    named, unsure = [*paths, *paths_in(given)], False
     if permission in SHELLS:
-        command, workdir = string(given, "command"), string(given, "workdir")
-        where = posixpath.join(directory, workdir) if workdir else ""
+        command, where = string(given, "command"), string(given, "workdir")
         ask = build.shell_ask(
             id, session, command, directory=where, project=directory, permission=permission, **facts
         )
-        unsure |= not command
+        unsure = not command
     elif permission == "edit":
         ask = build.edit_ask(id, session, named, directory, diff, **facts)
     elif permission == "read":
         ask = build.read_ask(id, session, named, directory, **facts)
-    elif permission in _SEARCHES:
-        root = string(given, "path") or "."
-        picked = strings(given, "pattern" if permission == "glob" else "include")
-        named = [root, *(posixpath.join(root, each) for each in picked)]
-        ask = build.read_ask(id, session, named, directory, permission=permission, **facts)
+    elif search := search_of(permission, given):
+        ask = build.read_ask(id, session, search.paths, directory, permission=permission, **facts)
     else:
         ask = build.tool_ask(id, session, permission, paths=named, directory=directory, **facts)
     texts = (ask.command, ask.diff, ask.detail, *ask.patterns, *ask.paths)
