@@ -19,13 +19,15 @@ from tests.support.loopback import wait_for
 from unstick._runtimes.codex.manifest import CODEX
 
 _LONG_WAIT = 3_600_000
+_OVERLAY = 'mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"'
 
 
 class Codex(Agent):
     """Codex with multi-agent v2, which its current models use.
 
     Top-level keys of `config` replace those of the bed's own config, and None removes one. With
-    `serve=False` there is no daemon until a terminal starts one.
+    `serve=False` there is no daemon until a terminal starts one. `requirements` are an
+    administrator's, laid over /etc in a mount namespace that only the daemon is in.
     """
 
     runtime = CODEX
@@ -51,7 +53,7 @@ class Codex(Agent):
     )
     v2 = True
 
-    def __init__(self, root, *, config=None, serve=True, **options):
+    def __init__(self, root, *, config=None, serve=True, requirements=None, **options):
         super().__init__(root, **options)
         self.binary = installed("@openai/codex-*/vendor/*/bin/codex")
         self.config = config or {}
@@ -59,7 +61,7 @@ class Codex(Agent):
         self.socket = self.home / ".codex" / "app-server-control" / "app-server-control.sock"
         self.url = f"unix:{self.socket}"
         self.process = self.client = None
-        self._serve = serve
+        self._serve, self._requirements = serve, requirements
         self._background = set()  # the prompts of subagents that are not to be waited for
         # Codex makes no sandbox helper for a home inside the temporary folder.
         (root / "tmp").mkdir(exist_ok=True)
@@ -112,7 +114,13 @@ class Codex(Agent):
     def launch(self):
         if self._serve:
             self.socket.unlink(missing_ok=True)
-            self.process = self.spawn(self.binary, "app-server", "--listen", "unix://")
+            command = [self.binary, "app-server", "--listen", "unix://"]
+            if self._requirements is not None:
+                managed = self.root / "etc" / "codex" / "requirements.toml"
+                managed.parent.mkdir(parents=True, exist_ok=True)
+                managed.write_text(self._requirements)
+                command = ["unshare", "-m", "sh", "-c", _OVERLAY, self.root / "etc", *command]
+            self.process = self.spawn(*command)
             self.attach()
 
     def attach(self):
@@ -182,16 +190,16 @@ class Codex(Agent):
         thread = self.client.call("thread/start", cwd=str(directory))["thread"]["id"]
         self.client.call("thread/name/set", threadId=thread, name=title)
         more = {"collaborationMode": {"mode": mode, "settings": {"model": "m"}}} if mode else {}
-        self._send(thread, prompt, **more)
+        self.send(thread, prompt, **more)
         return thread
 
     def follow_up(self, run: Run, *script) -> Script:
         """Prompt the session again, as a person would."""
         learnt = self.model.learn(Script(*script))
-        self._send(run.id, learnt.prompt)
+        self.send(run.id, learnt.prompt)
         return learnt
 
-    def _send(self, thread, text, **more):
+    def send(self, thread, text, **more):
         words = [{"type": "text", "text": text}]
         self.client.call("turn/start", threadId=thread, input=words, **more)
 

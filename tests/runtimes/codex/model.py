@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tests.live.bed import script as moves
-from tests.live.bed.model import ScriptedModel
+from tests.live.bed.model import ScriptedModel, sse
 from tests.support.loopback import wait_for
 from unstick._control.client import RemoteBackend
 from unstick._core.api.backend import NotSupervisingError
@@ -25,6 +25,11 @@ class UsageLimit:
     """A move: the account's five-hour limit is used up until `resets_at`."""
 
     resets_at: int
+
+
+@dataclass
+class FullContext:
+    """A move: the provider says that the conversation is too long for the model."""
 
 
 class CodexModel(ScriptedModel):
@@ -76,6 +81,10 @@ class CodexModel(ScriptedModel):
             window = {"used-percent": 100, "window-minutes": 300, "reset-at": move.resets_at}
             headers = {f"x-codex-primary-{name}": value for name, value in window.items()}
             request.answer(429, "application/json", json.dumps({"error": error}).encode(), headers)
+        elif isinstance(move, FullContext):
+            failure = {"id": "r", "error": {"code": "context_length_exceeded", "message": "long"}}
+            request.begin(200, "text/event-stream")
+            request.wfile.write(sse({"type": "response.failed", "response": failure}))
         else:
             super()._respond(request, wire, move)
 

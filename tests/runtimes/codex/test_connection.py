@@ -25,6 +25,7 @@ class Daemon:
         turn = {"id": "u", "status": "inProgress"}
         self.results = {
             "initialize": {"userAgent": "codex-tui/0.177.3 (Linux)"},
+            "configRequirements/read": {"requirements": None},
             "thread/loaded/list": {"data": ["t"]},
             "thread/read": {"thread": THREAD},
             "thread/resume": {"thread": THREAD, "initialTurnsPage": {"data": [turn]}},

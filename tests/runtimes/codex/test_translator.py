@@ -53,7 +53,8 @@ class Stream:
         self.complete({"type": "agentMessage", "id": "m", "text": text})
 
     def next_step(self):
-        self.send("thread/tokenUsage/updated", tokenUsage={"total": {"totalTokens": 1}})
+        tokens = {"totalTokens": 1}
+        self.send("thread/tokenUsage/updated", tokenUsage={"total": tokens, "last": tokens})
 
     def shows(self, later=0):
         return diagnose(self.state, self.state.sessions["t"], self.now + later)[:2]
@@ -223,6 +224,19 @@ def test_a_command_that_was_never_approved_does_not_outlive_its_turn():
 def test_with_no_rollout_file_earlier_turns_tokens_are_left_out():
     stream = Stream(PROMPT)
     for total in (900_100, 900_300):
-        usage = {"total": {"totalTokens": total}, "last": {"totalTokens": 100}}
+        usage = {
+            name: {"totalTokens": count, "inputTokens": count}
+            for name, count in (("total", total), ("last", 100))
+        }
         stream.send("thread/tokenUsage/updated", tokenUsage=usage)
-    assert stream.state.sessions["t"].tokens == 300
+    assert stream.state.sessions["t"].account.tokens == 300
+
+
+def test_a_command_that_the_model_types_into_is_not_what_holds_it_up_until_it_polls_again():
+    stream = Stream()
+    stream.start(command("repl", "python3"))
+    stream.next_step()
+    stream.poll("repl", "1 + 1\n")
+    assert stream.shows(20) == ("working", "waiting for the first token")
+    stream.poll("repl")
+    assert stream.shows() == ("working", "running `python3`")

@@ -1,12 +1,13 @@
 """What Codex's live tests share."""
 
+import asyncio
 import re
 import sys
 from pathlib import Path
 
 import psutil
 
-from tests.live.bed.script import Tool
+from tests.live.bed.script import Hang, Tool
 from tests.support.monitor import monitor
 from unstick._supervisor.options import Timings
 
@@ -52,4 +53,24 @@ async def because(m, session, text, **values):
         return next((r for r in rows if all(r[k] == v for k, v in values.items())), None)
 
     find.__doc__ = f"{session} with {values} because of {text!r}"
+    return await m.until(find)
+
+
+async def started(codex, m, first, *moves):
+    """Start a session whose first move waits until Unstick has joined it."""
+    gate = Hang(then=first)
+    run = await asyncio.to_thread(codex.start, gate, *moves)
+    await m.session(run.id, running=True)
+    gate.release.set()
+    return run
+
+
+async def caused(m, session, state, **cause):
+    """Wait until the session is in that state, with these facts in its cause."""
+
+    def find(snapshot):
+        rows = (r for r in snapshot["sessions"] if (r["id"], r["state"]) == (session, state))
+        return next((r for r in rows if cause.items() <= (r["cause"] or {}).items()), None)
+
+    find.__doc__ = f"{session} {state} with the cause {cause}"
     return await m.until(find)

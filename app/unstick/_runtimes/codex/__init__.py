@@ -1,8 +1,9 @@
 """Codex, through the app-server daemon that its terminals share. Codex calls a session a thread.
 
-Pure: `schema` (the messages), `translation` (messages to events) and `pairing` (threads with
-terminals).
+Pure: `schema` (the messages), `translation` (messages to events), `requirements` (what an
+administrator reserves) and `pairing` (threads with terminals).
 
-I/O: `rpc`; `threads` (subscribing and polling); `rollout` (a thread's file); `delivery` and
-`control` (the orders); `terminals`; `connection`, which joins these; `discovery` and `source`.
+I/O: `rpc`; `threads` (subscribing and polling); `rollout` (a thread's file); `holdups`;
+`conversation`; `delivery` and `control` (the orders); `terminals`; `connection`, which joins
+these; `discovery` and `source`.
 """

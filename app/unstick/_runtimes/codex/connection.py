@@ -12,14 +12,24 @@ from msgspec import ValidationError
 
 from unstick import __version__
 from unstick._adapters.interface import Connection, Emit, RuntimeFaultError, Scope, cannot
+from unstick._core.api.conversation import Conversation
 from unstick._core.model import orders
-from unstick._core.model.events import Event, EventSkipped, Poll, ServerLeaving, ServerSeen
-from unstick._runtimes.codex import schema
+from unstick._core.model.events import (
+    AskRaised,
+    Event,
+    EventSkipped,
+    Poll,
+    ServerLeaving,
+    ServerSeen,
+)
+from unstick._runtimes.codex import conversation, schema
 from unstick._runtimes.codex.control import Control
 from unstick._runtimes.codex.delivery import Delivery
 from unstick._runtimes.codex.discovery import local_daemon
+from unstick._runtimes.codex.holdups import Holdups
 from unstick._runtimes.codex.manifest import CODEX, MANIFEST
 from unstick._runtimes.codex.pairing import TerminalProgram
+from unstick._runtimes.codex.requirements import Managed
 from unstick._runtimes.codex.rpc import Message, OversizedError, Rpc
 from unstick._runtimes.codex.terminals import Terminals
 from unstick._runtimes.codex.threads import Threads
@@ -38,17 +48,21 @@ class CodexConnection(Connection):
         *,
         brief: bool,
         on_oversized: Callable[[], None],
+        on_home: Callable[[str], None],
     ) -> None:
+        """`on_home` is given the daemon's CODEX_HOME, if that is on this machine."""
         self._rpc = rpc
         self._socket = socket
         self._pid = local_daemon(rpc.peer)
-        self._on_oversized = on_oversized
+        self._on_oversized, self._on_home = on_oversized, on_home
         self._translator = Translator()
         local = self._pid is not None
         self._threads = Threads(rpc, self._translator, self._tell, brief=brief, local=local)
         self._terminals = Terminals(rpc, self._translator, self._tell, terminals)
         self._control = Control(rpc, self._threads)
         self._delivery = Delivery(rpc, self._threads, self._control)
+        self._holdups = Holdups(rpc, self._threads, self._pid)
+        self._managed = Managed()
         self._emit: Emit | None = None
         # Joining brings asks, which cannot be answered until the first poll is in.
         self._held: list[Event] | None = []
@@ -63,6 +77,8 @@ class CodexConnection(Connection):
                 if self._held is None:
                     with suppress(RuntimeFaultError):  # the next poll says what is wrong
                         await self._terminals.look()
+                        for watched in list(self._translator.threads.values()):
+                            await self._holdups.look(watched)
             await receiving
         except OversizedError:
             self._on_oversized()
@@ -77,6 +93,7 @@ class CodexConnection(Connection):
             await self._threads.aclose()
 
     async def read(self, scope: Scope) -> Poll:
+        self._managed = await self._rpc.call("configRequirements/read", {}, Managed)
         problems = await self._threads.read_all(scope)
         await self._terminals.look()
         poll, waiting = self._threads.poll(problems), self._terminals.waiting
@@ -86,8 +103,18 @@ class CodexConnection(Connection):
         return replace(
             poll,
             sessions={**poll.sessions, **{name: [seen] for name, (seen, _) in waiting.items()}},
-            asks=[*poll.asks, *(ask for _, ask in waiting.values())],
+            asks=[*map(self._managed.reserve, poll.asks), *(ask for _, ask in waiting.values())],
         )
+
+    async def conversation(
+        self, session: orders.SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        if session.id in self._terminals.waiting:
+            return None
+        watched = self._translator.threads.get(session.id) or await self._threads.describe(
+            session.id
+        )
+        return await conversation.read(self._rpc, watched, before, limit, local=self._threads.local)
 
     async def aclose(self) -> None:
         await self._rpc.aclose()
@@ -98,6 +125,8 @@ class CodexConnection(Connection):
                 return await self._delivery.deliver(order.ask, order.decision)
             case orders.Cancel():
                 await self._control.cancel(order.session, order.below, order.note)
+            case orders.Prompt(compact=True):
+                await self._control.compact_and_send(order.session.id, order.text)
             case orders.Prompt() | orders.Message():
                 await self._control.send(order.session.id, order.text)
             case orders.StopCommand():
@@ -110,7 +139,9 @@ class CodexConnection(Connection):
         def begin(result: schema.Initialized) -> None:
             found = re.search(r"/(\d+\.\d+\S*)", result.user_agent)
             self._version = found[1] if found else ""
-            self._terminals.home = str(Path(result.codex_home).resolve()) if self._pid else ""
+            if self._pid:
+                self._terminals.home = str(Path(result.codex_home).resolve())
+                self._on_home(self._terminals.home)
             self._emit = emit
             self._announce()
 
@@ -144,6 +175,8 @@ class CodexConnection(Connection):
     def _tell(self, event: Event) -> None:
         if self._held is not None and not isinstance(event, ServerSeen):
             self._held.append(event)
+        elif self._emit and isinstance(event, AskRaised):
+            self._emit(AskRaised(self._managed.reserve(event.ask)))
         elif self._emit:
             self._emit(event)
 

@@ -1,10 +1,11 @@
 """Act on a thread: cancel it, prompt it, give it a message, or stop one of its commands."""
 
 import asyncio
+import uuid
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from unstick._adapters.interface import RefusedError
+from unstick._adapters.interface import RefusedError, RuntimeFaultError
 from unstick._core.model.orders import CallRef, SessionRef
 from unstick._runtimes.codex import schema
 from unstick._runtimes.codex.rpc import Rpc
@@ -42,17 +43,45 @@ class Control:
 
     async def send(self, name: str, text: str, *, leave_plan_mode: bool = False) -> None:
         """Give a thread a person's message: in the turn that runs, or else as a new turn."""
-        watched = await self._threads.refresh(name)
-        if watched.thread.status.type == "notLoaded":
-            await self._threads.join(name)
-        thread = watched.thread
-        if thread.can_accept_direct_input is False:
-            raise RefusedError("Codex lets only its parent prompt this subagent")
-        params: Json = {"threadId": name, "input": _input(text)}
+        watched = await self._ready(name)
+        more = {}
         if leave_plan_mode:
+            thread = watched.thread
             settings = {"model": thread.model, "reasoning_effort": thread.reasoning_effort}
-            params["collaborationMode"] = {"mode": "default", "settings": settings}
-        await self._rpc.call("turn/start", params, Json)  # which steers a turn that is running
+            more["collaborationMode"] = {"mode": "default", "settings": settings}
+        await self._submit("turn/start", watched, text, **more)  # which steers a running turn
+
+    async def compact_and_send(self, name: str, text: str) -> None:
+        """Compacting is a turn of its own, so the prompt waits in Codex's queue."""
+        watched = await self._ready(name)
+        await self._threads.join(name)
+        params = {"threadId": name, "input": _input(text), "clientUserMessageId": _new_id()}
+        watched.prompt_follows = True
+        try:
+            await self._rpc.call("thread/compact/start", {"threadId": name}, Json)
+            await self._rpc.call("thread/queue/add", params, Json)
+        except RuntimeFaultError:
+            watched.prompt_follows = False
+            raise
+
+    async def start_afresh(self, name: str, plan: str) -> None:
+        """Implement a thread's plan in a new thread that has the same model and permissions."""
+        await self._ready(name)
+        old = await self._threads.join(name)
+        thread, profile = old.thread, old.active_permission_profile
+        settings = {
+            "cwd": thread.cwd,
+            "model": thread.model,
+            "approvalPolicy": old.approval_policy,
+            "approvalsReviewer": old.approvals_reviewer,
+        }
+        params = settings | {"modelProvider": thread.model_provider}
+        new = (await self._rpc.call("thread/start", params, schema.ThreadResult)).thread.id
+        params = {"threadId": new, "markdown": plan}
+        prepared = await self._rpc.call("thread/prepareApprovedPlan", params, schema.PreparedPlan)
+        settings |= {"permissions": profile["id"]} if profile else {"sandboxPolicy": old.sandbox}
+        params = {"threadId": new, "input": _input(prepared.prompt)}
+        await self._rpc.call("turn/start", settings | params, Json)
 
     async def stop_command(self, call: CallRef, reason: str) -> None:
         watched = await self._threads.refresh(call.session.id)
@@ -79,10 +108,28 @@ class Control:
         name = watched.thread.id
         if turn := watched.running:
             with suppress(RefusedError):  # the turn has just ended, or takes no input
-                params = {"threadId": name, "expectedTurnId": turn.id, "input": _input(text)}
-                await self._rpc.call("turn/steer", params, Json)
+                await self._submit("turn/steer", watched, text, expectedTurnId=turn.id)
                 return
         await self._leave_for_next_turn(name, text)
+
+    async def _ready(self, name: str) -> Watched:
+        """The thread, loaded and able to take a prompt."""
+        watched = await self._threads.refresh(name)
+        if watched.thread.status.type == "notLoaded":
+            await self._threads.join(name)
+        if watched.thread.can_accept_direct_input is False:
+            raise RefusedError("Codex lets only its parent prompt this subagent")
+        return watched
+
+    async def _submit(self, method: str, watched: Watched, text: str, **more: object) -> None:
+        id, steered = _new_id(), watched.running.steered if watched.running else {}
+        steered[id] = text
+        params = {"threadId": watched.thread.id, "input": _input(text), "clientUserMessageId": id}
+        try:
+            await self._rpc.call(method, params | more, Json)
+        except RuntimeFaultError:
+            steered.pop(id, None)
+            raise
 
     async def _leave_for_next_turn(self, name: str, text: str) -> None:
         content = [{"type": "input_text", "text": text}]
@@ -141,3 +188,7 @@ class Control:
 
 def _input(text: str) -> list[Json]:
     return [{"type": "text", "text": text}]
+
+
+def _new_id() -> str:
+    return f"unstick-{uuid.uuid4()}"

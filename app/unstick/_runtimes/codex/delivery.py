@@ -18,7 +18,7 @@ from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.schema import Json, RequestId
 from unstick._runtimes.codex.threads import Threads
 from unstick._runtimes.codex.translation.asks import Evidence, Pending
-from unstick._runtimes.codex.translation.message_asks import MessageAsk
+from unstick._runtimes.codex.translation.message_asks import AFRESH, MessageAsk
 from unstick._runtimes.codex.translation.watched import Watched
 
 # Codex reports a refusal within milliseconds, while a call that was let run may stay silent.
@@ -63,8 +63,10 @@ class Delivery:
         plan, rejected = said.ask.kind is AskKind.PLAN, decision.reply is Reply.REJECT
         if not rejected and decision.reply is not (Reply.ONCE if plan else Reply.ANSWER):
             raise RefusedError(f"Codex does not offer `{decision.reply}` for this")
+        if not rejected and decision.choice == AFRESH.label:
+            await self._control.start_afresh(said.ask.session, said.ask.plan)
         # A policy's reject starts no turn: that would end in the same ask, and so on for ever.
-        if not rejected or watched.running or is_person(decision.actor):
+        elif not rejected or watched.running or is_person(decision.actor):
             text, starts_work = said.reply(decision), plan and not rejected
             await self._control.send(said.ask.session, text, leave_plan_mode=starts_work)
         self._threads.tell(watched.settle(said.ask.id))

@@ -46,7 +46,7 @@ class Finder:
         return [t for c, t in self._terminals.items() if t and c not in self._found]
 
     def find(self, candidates: Sequence[Candidate]) -> list[Endpoint | Unreachable]:
-        self._looks = {c: self._looks.get(c, 0) + 1 for c in candidates if _is_codex(c.name)}
+        self._looks = {c: self._looks.get(c, 0) + 1 for c in candidates if _is_itself(c)}
         self._found = {c: found for c, found in self._found.items() if c in self._looks}
         known = self._terminals
         self._terminals = {c: known[c] if c in known else _terminal(c) for c in self._looks}
@@ -67,8 +67,12 @@ def local_daemon(pid: int | None) -> int | None:
     return None
 
 
+def _is_itself(candidate: Candidate) -> bool:
+    """Not a helper that the same program becomes, such as its sandbox. Only `argv[0]` tells."""
+    return _is_codex(candidate.name) and _is_codex(Path(*candidate.arguments[:1]).name)
+
+
 def _is_codex(name: str) -> bool:
-    """Not one of the helpers that the same program becomes, such as codex-linux-sandbox."""
     name = name.lstrip(".")
     return name == "codex" or name.startswith(("codex-x86_64", "codex-aarch64", "codex-wrapped"))
 
@@ -88,6 +92,8 @@ def _terminal(candidate: Candidate) -> TerminalProgram | None:
     try:
         process = psutil.Process(candidate.pid)
         start, variables = Path(process.cwd()), process.environ()
+        if not process.terminal():  # a script's, or a command's in the sandbox
+            return None
     except psutil.Error:
         return None
     home = variables.get("CODEX_HOME") or Path(variables.get("HOME") or Path.home(), ".codex")

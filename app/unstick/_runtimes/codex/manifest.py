@@ -11,6 +11,7 @@ CODEX = Runtime(
         Ability.SUBAGENT_TIMEOUT: Unavailable("Codex's models cannot give a subagent a time limit"),
     },
     resume_hint="give agent {id} a follow-up task, after resume_agent if you have that tool",
+    compacts=True,
 )
 
 

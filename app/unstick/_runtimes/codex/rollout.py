@@ -1,17 +1,26 @@
-"""Read the end of a thread's rollout file, for the few facts that the protocol does not give."""
+"""Read a thread's rollout file, for the few facts that the protocol does not give."""
 
 import os
-from collections.abc import Iterator
+import re
+import shlex
+from collections import deque
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from unstick._runtimes.codex.schema import Json, Limits, LimitWindow
+from unstick._runtimes.codex import schema
+from unstick._runtimes.codex.schema import Json
+from unstick._runtimes.codex.translation.meter import Meter
+
+T = TypeVar("T")
 
 _TAIL = 2**20
+_CALLS = ("function_call", "custom_tool_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
 
 class _Line(msgspec.Struct):
@@ -19,32 +28,22 @@ class _Line(msgspec.Struct):
     payload: Json
 
 
-@dataclass(slots=True)
-class Spending:
-    totals: list[tuple[float, int]] = field(default_factory=list)  # tokens so far, at each step
-    whole: bool = True  # these go back to the thread's start
-    limit_resets: float | None = None
-
-    def before(self, moment: float) -> int:
-        """The total at `moment`, or the earliest known if that is too long ago."""
-        earliest = 0 if self.whole or not self.totals else self.totals[0][1]
-        return max((total for at, total in self.totals if at <= moment), default=earliest)
+class Call(NamedTuple):
+    id: str
+    tool: str
+    arguments: str
+    output: str
 
 
-def spending(path: str) -> Spending:
-    found = Spending()
-    with suppress(OSError):
-        found.whole = Path(path).stat().st_size <= _TAIL
-    for line in _lines(path, "token_count"):
-        match line.payload:
-            case {"info": {"total_token_usage": {"total_tokens": int(total)}}}:
-                found.totals.append((line.timestamp.timestamp(), total))
-        match line.payload:
-            case {"rate_limits": {"primary": primary, "secondary": secondary}}:
-                found.limit_resets = Limits(
-                    primary=_window(primary), secondary=_window(secondary)
-                ).reset
-    return found
+def spending(path: str) -> tuple[Meter, float | None]:
+    """All that the thread has spent, and when its usage limit resets if that is used up."""
+    meter, resets = Meter(), None
+    for line in _lines(path, "token_count", whole=True):
+        if usage := _read(line.payload.get("info"), schema.TokenUsage):
+            meter.count(usage, line.timestamp.timestamp())
+        if limits := _read(line.payload.get("rate_limits"), schema.Limits):
+            resets = limits.reset
+    return meter, resets
 
 
 def output_of(path: str, call: str) -> object:
@@ -71,22 +70,99 @@ def printed_by(path: str, process: str) -> str | None:
     return "".join(parts) if parts else None
 
 
-def _window(raw: object) -> LimitWindow | None:
-    match raw:
-        case {"used_percent": int(used) | float(used), "resets_at": int(at)}:
-            return LimitWindow(used_percent=used, resets_at=at)
-    return None
+def calls_of(path: str, steps: Collection[int]) -> list[Call]:
+    """The calls of some recent steps. A step is known by Codex's total of tokens at its end."""
+    found: list[Call] = []
+    made: dict[str, Call] = {}
+    for line in _lines(path, "token_count", *_CALLS, *_OUTPUTS):
+        match line.payload:
+            case {"type": kind, "call_id": str(id), "name": str(tool)} if kind in _CALLS:
+                given = line.payload.get("arguments") or line.payload.get("input") or ""
+                made[id] = Call(id, tool, str(given), "")
+            case {"call_id": str(id), "output": output} if id in made:
+                made[id] = made[id]._replace(output=str(output))
+            case {"info": {"total_token_usage": {"total_tokens": int(total)}}}:
+                found += made.values() if total in steps else ()
+                made = {}
+    return found
 
 
-def _lines(path: str, word: str) -> Iterator[_Line]:
+def to_do(path: str) -> list[schema.PlanStep]:
+    """The model's own list as it last wrote it, which the protocol tells only as it changes."""
+    steps: list[schema.PlanStep] = []
+    for line in _lines(path, "update_plan", whole=True):
+        match line.payload:
+            case {"type": "function_call", "name": "update_plan", "arguments": str(given)}:
+                with suppress(msgspec.DecodeError):
+                    steps = msgspec.json.decode(given, type=schema.PlanUpdate).plan
+    return steps
+
+
+def items(path: str, before: int | None, limit: int) -> tuple[list[schema.Item], int]:
+    """The last `limit` of its first `before` items, and how many there are before those."""
+    last: deque[bytes] = deque(maxlen=limit)
+    count = 0
+    for count, text in enumerate(_texts(path, "item_completed", whole=True), 1):
+        last.append(text)
+        if count == before:
+            break
+    found = (_item(line.payload) for line in _decoded(iter(last)))
+    return list(filter(None, found)), count - len(last)
+
+
+def _item(completed: Json) -> schema.Item | None:
+    """A stored item in the form that the protocol gives it."""
+    match completed:
+        case {"item": {"type": str(kind)} as stored}:
+            item = completed | stored | {"type": kind[:1].lower() + kind[1:]}
+        case _:
+            return None
+    match stored:
+        case {"type": "AgentMessage", "content": list(parts)}:
+            item["text"] = "".join(str(p.get("text", "")) for p in parts if isinstance(p, dict))
+        case {"command": list(words)}:
+            item["command"] = shlex.join(map(str, words))
+        case {"changes": dict(changes)}:
+            item["changes"] = [
+                {"path": path, "kind": c, "diff": c.get("content") or c.get("unified_diff") or ""}
+                for path, c in changes.items()
+                if isinstance(c, dict)
+            ]
+    return _read({_camel(key): value for key, value in item.items()}, schema.Item, deep=False)
+
+
+def _read(stored: object, shape: type[T], *, deep: bool = True) -> T | None:
+    """The file spells in snake_case what the protocol spells in camelCase."""
     try:
-        with Path(path).open("rb") as file:
+        return msgspec.convert(_respelt(stored) if deep else stored, shape)
+    except msgspec.ValidationError:
+        return None
+
+
+def _respelt(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {_camel(key.removesuffix("_token_usage")): _respelt(v) for key, v in value.items()}
+
+
+def _camel(key: str) -> str:
+    return re.sub(r"_([a-z])", lambda found: found[1].upper(), key)
+
+
+def _lines(path: str, *words: str, whole: bool = False) -> Iterator[_Line]:
+    return _decoded(_texts(path, *words, whole=whole))
+
+
+def _decoded(texts: Iterator[bytes]) -> Iterator[_Line]:
+    for text in texts:
+        with suppress(msgspec.DecodeError):  # the first and the last may be partial
+            yield msgspec.json.decode(text, type=_Line)
+
+
+def _texts(path: str, *words: str, whole: bool) -> Iterator[bytes]:
+    """The lines that hold one of `words` as a string: in the `whole` file, or near its end."""
+    quoted = [msgspec.json.encode(word) for word in words]
+    with suppress(OSError), Path(path).open("rb") as file:  # there is none until the first prompt
+        if not whole:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL))
-            tail = file.read(_TAIL)
-    except OSError:  # a thread has no file until its first prompt
-        return
-    quoted = msgspec.json.encode(word)
-    for line in tail.split(b"\n"):
-        if quoted in line:
-            with suppress(msgspec.DecodeError):  # the first and the last may be partial
-                yield msgspec.json.decode(line, type=_Line)
+        yield from (text for text in file if any(word in text for word in quoted))

@@ -7,6 +7,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, field
 
+from unstick._adapters.provider_errors import is_full_context
+
 Json = dict[str, Any]
 RequestId = int | str
 T = TypeVar("T")
@@ -16,8 +18,9 @@ class Shape(Struct, rename="camel", kw_only=True):
     pass
 
 
-class Page(Struct, Generic[T]):
+class Page(Struct, Generic[T], rename="camel"):
     data: list[T]
+    next_cursor: str | None = None
 
 
 class Status(Shape):
@@ -57,6 +60,10 @@ class Failure(Shape):
     def is_usage_limit(self) -> bool:
         return bool(self.codex_error_info == "usageLimitExceeded")
 
+    @property
+    def is_full_context(self) -> bool:
+        return self.codex_error_info == "contextWindowExceeded" or is_full_context(self.message)
+
 
 class Turn(Shape):
     id: str
@@ -89,6 +96,10 @@ class AsyncQuestion(Shape):
     options: list[str] | None = None
 
 
+class Fragment(Shape):
+    text: str
+
+
 class Item(Shape):
     """One thing in a turn. Which of the optional fields it has depends on its type."""
 
@@ -114,6 +125,29 @@ class Item(Shape):
     duration_ms: int | None = None
     questions: list[AsyncQuestion] | None = None
     receiver_thread_ids: list[str] = []
+    prompt: str | None = None
+    kind: Any = None
+    agent_thread_id: str = ""
+    agent_path: str = ""
+    review: str = ""
+    fragments: list[Fragment] = []
+    client_id: str | None = None
+
+
+class Queued(Shape):
+    id: str
+    input: list[Json]
+
+
+class PlanStep(Shape):
+    step: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class PlanUpdate(Shape):
+    """The arguments of the model's `update_plan`."""
+
+    plan: list[PlanStep]
 
 
 class Terminal(Shape):
@@ -138,6 +172,14 @@ class ThreadResult(Shape):
 class Resumed(Shape):
     thread: Thread
     initial_turns_page: Page[Turn]
+    approval_policy: Any = None
+    approvals_reviewer: Any = None
+    sandbox: Any = None
+    active_permission_profile: Json | None = None
+
+
+class PreparedPlan(Shape):
+    prompt: str
 
 
 class ItemEntry(Shape):
@@ -151,6 +193,7 @@ class Account(Shape):
 
 class Config(Shape):
     projects: dict[str, Json] | None = None
+    mcp_servers: dict[str, Json] | None = field(default=None, name="mcp_servers")
 
 
 class ConfigResult(Shape):
@@ -160,6 +203,20 @@ class ConfigResult(Shape):
 class Hook(Shape):
     enabled: bool
     trust_status: str  # managed, trusted, untrusted or modified
+    event_name: str = ""
+    command: str = ""
+    tool: str = ""
+    source_path: str = ""
+    display_order: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.command or self.tool or self.source_path
+
+    @property
+    def in_run_id(self) -> str:
+        """A run's id is like `pre-tool-use:0:/home/me/.codex/hooks.json`, and may add a call's."""
+        return f":{self.display_order}:{self.source_path}"
 
 
 class Hooks(Shape):
@@ -227,15 +284,19 @@ class LimitsNews(Shape):
 
 class Tokens(Shape):
     total_tokens: int
+    input_tokens: int = 0  # with the next two
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    output_tokens: int = 0
 
 
-class Usage(Shape):
+class TokenUsage(Shape):
     total: Tokens
-    last: Tokens | None = None
+    last: Tokens
 
 
 class UsageNews(Shape):
-    token_usage: Usage
+    token_usage: TokenUsage
 
 
 class ErrorNews(Shape):
@@ -245,72 +306,3 @@ class ErrorNews(Shape):
 
 class Resolved(Shape):
     request_id: RequestId
-
-
-# Requests from Codex
-
-
-class CommandApproval(Shape):
-    item_id: str
-    command: str
-    kind: str = "command"
-    cwd: str | None = None
-    reason: str | None = None
-    started_at_ms: int | None = None
-    environment_id: str | None = None
-    network_approval_context: Any = None
-    additional_permissions: Any = None
-    available_decisions: list[Any] | None = None
-
-
-class ChangeApproval(Shape):
-    item_id: str
-    reason: str | None = None
-    grant_root: str | None = None
-    started_at_ms: int | None = None
-
-
-class Choice(Shape):
-    label: str
-    description: str = ""
-
-
-class InputQuestion(Shape):
-    id: str
-    question: str
-    header: str = ""
-    is_other: bool = False
-    is_secret: bool = False
-    options: list[Choice] | None = None
-
-
-class InputRequest(Shape):
-    item_id: str
-    questions: list[InputQuestion]
-    is_blocking: bool = True
-
-
-class ToolApprovalMeta(Struct):
-    codex_approval_kind: str
-    tool_name: str
-    tool_params: Any = None
-    persist: list[str] | str = []
-
-
-class ToolApproval(Shape):
-    """An MCP elicitation that is really Codex asking whether a tool may run."""
-
-    server_name: str
-    message: str
-    requested_schema: Json
-    meta: ToolApprovalMeta = field(name="_meta")
-
-
-class FormRequest(Shape):
-    """An MCP server's own request for input."""
-
-    server_name: str
-    message: str
-    mode: Literal["form"]
-    requested_schema: Json
-    turn_id: str | None = None

@@ -87,7 +87,7 @@ class Threads:
         for event in events:
             self._emit(event)
 
-    async def join(self, name: str) -> None:
+    async def join(self, name: str) -> schema.Resumed:
         def joined(result: schema.Resumed) -> None:
             watched = self._translator.describe(result.thread)
             if not watched.joined:
@@ -101,7 +101,7 @@ class Threads:
 
         page = {"limit": 1, "itemsView": self._view}
         params = {"threadId": name, "excludeTurns": True, "initialTurnsPage": page}
-        await self._rpc.call("thread/resume", params, schema.Resumed, joined)
+        return await self._rpc.call("thread/resume", params, schema.Resumed, joined)
 
     async def read_all(self, scope: Scope) -> dict[str, str]:
         """Refresh every thread. Returns why, for each that could not be read."""
@@ -165,7 +165,7 @@ class Threads:
     async def _bring_up_to_date(self, watched: Watched) -> None:
         name = watched.thread.id
         if (watched.thread.status.active or watched.has_more_to_tell) and not watched.joined:
-            if watched.spending is None:
+            if not watched.past_is_read:
                 await self._read_spending(watched)
             await self.join(name)
         if watched.thread.status.active:
@@ -195,8 +195,8 @@ class Threads:
 
     async def _read_spending(self, watched: Watched) -> None:
         if self.local and watched.thread.path:
-            watched.spending = await asyncio.to_thread(rollout.spending, watched.thread.path)
-            watched.limit_resets = watched.spending.limit_resets or watched.limit_resets
+            watched.meter, resets = await asyncio.to_thread(rollout.spending, watched.thread.path)
+            watched.limit_resets, watched.past_is_read = resets or watched.limit_resets, True
 
     async def _read_last_turn(self, watched: Watched) -> None:
         name, updated = watched.thread.id, watched.thread.updated_at
@@ -210,7 +210,7 @@ class Threads:
             known = watched.turn
             await self._read_spending(watched)
             if watched.has_ended(turn):
-                self.tell(watched.total())  # its last step may have ended while joining
+                self._emit(watched.total())  # its last step may have ended while joining
                 continue
             params = {"threadId": name, "turnId": turn.id, "limit": 6, "sortDirection": "desc"}
             last = await self._rpc.call("thread/items/list", params, Page[schema.ItemEntry])

@@ -9,26 +9,18 @@ from tests.live.bed.script import Hang, Say, Script, Shell, Stream, Subagent
 from tests.runtimes.codex.harness import Codex
 from tests.runtimes.codex.model import UsageLimit
 from tests.runtimes.codex.watching import (
-    OPS,
     QUICK_STALL,
     because,
+    caused,
     child_of,
     left_running,
     sleeping,
+    started,
     watch,
     write_stdin,
 )
 from tests.support.waiting import eventually
 from unstick._core.api.requests import Cancel, ReplyToAsk, SendMessage, StopCommand
-
-
-async def started(codex, m, first, *moves):
-    """Start a session whose first move waits until Unstick has joined it."""
-    gate = Hang(then=first)
-    run = await asyncio.to_thread(codex.start, gate, *moves)
-    await m.session(run.id, running=True)
-    gate.release.set()
-    return run
 
 
 async def test_polling_a_command_that_waits_for_input_is_no_progress(codex):
@@ -100,7 +92,7 @@ async def test_a_message_reaches_a_running_turn_and_then_an_idle_session(codex):
         turn = (await m.session(run.id, running=True))["turn"]
         await m.do(SendMessage(run.id, text))
         row = await m.session(run.id, needs_you="your_turn", last_words="Redis or Postgres?")
-        assert (row["turn"], row["outcome"], row["cost_known"]) == (turn, "finished", False)
+        assert (row["turn"], row["outcome"]) == (turn, "finished")
         assert text in run.script.received
         await m.do(SendMessage(run.id, "Redis"))
         await m.session(run.id, last_words="Redis it is")
@@ -167,21 +159,11 @@ async def test_a_hung_hook_and_a_lost_network_are_not_blamed_on_the_model(tmp_pa
         codex.trust_hooks()
         async with watch(codex, QUICK_STALL) as m:
             run = await started(codex, m, Shell("true"))
-            await because(m, run.id, "running a PreToolUse hook", state="stalled")
+            await caused(m, run.id, "stalled", kind="hook", name="sleep 912")
             await m.do(Cancel(run.id))
             codex.model.close()
             codex.follow_up(run)
             await because(m, run.id, "Connection failed", state="retrying")
-
-
-async def test_a_turn_that_waits_for_an_mcp_server_to_start_says_so(tmp_path):
-    slow = OPS | {"args": [*OPS["args"], "600"], "startup_timeout_sec": 600}
-    config = {"mcp_servers": {"ops": slow}, "mcp_optional_startup_grace_ms": 600_000}
-    with Codex(tmp_path, config=config) as codex:
-        thread = codex.open_session("Hello", codex.project, "slow", None)
-        async with watch(codex) as m:
-            await because(m, thread, "starting MCP servers", state="working")
-            await m.do(Cancel(thread))
 
 
 async def test_a_request_under_automatic_review_is_named_as_that(tmp_path):

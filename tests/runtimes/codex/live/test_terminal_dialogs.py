@@ -1,15 +1,20 @@
 """What waits in Codex's terminal alone, and which terminal that is."""
 
 import asyncio
+import json
 import time
 
+import psutil
 import pytest
 
 from tests.live.bed.script import Hang, Say, Script, Tool
 from tests.runtimes.codex.harness import Codex, Terminal
-from tests.runtimes.codex.watching import watch
+from tests.runtimes.codex.watching import left_running, sleeping, watch
+from tests.support.loopback import wait_for
 from tests.support.waiting import eventually
 from unstick._core.api.requests import AnswerAsk, ReplyToAsk
+from unstick._platform.processes import Candidate
+from unstick._runtimes.codex.discovery import Finder
 
 
 async def shows(terminal, text):
@@ -148,3 +153,42 @@ async def test_each_session_is_traced_to_its_terminal_and_closing_that_clears_it
             await m.session(rows["Tabs?"]["id"], needs_you=None)
             await m.session(rows["Spaces?"]["id"], needs_you="your_turn")
             assert not (await m.backend.snapshot())["asks"]
+
+
+async def test_a_plan_is_taken_to_a_fresh_session_with_the_same_permissions(tmp_path):
+    with Codex(tmp_path, config={"sandbox_mode": "danger-full-access"}) as codex:
+        thread = codex.client.call("thread/start", cwd=str(codex.project), sandbox="read-only")
+        script = codex.model.learn(Script(Say("<proposed_plan>\n1. Go\n</proposed_plan>")))
+        mode = {"mode": "plan", "settings": {"model": "m"}}
+        codex.send(thread["thread"]["id"], script.prompt, collaborationMode=mode)
+        async with watch(codex) as m:
+            ask = await m.ask(subject="plan")
+            here, afresh = (choice["label"] for choice in ask["choices"])
+            assert (here, afresh) == (
+                "Yes, implement this plan",
+                "Yes, clear context and implement",
+            )
+            await m.do(ReplyToAsk(ask["id"], "once", choice=afresh))
+            fresh = await m.session(last_words="A scripted session", needs_you="your_turn")
+            await m.until(lambda snapshot: not snapshot["asks"])
+        resumed = codex.client.call("thread/resume", threadId=fresh["id"], excludeTurns=True)
+        assert fresh["id"] != ask["session_id"]
+        assert resumed["sandbox"]["type"] == "readOnly"
+        assert "1. Go" in json.dumps(codex.model.requests[-1])
+
+
+def test_codexs_sandbox_is_not_taken_for_a_terminal(codex):
+    codex.start(left_running("sleep 921"), left_running("sleep 922", tty=True), Hang())
+    wait_for(lambda: sleeping(921) and sleeping(922))
+    terminal = codex.terminal(Hang())
+    candidates = [
+        Candidate(each.pid, each.create_time(), each.name(), tuple(each.cmdline()))
+        for each in psutil.process_iter()
+        if each.name() == "codex"
+    ]
+    assert sum(each.arguments[:1] == ("codex-linux-sandbox",) for each in candidates) == 2
+
+    finder = Finder()
+    finder.find(candidates)
+
+    assert [each.pid for each in finder.terminals] == [terminal.pid]

@@ -17,8 +17,8 @@ from unstick._adapters import ask_builders as build
 from unstick._adapters.mcp_forms import form_content, form_questions
 from unstick._core.model.asks import Ask, Decision, Option, Question, Reply
 from unstick._core.model.events import CallSeen
-from unstick._runtimes.codex import schema
 from unstick._runtimes.codex.schema import Change, Json, RequestId
+from unstick._runtimes.codex.translation import requests
 from unstick._runtimes.codex.translation.items import (
     LONGEST_COMMAND,
     command_line,
@@ -76,15 +76,15 @@ def pending_of(
     try:
         match method, params:
             case "item/commandExecution/requestApproval", _:
-                found = _command(ids, convert(params, schema.CommandApproval), directory)
+                found = _command(ids, convert(params, requests.CommandApproval), directory)
             case "item/fileChange/requestApproval", _:
-                found = _change(ids, convert(params, schema.ChangeApproval), directory, changes)
+                found = _change(ids, convert(params, requests.ChangeApproval), directory, changes)
             case "item/tool/requestUserInput", _:
-                found = _questions(ids, convert(params, schema.InputRequest))
+                found = _questions(ids, convert(params, requests.InputRequest))
             case "mcpServer/elicitation/request", {"_meta": {"codex_approval_kind": _}}:
-                found = _tool(ids, convert(params, schema.ToolApproval), calls)
+                found = _tool(ids, convert(params, requests.ToolApproval), calls)
             case "mcpServer/elicitation/request", _:
-                found = _form(ids, convert(params, schema.FormRequest))
+                found = _form(ids, convert(params, requests.FormRequest))
     except ValidationError:
         pass
     return found or Pending(_for_the_terminal(ids, method, params))
@@ -146,7 +146,7 @@ def _decisions(always: object) -> dict[Reply, Json]:
     return results
 
 
-def _command(ids: _Ids, request: schema.CommandApproval, directory: str) -> Pending | None:
+def _command(ids: _Ids, request: requests.CommandApproval, directory: str) -> Pending | None:
     offered = request.available_decisions or ["accept"]
     if request.network_approval_context or "accept" not in offered:
         return None
@@ -180,7 +180,7 @@ def _command(ids: _Ids, request: schema.CommandApproval, directory: str) -> Pend
     return Pending(ask, _decisions(always), evidence=Evidence.COMMAND, item=request.item_id)
 
 
-def _input(ids: _Ids, request: schema.CommandApproval) -> Pending:
+def _input(ids: _Ids, request: requests.CommandApproval) -> Pending:
     """Typing into a command that runs outside the sandbox. It may be a shell: no rule can tell."""
     ask = build.tool_ask(
         *ids,
@@ -197,7 +197,7 @@ def _input(ids: _Ids, request: schema.CommandApproval) -> Pending:
 
 def _change(
     ids: _Ids,
-    request: schema.ChangeApproval,
+    request: requests.ChangeApproval,
     directory: str,
     known: Mapping[str, Sequence[Change]],
 ) -> Pending | None:
@@ -222,7 +222,7 @@ def _change(
     return Pending(ask, results, evidence=Evidence.CALL, item=request.item_id)
 
 
-def _questions(ids: _Ids, request: schema.InputRequest) -> Pending | None:
+def _questions(ids: _Ids, request: requests.InputRequest) -> Pending | None:
     if not request.questions or any(question.is_secret for question in request.questions):
         return None  # answers go into the journal, where no secret belongs
     questions = tuple(
@@ -243,7 +243,7 @@ def _questions(ids: _Ids, request: schema.InputRequest) -> Pending | None:
     return Pending(ask, {Reply.REJECT: answer(())}, answer, Evidence.ANSWERS, request.item_id)
 
 
-def _form(ids: _Ids, request: schema.FormRequest) -> Pending | None:
+def _form(ids: _Ids, request: requests.FormRequest) -> Pending | None:
     form = request.requested_schema
     if not (questions := form_questions(request.server_name, request.message, form)):
         return None
@@ -254,7 +254,7 @@ def _form(ids: _Ids, request: schema.FormRequest) -> Pending | None:
     )
 
 
-def _tool(ids: _Ids, request: schema.ToolApproval, calls: Sequence[CallSeen]) -> Pending | None:
+def _tool(ids: _Ids, request: requests.ToolApproval, calls: Sequence[CallSeen]) -> Pending | None:
     meta = request.meta
     if meta.codex_approval_kind != "mcp_tool_call" or request.requested_schema.get("properties"):
         return None

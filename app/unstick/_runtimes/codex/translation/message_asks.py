@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -21,11 +21,15 @@ from unstick._runtimes.codex.translation.items import seconds, text_of
 # The terminal's own words and form, so that it shows an answer as one of its own.
 _IMPLEMENT = "Implement the plan."
 TAKEN_PLAN = "Read the approved plan at "
+_HERE = Option("Yes, implement this plan", "Switch to Default and start coding")
+AFRESH = Option(
+    "Yes, clear context and implement", "Start a fresh session, which no terminal will be showing"
+)
 _TAG = "send_user_message_question_reply"
 _REPLY = re.compile(rf"\s*<{_TAG}>(.*)</{_TAG}>\s*", re.DOTALL)
 
 
-class _Answer(msgspec.Struct, rename="camel"):
+class Answer(msgspec.Struct, rename="camel"):
     answer: str
     question: str
     question_item_id: str
@@ -41,13 +45,22 @@ class MessageAsk:
             return decision.message if decision.reply is Reply.REJECT else _IMPLEMENT
         answers = decision.answers or [(decision.message,)] * len(self.keys)
         given = zip(answers, self.ask.questions, self.keys, strict=False)
-        listed = [_Answer(", ".join(said), question.text, key) for said, question, key in given]
+        listed = [Answer(", ".join(said), question.text, key) for said, question, key in given]
         return f"<{_TAG}>\n{msgspec.json.encode(listed).decode()}\n</{_TAG}>"
+
+
+def answers_in(text: str) -> list[Answer]:
+    """None, unless the message is a reply to questions."""
+    if found := _REPLY.fullmatch(text):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(found[1], type=list[Answer])
+    return []
 
 
 def plan_ask(session: str, turn: str, plan: str, at: float | None) -> MessageAsk:
     name, title = ask_id(session, turn, "plan"), "Implement this plan?"
-    return MessageAsk(build.plan_ask(name, session, plan, title=title, at=at, standalone=True))
+    ask = build.plan_ask(name, session, plan, title=title, at=at, standalone=True)
+    return MessageAsk(replace(ask, choices=(_HERE, AFRESH)))
 
 
 class OpenQuestions:
@@ -61,11 +74,10 @@ class OpenQuestions:
         if item.questions:
             keyed = {_key(item.id, index): each for index, each in enumerate(item.questions)}
             self._asked.setdefault(item.id, (seconds(item.completed_at_ms), keyed))
-        elif item.type == "userMessage" and (found := _REPLY.fullmatch(text_of(item))):
-            with suppress(msgspec.DecodeError):
-                for answer in msgspec.json.decode(found[1], type=list[_Answer]):
-                    for _, questions in self._asked.values():
-                        questions.pop(answer.question_item_id, None)
+        elif item.type == "userMessage":
+            for answer in answers_in(text_of(item)):
+                for _, questions in self._asked.values():
+                    questions.pop(answer.question_item_id, None)
 
     def clear(self) -> None:
         self._asked.clear()

@@ -41,7 +41,6 @@ UNWANTED = (
     "deprecationNotice",
     "guardianWarning",
     "item/reasoning/summaryPartAdded",
-    "mcpServer/startupStatus/updated",
     "remoteControl/status/changed",
     "skills/changed",
     "thread/archived",
@@ -67,6 +66,7 @@ class Translator:
         if not (watched := self.threads.get(thread.id)):
             watched = self.threads[thread.id] = Watched(thread)
             watched.background = self._is_background(thread)
+        thread.name = thread.name or watched.thread.name
         watched.thread = thread
         self._set_status(thread.id, thread.status)
         return watched
@@ -129,6 +129,9 @@ class Translator:
             reset = convert(params, schema.LimitsNews).rate_limits.reset
             for each in self.threads.values():
                 each.limit_resets = reset or each.limit_resets
+        elif method == "mcpServer/startupStatus/updated":
+            if watched and params.get("status") != "starting":
+                watched.started_servers.add(str(params.get("name")))
         elif watched and watched.joined:
             yield from self._of_thread(watched, method, params, now)
         elif not name:
@@ -198,6 +201,8 @@ class Translator:
         session = log.session
         if method in _TEXT or method in _THINKING:
             if text := convert(params, schema.Delta).delta:
+                if log.writing and method in _TEXT:
+                    log.writing.text += text
                 yield from log.wrote(Progressed(session, text, thinking=method in _THINKING), now)
             return
         match method:
@@ -217,8 +222,10 @@ class Translator:
             case "item/fileChange/patchUpdated" | "item/mcpToolCall/progress":
                 yield Progressed(session)
             case "thread/tokenUsage/updated":
-                yield watched.count(convert(params, schema.UsageNews).token_usage)
-                yield from log.step_over(now)
+                usage = convert(params, schema.UsageNews).token_usage
+                watched.meter.count(usage, now)
+                yield watched.total()
+                yield from log.step_over(now, usage.total.total_tokens)
             case "error":
                 news = convert(params, schema.ErrorNews)
                 if news.will_retry:
@@ -231,6 +238,8 @@ class Translator:
                     yield from self._review_subagents(watched)
             case _ if found := phase_news(method, params):
                 phase, under_way = found
+                if phase.waits_for:  # what the turn opened with is over, or is this
+                    yield from log.phases.end(OPENING)
                 yield from log.phases.begin(phase, now) if under_way else log.phases.end(phase)
             case _:
                 yield EventSkipped(method)

@@ -6,8 +6,9 @@ start whenever its last call has returned.
 
 A command blocks its step for 30 s at most, then runs on, and the model polls it with no event
 until each poll returns. So a command counts as what the session is doing until the model starts
-some other call, and again whenever it is polled. A poll that brings no output is not progress:
-the step after it, and the little that the model says before it polls again, are not told.
+some other call or types into it, and again whenever it is polled. A poll that brings no output is
+not progress: the step after it, and the little that the model says before it polls again, are not
+told.
 """
 
 import re
@@ -27,6 +28,7 @@ from unstick._core.model.events import (
     Said,
     SessionEvent,
     StepStarted,
+    StopBlocked,
     TurnEnded,
     TurnStarted,
 )
@@ -64,17 +66,21 @@ def with_output(call: CallSeen, more: str) -> CallSeen:
 
 
 class TurnLog:
-    def __init__(self, session: str, turn: Turn, *, by_agent: bool) -> None:
+    def __init__(self, session: str, turn: Turn, *, by_agent: bool, tokens_before: int) -> None:
         self.session = session
         self.id = turn.id
         self.started = start_of(turn)
         self.by_agent = by_agent
+        self._start = TurnStarted(session, self.started, by_agent, (0.0, tokens_before))
         self.ended: TurnEnded | None = None
         self.calls: dict[str, CallSeen] = {}  # those still running
         self.changes: dict[str, list[Change]] = {}  # of the file changes among them
         self.waits: dict[str, list[str]] = {}  # whom each wait among them is for; empty: anyone
         self.asked: set[str] = set()  # calls that needed approval, and so may never have run
         self.plan = ""
+        self.writing: Item | None = None  # the message that is under way, with its text so far
+        self.steered: dict[str, str] = {}  # Unstick's messages that the model has yet to get
+        self.unexplained_steps: set[int] = set()  # they made no item; see `rollout.calls_of`
         self.review: str | None = None  # the id under which it will end, if it is a review
         self.phases = Phases(session)
         self._said: Said | None = None
@@ -89,7 +95,7 @@ class TurnLog:
 
     def summary(self) -> list[SessionEvent]:
         """The turn as it stands, in events that are no news to whoever heard them all."""
-        events: list[SessionEvent] = [TurnStarted(self.session, self.started, self.by_agent)]
+        events: list[SessionEvent] = [self._start]
         events += [self._said] if self._said else []
         if self.ended:
             return [*events, self.ended]
@@ -98,7 +104,7 @@ class TurnLog:
         return [*events, *self.calls.values(), *self.phases.current()]
 
     def begin(self) -> Events:
-        yield TurnStarted(self.session, self.started, self.by_agent)
+        yield self._start
         if self.started:
             yield from self.next_step(self.started)
         if self.review:
@@ -125,8 +131,10 @@ class TurnLog:
                 if self._returned_at and not self._blocked():
                     yield from self.next_step(self._returned_at)
 
-    def step_over(self, at: float) -> Events:
-        """A model request and its calls are over."""
+    def step_over(self, at: float, tokens: int) -> Events:
+        """A model request and its calls are over, and the thread has used `tokens` in all."""
+        if not (self._polled or self._eventful):
+            self.unexplained_steps.add(tokens)
         if self._polled and not self._eventful:
             self._polled, self._untold_step = False, at
         else:
@@ -157,7 +165,9 @@ class TurnLog:
     def item_started(self, item: Item) -> Events:
         at = seconds(item.started_at_ms)
         yield from self.phases.model_is_heard()
+        self.steered.pop(item.client_id or "", None)
         if item.type in _MODEL_OUTPUT:
+            self.writing = item
             if self._returned_at:  # a provider that reports no usage
                 yield from self.next_step(self._returned_at)
             yield from self.wrote(Progressed(self.session, "", item.type == "reasoning", at), at)
@@ -188,6 +198,7 @@ class TurnLog:
         elif item.type == "userMessage" or (item.status and item.id not in self._yielded):
             self._answered = False
         if item.type in _MODEL_OUTPUT:
+            self.writing = None
             text = "\n" if told else item.text + "\n"
             yield from self.wrote(Progressed(self.session, text, item.type == "reasoning", at), at)
         if item.type == "agentMessage" and item.text.strip():
@@ -198,6 +209,8 @@ class TurnLog:
         elif item.type == "contextCompaction":
             yield from self.phases.end(COMPACTING)
             yield Compacted(self.session, at)
+        elif item.type == "hookPrompt":
+            yield StopBlocked(self.session, "\n".join(each.text for each in item.fragments), at)
         self.changes.pop(item.id, None)
         self.waits.pop(item.id, None)
         if self.calls.pop(item.id, None):
@@ -217,12 +230,14 @@ class TurnLog:
             yield CallSeen(self.session, call.call, output=call.output)
 
     def polled(self, poll: Delta) -> Events:
-        self._eventful |= bool(poll.stdin)
+        typed = bool(poll.stdin)
+        self._eventful |= typed
         if call := self.calls.get(poll.item_id):
             self._polled = True
-            if call.background:
-                self.calls[call.call] = replace(call, background=False)
-                yield CallSeen(self.session, call.call, background=False)
+            # A command that the model types into is meant to wait for it between two lines.
+            if bool(call.background) != typed:
+                self.calls[call.call] = replace(call, background=typed)
+                yield CallSeen(self.session, call.call, background=typed)
 
     def retry(self, error: Failure, now: float) -> RetryScheduled:
         """Codex 0.177 says `Reconnecting... 2/5`; only the provider's words may say when."""
@@ -238,7 +253,7 @@ class TurnLog:
         shells = (call for call in self.calls.values() if call.kind is CallKind.SHELL)
         return [call for call in shells if call.call not in never_ran]
 
-    def end(self, turn: Turn, *, has_goal: bool, limit_resets: float | None) -> TurnEnded:
+    def end(self, turn: Turn, *, goes_on: bool, limit_resets: float | None) -> TurnEnded:
         error = turn.error.message if turn.error else ""
         if turn.status == "failed":
             outcome = Outcome.FAILED
@@ -255,7 +270,8 @@ class TurnLog:
             error,
             at,
             resets_at=limit_resets if limited else None,
-            resumes=has_goal and turn.status == "completed",
+            resumes=goes_on and turn.status == "completed",
+            context_full=bool(turn.error and turn.error.is_full_context),
         )
         self.waits.clear()
         self.changes.clear()

@@ -17,18 +17,19 @@ from unstick._core.model.events import (
 )
 from unstick._core.text import clip
 from unstick._runtimes.codex import schema
-from unstick._runtimes.codex.rollout import Spending
 from unstick._runtimes.codex.schema import Item, RequestId, Thread, Turn
 from unstick._runtimes.codex.translation.asks import Pending, unseen_ask
 from unstick._runtimes.codex.translation.detached import DetachedCommands
 from unstick._runtimes.codex.translation.items import text_of
 from unstick._runtimes.codex.translation.message_asks import MessageAsk, OpenQuestions, plan_ask
+from unstick._runtimes.codex.translation.meter import Meter
 from unstick._runtimes.codex.translation.phases import OPENING
-from unstick._runtimes.codex.translation.turn import TurnLog, review_around
+from unstick._runtimes.codex.translation.turn import TurnLog, review_around, start_of
 
 Events = Iterator[Event]
 
 PREVIEW = 1000
+_ON_THIS_MACHINE = ("ollama", "lmstudio")  # the providers of `codex --oss`
 
 
 class Watched:
@@ -42,14 +43,16 @@ class Watched:
         self.questions = OpenQuestions(thread.id)
         self.detached = DetachedCommands(thread.id)
         self.has_goal = False  # one that is active
-        self.spending: Spending | None = None  # None: its rollout file is on another machine
+        self.prompt_follows = False  # Unstick has queued one behind a compaction
+        self.meter = Meter()
+        self.past_is_read = False  # from its rollout file, which may be on another machine
+        self.started_servers: set[str] = set()  # MCP servers that were heard to be ready
         self.limit_resets: float | None = None
         self.background: bool | None = None
         self.clients: tuple[int, ...] | None = None
         self.closed: bool | None = None
         self.settled: set[str] = set()  # asks that are known to have been answered
         self._recalled: set[str] = set()  # commands whose earlier output was looked up
-        self._unseen_tokens: int | None = None
 
     @property
     def running(self) -> TurnLog | None:
@@ -68,7 +71,8 @@ class Watched:
 
     @property
     def _goes_on(self) -> bool:
-        return bool(self.has_goal and self.turn and self.turn.ended and self.turn.ended.resumes)
+        resumes = self.turn and self.turn.ended and self.turn.ended.resumes
+        return bool(resumes and (self.has_goal or self.prompt_follows))
 
     def has_ended(self, turn: Turn) -> bool:
         return bool(self.turn and turn.id in (self.turn.id, self.turn.review) and self.turn.ended)
@@ -93,11 +97,12 @@ class Watched:
             attended=thread.source != "exec",
             clients=self.clients,
             closed=self.closed,
+            costless=thread.model_provider in _ON_THIS_MACHINE,
         )
 
     def summary(self) -> list[SessionEvent]:
         turn = self.turn.summary() if self.turn else ()
-        return [self.seen(), *turn, *self.detached.calls.values()]
+        return [self.seen(), *turn, self.total(), *self.detached.calls.values()]
 
     def asks(self) -> list[Ask]:
         asks = [each.ask for each in self.message_asks.values()]
@@ -111,15 +116,16 @@ class Watched:
         by_agent = before.by_agent if before and same else self._goes_on
         if before and not before.ended and (not same or turn.status != "inProgress"):
             yield from self.detached.take(before.commands())  # its end was missed
-        log = self.turn = TurnLog(session, turn, by_agent=by_agent)
+        self.prompt_follows &= not self._goes_on
+        past = self.meter.until(session, start_of(turn) or math.inf)
+        log = self.turn = TurnLog(session, turn, by_agent=by_agent, tokens_before=past.tokens or 0)
         log.review = None if self.thread.parent_thread_id else review_around(turn)
         if not same and not by_agent:
             self.questions.clear()
             self.settled.clear()
         yield from self.review_message_asks()
         yield self.seen()
-        if self.spending:  # what came before is not this turn's
-            yield SessionSeen(session, tokens=self.spending.before(log.started or math.inf))
+        yield past
         yield from log.begin()
 
     def catch_up(self, turn: Turn) -> Events:
@@ -128,7 +134,7 @@ class Watched:
         log = self.turn
         assert log
         yield from log.catch_up(turn)
-        yield from self.total()
+        yield self.total()
         for raw in turn.items:
             if raw.get("questions") or raw.get("type") == "userMessage":
                 with suppress(ValidationError):
@@ -164,17 +170,8 @@ class Watched:
             if holder and printed:
                 yield from holder.output(schema.Delta(item_id=call, delta=printed))
 
-    def total(self) -> Events:
-        if self.spending:
-            yield SessionSeen(self.thread.id, tokens=self.spending.before(math.inf))
-
-    def count(self, usage: schema.Usage) -> SessionSeen:
-        total = usage.total.total_tokens
-        if self._unseen_tokens is None:
-            # With no history to tell the turns apart, earlier ones would count against this run.
-            last = usage.last if self.spending is None else None
-            self._unseen_tokens = total - last.total_tokens if last else 0
-        return SessionSeen(self.thread.id, tokens=total - self._unseen_tokens)
+    def total(self) -> SessionSeen:
+        return self.meter.until(self.thread.id, math.inf)
 
     def settle(self, ask: str) -> Events:
         self.settled.add(ask)
@@ -197,4 +194,6 @@ class Watched:
         self.detached.stale = True
         if turn.status == "interrupted":
             self.questions.clear()
-        yield log.end(turn, has_goal=self.has_goal, limit_resets=self.limit_resets)
+        self.prompt_follows &= turn.status == "completed"
+        goes_on = self.has_goal or self.prompt_follows
+        yield log.end(turn, goes_on=goes_on, limit_resets=self.limit_resets)
