@@ -14,6 +14,7 @@ import psutil
 
 from unstick._adapters.interface import RefusedError
 from unstick._core.model.events import CallEnded, CallKind, CallSeen
+from unstick._platform.command_lines import runs
 from unstick._runtimes.codex import rollout, schema
 from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.schema import Json, Page
@@ -74,7 +75,7 @@ class Holdups:
                     # A process's starting time is known only to within a second.
                     if child.create_time() >= since - 2 and child.cwd() == directory:
                         for hook in first:
-                            if hook.command and " ".join(child.cmdline()).endswith(hook.command):
+                            if hook.command and runs(child, hook.command):
                                 return hook
         return None
 
