@@ -1,4 +1,4 @@
-"""Recognise a provider's error where an agent passes on only its words. It loads next to nothing."""
+"""Recognise a provider's error where an agent passes on only its words."""
 
 import re
 

@@ -36,6 +36,9 @@ class Editor:
     def new_session(self, directory) -> str:
         return self._wait(self._agent.new_session(cwd=str(directory), mcp_servers=[])).session_id
 
+    def load_session(self, session, directory):
+        self._wait(self._agent.load_session(cwd=str(directory), session_id=session, mcp_servers=[]))
+
     def prompt(self, session, text):
         prompt = [schema.TextContentBlock(type="text", text=text)]
         sent = self._agent.prompt(session_id=session, prompt=prompt)

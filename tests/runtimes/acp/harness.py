@@ -69,6 +69,12 @@ class ThroughProxy(Agent):
     def approve(self, run):
         self.editor.choose(wait_for(lambda: self.editor.open_dialogs(run.id))[0], "allow_once")
 
+    def reopen(self, run):
+        """Start the editor and its agent again, and load the session."""
+        self.kill()
+        self.launch()
+        self.editor.load_session(run.id, run.directory)
+
     def is_asking(self, run):
         return bool(self.editor.open_dialogs(run.id))
 

@@ -64,3 +64,20 @@ def test_an_option_is_chosen_by_kind_and_only_if_it_is_the_only_one():
     assert option_for(OPTIONS, "allow_once") == "yes"
     assert option_for(OPTIONS * 2, "allow_once") is None
     assert ask_for({"kind": "execute"}, OPTIONS[:1])["kind"] == "dialog"
+
+
+def test_one_change_among_thousands_of_like_lines_is_shown_as_that():
+    before = "{\n  x\n}\n\n" * 2000
+    change = {"type": "diff", "path": "/p/a", "oldText": before, "newText": "\0\n" + before}
+
+    diff = ask_for({"kind": "edit", "content": [change]}, OPTIONS)["diff"]
+
+    assert diff.split("\n") == [
+        "--- /p/a",
+        "+++ /p/a",
+        "@@ -1,3 +1,4 @@",
+        "+\0",
+        " {",
+        "   x",
+        " }",
+    ]

@@ -2,16 +2,20 @@
 
 import asyncio
 import json
+import os
+import pty
 import signal
 import subprocess
 import sys
 from contextlib import AsyncExitStack
 
+import psutil
 import pytest
 
 from tests.runtimes.acp.puppet import OPTIONS, SESSION, proxied
-from tests.support.monitor import environment, monitor, run_cli, watching
+from tests.support.monitor import UNSTICK, environment, monitor, run_cli, watching
 from unstick._core.api import requests as r
+from unstick._runtimes.acp.link import LEAVE_WITHIN
 from unstick._runtimes.acp.relay import LONGEST_LINE
 
 WITHDRAWN = {"method": "$/cancel_request", "params": {"requestId": 2}}
@@ -202,6 +206,80 @@ async def test_an_agent_that_dies_in_mid_turn_has_failed(m, p):
     p.agent.writer.close()
 
     assert "P (ACP) crashed" in (await m.session(SESSION, needs_you="failed"))["reason"]
+
+
+@pytest.mark.parametrize("victim", ["proxy", "agent"])
+async def test_a_turn_that_was_ended_from_outside_is_interrupted_and_no_crash(m, p, victim):
+    if victim == "proxy":
+        p.process.kill()
+        p.agent.writer.close()
+    else:
+        psutil.Process(p.process.pid).children()[0].terminate()
+
+    await m.until(lambda snapshot: not snapshot["servers"])
+    (run,) = (await m.backend.report(since=0))["runs"]
+    assert (run["outcome"], "crashed" in run["reason"]) == ("interrupted", False)
+
+
+async def test_the_proxy_does_not_wait_for_a_frozen_unstick_which_still_hears_the_end(home):
+    async with watching(home, "--no-discover") as m, proxied(home) as p:
+        await p.open()
+        await p.prompt()
+        await m.session(SESSION, running=True)
+        m.process.send_signal(signal.SIGSTOP)
+        await p.say("Done.")
+        await p.from_agent(id=2, result={"stopReason": "end_turn"})
+        p.agent.writer.close()
+        await asyncio.wait_for(p.process.wait(), LEAVE_WITHIN - 1)
+        m.process.send_signal(signal.SIGCONT)
+
+        await m.until(lambda snapshot: not snapshot["servers"])
+        assert [run["outcome"] for run in (await m.backend.report(since=0))["runs"]] == ["finished"]
+
+
+def test_the_agent_gets_sigquit(home):
+    agent = "trap 'exit 9' QUIT; echo ready; while :; do sleep 0.1; done"
+    command, pipe = [*UNSTICK, "acp", "sh", "-c", agent], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment(home)) as proxy:
+        proxy.stdout.readline()
+        proxy.send_signal(signal.SIGQUIT)
+        assert proxy.wait(60) == 9
+
+
+def test_on_a_terminal_the_proxy_becomes_the_agent(home):
+    ours, theirs = pty.openpty()
+    command = [*UNSTICK, "acp", "sh", "-c", 'test -t 0 && printf "Code for $$: " && read code']
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment(home)) as proxy:
+        os.close(theirs)
+        assert os.read(ours, 100) == f"Code for {proxy.pid}: ".encode()
+        os.write(ours, b"1234\n")
+        assert proxy.wait(60) == 0
+    os.close(ours)
+
+
+async def test_a_plan_offers_the_agents_own_ways_to_approve_it(m, p):
+    call = {"toolCallId": "c", "kind": "switch_mode", "rawInput": {"plan": "1. Go"}}
+    params = {"sessionId": SESSION, "toolCall": call, "options": OPTIONS}
+    await p.from_agent(id=2, method="session/request_permission", params=params)
+    ask = await m.ask(plan="1. Go")
+    assert [choice["label"] for choice in ask["choices"]] == ["Allow", "Always"]
+
+    await m.do(r.ReplyToAsk(ask["id"], "once", choice="Always"))
+
+    assert await p.agent.receive() == {"id": 2, "result": chosen("a")}
+
+
+async def test_a_message_breaks_into_a_turn_that_repeats_itself_between_two_calls(m, p):
+    await m.do(r.SendMessage(SESSION, "You are in a loop."))
+    messages = (await m.backend.conversation(SESSION))["messages"]
+    assert [each["text"] for each in messages if each.get("queued")] == ["You are in a loop."]
+    for number in range(3):
+        call = {"toolCallId": f"c{number}", "title": "ls", "status": "completed"}
+        await p.update("tool_call", **call)
+
+    assert (await p.agent.receive())["method"] == "session/cancel"
+    p.agent.send({"id": 2, "result": {"stopReason": "cancelled"}})
+    assert await prompted(p) == (2, "You are in a loop.")
 
 
 @pytest.mark.parametrize("how", ["end of input", "signal"])

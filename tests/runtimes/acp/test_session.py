@@ -5,6 +5,8 @@ import json
 import pytest
 
 from unstick._runtimes.acp.session import Session
+from unstick._runtimes.acp.spending import Spending
+from unstick._runtimes.acp.transcript import Transcript
 
 
 @pytest.fixture
@@ -83,3 +85,89 @@ def test_a_turn_with_two_prompts_ends_with_the_second(session):
     session.responded({"result": {"stopReason": "cancelled"}})
 
     assert session.running
+
+
+@pytest.mark.parametrize(
+    ("agent", "arguments", "seconds"),
+    [
+        ("OpenCode (ACP)", {"timeout": 900_000}, 900),
+        ("OpenCode (ACP)", {"timeout": 0}, 0),
+        ("Copilot (ACP)", {"initial_wait": 300}, 300),
+        ("Kimi Code CLI (ACP)", {"timeout": 120}, 120),
+        ("OpenCode (ACP)", {"timeout": "long"}, None),
+        ("OpenCode (ACP)", {"timeout": -1}, None),
+    ],
+)
+def test_a_commands_own_timeout_is_told_and_outlasts_an_ask_that_omits_it(
+    agent, arguments, seconds
+):
+    session = Session("s", agent)
+    session.prompted("Do it")
+    call(session, "a", "pending", kind="execute", rawInput={"command": "make", **arguments})
+    session.see_call({"toolCallId": "a", "rawInput": {"command": "make"}})
+
+    assert state(session)["calls"][0]["timeout"] == seconds
+
+
+def said(session, text):
+    session.update({"sessionUpdate": "agent_message_chunk", "content": {"text": text}})
+
+
+@pytest.mark.parametrize(("tokens", "outcome"), [(0, "failed"), (110, "finished")])
+def test_copilots_error_is_told_from_an_answer_that_begins_alike(tokens, outcome):
+    session = Session("s", "Copilot (ACP)")
+    session.prompted("Do it")
+    said(session, "Error: handling is done.")
+    session.responded({"result": {"stopReason": "end_turn", "usage": {"totalTokens": tokens}}})
+
+    assert state(session)["turn"]["outcome"] == outcome
+
+
+def test_a_title_never_turns_into_the_prompt(session):
+    for title in ("Fix the cart", "Do it", "Do…"):
+        session.update({"sessionUpdate": "session_info_update", "title": title})
+
+    assert state(session)["title"] == "Fix the cart"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"inputTokens": 100, "outputTokens": 30},
+        {"inputTokens": 1000, "outputTokens": 30},
+        {"inputTokens": 100, "outputTokens": 10, "thoughtTokens": 20},
+    ],
+)
+def test_cached_tokens_are_counted_once_however_an_agent_adds_them_up(session, given):
+    session.responded({"result": {"usage": given | {"cachedReadTokens": 900, "totalTokens": 1030}}})
+
+    assert list(state(session)["usage"].values()) == [100, 30, 900, 0]
+
+
+@pytest.mark.parametrize(("replayed", "spent"), [("First", 14), ("Asked elsewhere", 13), ("", 13)])
+def test_a_reopened_sessions_first_total_counts_only_if_its_past_is_known(
+    tmp_path, replayed, spent
+):
+    first, second = Spending(tmp_path / "s"), Spending(tmp_path / "s")
+    first.count_cost(13)
+    first.save("First")
+
+    second.reopen(replayed)
+    second.count_cost(14)
+    assert second.totals["cost"] == spent
+    second.count_cost(16)
+    assert second.totals["cost"] == spent + 2
+
+
+def test_the_oldest_messages_make_room_and_pages_keep_their_ids():
+    transcript = Transcript()
+    for number in range(30):
+        transcript.add("agent", "x" * 600_000, None, number)
+
+    pages = [transcript.page(None, 200, [])]
+    while pages[-1]["earlier"]:
+        pages.append(transcript.page(pages[-1]["earlier"], 200, []))
+
+    ids = [int(message["id"]) for page in reversed(pages) for message in page["messages"]]
+    assert ids == list(range(16, 30))
+    assert "without its beginning" in pages[0]["note"]

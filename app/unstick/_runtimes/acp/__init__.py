@@ -1,7 +1,7 @@
 """Agents that an editor starts through `unstick acp`, a proxy for the Agent Client Protocol.
 
-The proxy is a process of its own, and reports by the public protocol. `relay` copies lines both
-ways, and shows each to `conversation`, which follows sessions (`session`), turns requests into
-asks (`asks`) and carries out orders. `link` and `record` are links to the Python client's files.
-In the supervisor, only `source` runs.
+The proxy is a process of its own, and reports by the public protocol with the Python client's
+`Link` and `Record`. `relay` copies lines both ways, and shows each to `exchange`, which carries
+out orders and follows `dialogs` and each `session`, with its `transcript` and `spending`. `asks`,
+`calls` and `quirks` read one message each. In the supervisor, only `source` runs.
 """

@@ -1,6 +1,5 @@
 """An ACP permission request as an ask of the reporting protocol. Pure."""
 
-import difflib
 import json
 
 from unstick._adapters.tool_arguments import UNNAMED_SEARCH, paths_in, search_of
@@ -10,23 +9,23 @@ from unstick._runtimes.acp.record import Json
 IN_EDITOR = "answer it in the editor"
 
 _UNSANDBOXED = "It may run outside Codex's sandbox."
-_DIRECTORIES = ("cwd", "workdir", "directory", "dir_path")
-# These change nothing about what a command can do. Any other argument might.
-_HARMLESS = {
-    "command",
-    "description",
-    "timeout",
-    "is_background",
-    "run_in_background",
-    "background",
-}
-_LONGEST_COMPARED = 2000  # lines; difflib is quadratic
+_HARMLESS = {"command", "is_background", "run_in_background", "background", *calls.ASIDES}
 
 
 def option_for(options: list[Json], kind: str) -> str | None:
     """The one option of a kind. Ids and places differ by agent, and several are a real choice."""
     ids = [option.get("optionId") for option in options if option.get("kind") == kind]
     return ids[0] if len(ids) == 1 and isinstance(ids[0], str) else None
+
+
+def plan_options(options: list[Json]) -> dict[str, str]:
+    """The ids of the ways to approve a plan, by their names. Those for this once come first."""
+    return {
+        str(option.get("name"))[:200]: option["optionId"]
+        for kind in ("allow_once", "allow_always")
+        for option in options
+        if option.get("kind") == kind and isinstance(option.get("optionId"), str)
+    }
 
 
 def ask_for(call: Json, options: list[Json], agent: str = "") -> Json:
@@ -40,6 +39,8 @@ def ask_for(call: Json, options: list[Json], agent: str = "") -> Json:
     if option_for(options, "allow_once") is None:
         choices = "\n".join(f"• {option.get('name')}" for option in options)
         return {"kind": "dialog", "where": IN_EDITOR, "detail": _paragraphs(detail, choices)}
+    if call.get("kind") == "switch_mode" and isinstance(plan := arguments.get("plan"), str):
+        return {"kind": "plan", "plan": plan, "choices": list(plan_options(options))}
     if command := calls.command_of(call):
         ask = _shell_ask(command, arguments)
         if "codex" in agent.lower():  # codex-acp 2.13 leaves out what Codex asks of its sandbox
@@ -47,7 +48,7 @@ def ask_for(call: Json, options: list[Json], agent: str = "") -> Json:
         return ask
     kind, paths = call.get("kind"), list(dict.fromkeys([*paths, *paths_in(arguments)]))
     if kind == "edit" and paths:
-        diff = "\n".join(map(_diff, calls.blocks(call, "diff")))
+        diff = calls.diff_of(call)
         return {"kind": "edit", "paths": paths, "diff": diff, "detail": "" if diff else detail}
     if kind == "search" and arguments:
         return _search_ask(call, paths) | {"detail": detail}
@@ -78,11 +79,15 @@ def _search_ask(call: Json, located: list[str]) -> Json:
 
 
 def _shell_ask(command: str, arguments: Json) -> Json:
-    places = {arguments[key] for key in _DIRECTORIES if isinstance(arguments.get(key), str)} - {""}
-    known = _HARMLESS | set(_DIRECTORIES if len(places) < 2 else ())
+    places = {
+        arguments[key] for key in calls.DIRECTORIES if isinstance(arguments.get(key), str)
+    } - {""}
+    known = _HARMLESS | set(calls.DIRECTORIES if len(places) < 2 else ())
     more = {key: value for key, value in arguments.items() if key not in known and value}
     if more.get("commands") == [command]:  # Copilot CLI 1.0 gives it twice
         del more["commands"]
+    if more.get("mode") in ("sync", "async"):  # its word for the background
+        del more["mode"]
     return {
         "kind": "shell",
         "command": command,
@@ -91,18 +96,6 @@ def _shell_ask(command: str, arguments: Json) -> Json:
         "detail": _shown(more),
         "beyond_text": bool(more),
     }
-
-
-def _diff(change: Json) -> str:
-    path = str(change.get("path"))
-    before, after = (
-        str(text).removesuffix("\n").split("\n") if text else []
-        for text in (change.get("oldText"), change.get("newText"))
-    )
-    if max(len(before), len(after)) <= _LONGEST_COMPARED:
-        return "\n".join(difflib.unified_diff(before, after, path, path, lineterm=""))
-    head = [f"--- {path}", f"+++ {path}", f"@@ -1,{len(before)} +1,{len(after)} @@"]
-    return "\n".join([*head, *(f"-{line}" for line in before), *(f"+{line}" for line in after)])
 
 
 def _shown(value: object) -> str:

@@ -5,10 +5,42 @@ from typing import Any
 
 from unstick._runtimes.acp.record import Json
 
+# Arguments that change nothing about what a command can do. Any other might.
+ASIDES = {"description", "timeout", "timeout_ms", "initial_wait", "shellId"}
+DIRECTORIES = ("cwd", "workdir", "directory", "dir_path")
+
 
 def arguments_of(call: Json) -> Json:
     given = call.get("rawInput")
     return given if isinstance(given, dict) else {}
+
+
+def merged(known: Json, news: Json) -> Json:
+    """Copilot CLI 1.0 asks with only some of a call's arguments, and leaves out the rest."""
+    if "sessionUpdate" in news or not arguments_of(news):
+        return known | news
+    earlier = {key: value for key, value in arguments_of(known).items() if key not in DIRECTORIES}
+    return known | news | {"rawInput": earlier | arguments_of(news)}
+
+
+def compared(call: Json) -> object:
+    """What makes two calls the same. A model may describe one command in other words."""
+    arguments = arguments_of(call)
+    if command_of(call):
+        return {key: value for key, value in arguments.items() if key not in ASIDES}
+    return arguments or call.get("title")
+
+
+def timeout_of(call: Json, agent: str) -> float | None:
+    """The seconds for which the model has let a command run or block it; 0 is no limit."""
+    arguments = arguments_of(call) if command_of(call) else {}
+    per_second = {"timeout": 1000, "timeout_ms": 1000, "initial_wait": 1}
+    if any(name in agent.lower().split() for name in ("kimi", "pi", "pi-acp")):
+        per_second["timeout"] = 1
+    for name, unit in per_second.items():
+        if isinstance(given := arguments.get(name), int | float) and 0 <= given < 1e9:
+            return given / unit
+    return None
 
 
 def command_of(call: Json) -> str:
@@ -37,6 +69,19 @@ def text_of(call: Json) -> str:
     )
 
 
+def output_of(call: Json) -> str:
+    match call:
+        case {"content": [*_]} if text := text_of(call):
+            return text
+        case {"rawOutput": str(text) | {"content": str(text)} | {"message": str(text)}}:
+            return text
+    return ""
+
+
+def diff_of(call: Json) -> str:
+    return "\n".join(map(_diff, blocks(call, "diff")))
+
+
 def paths_of(call: Json) -> list[str]:
     named = [*blocks(call, "diff"), *_objects(call.get("locations"))]
     return list(dict.fromkeys(each["path"] for each in named if isinstance(each.get("path"), str)))
@@ -44,6 +89,18 @@ def paths_of(call: Json) -> list[str]:
 
 def blocks(call: Json, type: str) -> list[Json]:
     return [block for block in _objects(call.get("content")) if block.get("type") == type]
+
+
+def _diff(change: Json) -> str:
+    # Not difflib, which takes seconds over a file whose lines are much alike.
+    import pygit2
+
+    before, after = (str(change.get(side) or "") for side in ("oldText", "newText"))
+    old, new = (text.encode(errors="replace") for text in (before, after))
+    patch = pygit2.Patch.create_from(old, new, flag=pygit2.enums.DiffOption.FORCE_TEXT)
+    hunks = patch.data.partition(b"\n@@")[2].decode(errors="replace").removesuffix("\n")
+    path = change.get("path")
+    return f"--- {path}\n+++ {path}\n@@{hunks}" if hunks else ""
 
 
 def _objects(value: Any) -> list[Json]:

@@ -16,4 +16,4 @@ def acp(command: tuple[str, ...]) -> None:
     from unstick._runtimes.acp.proxy import run
     from unstick._store.paths import Paths
 
-    sys.exit(run(command, Paths.from_environment().socket))
+    sys.exit(run(command, Paths.from_environment()))

@@ -10,7 +10,6 @@ ACP = Runtime(
         Ability.REPLY_ALWAYS: Unavailable("ACP does not say what Always covers; use the editor's"),
         Ability.ANSWER: Unavailable("answer it in the editor"),
         Ability.CANCEL_SUBAGENT: Unavailable("ACP cannot cancel one subagent"),
-        Ability.STOP_COMMAND: Unavailable("ACP cannot stop one command"),
         Ability.EXTEND_COMMAND: Unavailable("ACP cannot move an agent's own timer"),
         Ability.SUBAGENT_TIMEOUT: Unavailable("ACP has no timeout for a subagent"),
     },

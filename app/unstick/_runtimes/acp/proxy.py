@@ -1,5 +1,7 @@
 """Start the agent, relay between it and the editor, and end as the agent does."""
 
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -7,13 +9,18 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from unstick._platform.go_between import open_socket, pass_signals_to, shell_status
-from unstick._runtimes.acp.conversation import Conversation
+from unstick._platform.go_between import become, open_socket, pass_signals_to, shell_status
+from unstick._runtimes.acp.exchange import Exchange
 from unstick._runtimes.acp.relay import Relay
+from unstick._store.paths import Paths
+
+_ASKING_TO_END = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def run(command: Sequence[str], socket: Path) -> int:
+def run(command: Sequence[str], paths: Paths) -> int:
     try:
+        if os.isatty(0) or os.isatty(1):  # an editor runs it so to log in, and no ACP is spoken
+            become(command)
         agent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     except OSError as error:
         print(f"unstick acp: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
@@ -24,14 +31,14 @@ def run(command: Sequence[str], socket: Path) -> int:
     # Not sys.stdin and sys.stdout: Python locks those as it exits, and a thread may be in them.
     to_agent = Relay(open(0, "rb"), agent.stdin)  # noqa: SIM115
     to_editor = Relay(agent.stdout, open(1, "wb", closefd=False))  # noqa: SIM115
-    conversation = Conversation(
-        Path(command[0]).name, partial(open_socket, socket), to_agent.send, to_editor.send
-    )
-    to_agent.start(conversation.from_editor)
-    to_editor.start(conversation.from_agent)
+    connect, name = partial(open_socket, paths.socket), Path(command[0]).name
+    exchange = Exchange(name, connect, paths.state_dir / "acp", to_agent.send, to_editor.send)
+    to_agent.start(exchange.from_editor)
+    to_editor.start(exchange.from_agent)
 
-    status = agent.wait()
+    status = shell_status(agent.wait())
     wanted = to_agent.ended.is_set() or asked_to_end.is_set()
     to_editor.drain()
-    conversation.close(normally=wanted)
-    return shell_status(status)
+    crashed = not wanted and status - 128 not in _ASKING_TO_END
+    exchange.close(normally=wanted, crash=f"it exited with status {status}" if crashed else "")
+    return status

@@ -3,13 +3,20 @@
 ACP tells of no model steps, so a new one is taken to begin whenever the last running call ends.
 A subagent's calls and text count as its parent's, because agents name subagents each in their own
 way, if at all.
+
+Nor can ACP speak into a turn. To tell the model something, the proxy waits until the agent rests,
+or breaks in with a cancel, and then prompts it again. For the editor that is one longer turn.
 """
 
 import os
+import time
+from collections import Counter
 
-from unstick._runtimes.acp import calls
+from unstick._adapters.provider_errors import is_full_context
+from unstick._runtimes.acp import calls, quirks
 from unstick._runtimes.acp.record import Json, Record
-from unstick._runtimes.acp.retries import plain_error, retry_in
+from unstick._runtimes.acp.spending import Spending
+from unstick._runtimes.acp.transcript import Transcript
 
 _FAILURES = {
     "max_tokens": "the model reached its limit of tokens",
@@ -17,19 +24,35 @@ _FAILURES = {
     "refusal": "the model refused to go on",
 }
 _LONGEST_MESSAGE = 4000
+_LONGEST_TITLE = 80
+_REPEATS = 3  # of one call and result, after which the agent may never come to rest
 
 
 class Session(Record):
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, agent: str = "", spending: Spending | None = None) -> None:
         super().__init__(id, attended=True, clients=[os.getppid() or os.getpid()])
+        self.agent = agent
+        self.spending, self.transcript = spending or Spending(), Transcript()
         self.prompts = 0  # that the agent has not answered yet
         self.cancelled = False  # someone asked the agent to end this turn
         self.queued: list[str] = []  # for the model, when the agent next comes to rest
-        self.rejection = ""  # likewise, but only if the reject itself ended the turn
+        self.urgent = False  # for these, break in as soon as no call runs
+        self.broken_into = False
         self.note = ""  # for the model, with the next prompt
+        self._rejection = ""  # like `queued`, but only if the reject itself ends the turn
+        self._retries: int | None = None  # how many times such a reject may prolong this turn
+        self._retried = 0
         self._told: dict[str, Json] = {}  # all that the agent has said of each open call
-        self._message = ""
-        self._answered = False
+        self._message = self._notice = ""
+        self._answered = self._called = False
+
+    @property
+    def wants_to_break_in(self) -> bool:
+        if not (self.queued and self.running) or self._told or self.asks:
+            return False
+        made = Counter((str(c.get("arguments")), c.get("result")) for c in self.calls.values())
+        due = self.urgent or max(made.values(), default=0) >= _REPEATS
+        return due and not (self.cancelled or self.broken_into)
 
     def describe(self, news: Json) -> None:
         """Take its model from a response or an update, where agents put it."""
@@ -41,59 +64,95 @@ class Session(Record):
             case {"models": {"currentModelId": str(model)}}:
                 self.state["model"] = model
 
+    def reopened(self) -> None:
+        """The agent has opened it with a past, which it may have replayed."""
+        self.transcript.end_calls()
+        self.transcript.whole = bool(self.transcript.last_prompt)
+        if "turn" not in self.state:
+            self.spending.reopen(self.transcript.last_prompt)
+            self.state |= self.spending.totals
+
     def prompted(self, text: str) -> None:
         self.prompts += 1
-        self.cancelled = False
-        self.state["closed"] = False
-        if not self.state.get("title"):
-            self.state["title"] = text.strip().partition("\n")[0][:80]
+        self.cancelled = self.state["closed"] = False
+        self._name(text)
         if not self.running:
             self.begin_turn()
-            self._told, self._message = {}, ""
+            self._told, self._message, self._retried = {}, "", 0
             self._answered = text.startswith("/")  # a slash command may well say nothing
+        self._notice, self._called = "", False
+        self.transcript.end_message()
+        self.transcript.add("user", text, time.time())
         self.begin_step()
+
+    def rejected(self, words: str, *, typed: bool, retries: int | None) -> None:
+        """ACP's reject carries no words, and some agents end their turn on it."""
+        if typed:
+            self.queued.append(words)
+        else:
+            self._rejection, self._retries = words, retries
 
     def responded(self, response: Json) -> str:
         """The agent answered a prompt. Returns text to prompt it with, if the turn is to go on."""
         self.prompts -= 1
+        self._count(response)
         self._finish_message()
-        match response:
-            case {"result": {"usage": {"totalTokens": int(tokens)}}} if 0 < tokens < 2**40:
-                self.state["tokens"] = self.state.get("tokens", 0) + tokens
         if self.prompts:
             return ""
-        more = "\n\n".join(filter(None, [self.rejection, *self.queued]))
-        unsent, self.queued, self.rejection = self.queued, [], ""
-        if more and not self.cancelled and "result" in response:
+        self.transcript.end_calls()
+        self.spending.save(self.transcript.last_prompt)
+        outcome, error = self._outcome(response)
+        broken_off = self.broken_into and outcome == "cancelled"
+        goes_on = not (self.cancelled or quirks.error_in(self._notice))
+        goes_on &= "result" in response or broken_off
+        if goes_on and self._rejection and self._retries is not None and not self.queued:
+            self._retried += 1
+            if self._retried > self._retries:
+                attempts = f"{self._retried} attempt{'s' if self._retried > 1 else ''}"
+                goes_on, outcome = False, "failed"
+                error = f"a permission was refused; gave up after {attempts} (retry.attempts)"
+        more = _paragraphs(self._rejection, *self.queued)
+        unsent, self.queued, self._rejection = self.queued, [], ""
+        self.urgent = self.broken_into = False
+        if more and goes_on:
             for id in list(self._told):
                 self._end(id, "")
             return more
-        self.note = "\n\n".join(filter(None, [self.note, *unsent]))
-        self.end_turn(*self._outcome(response))
+        self.note = _paragraphs(self.note, *unsent)
+        self.end_turn(outcome, error)
+        self.state["turn"]["context_full"] = is_full_context(error)
         return ""
 
     def update(self, update: Json) -> bool:
         """Take a `session/update`. True if it is more than the model's next few words."""
-        if self.running and (retry := retry_in(update)):
+        attempt = (self.state.get("retry") or {}).get("attempt", 1)
+        if self.running and (retry := quirks.retry_in(update, attempt)):
             self.retry(*retry)
             return True
         match update:
             case {"sessionUpdate": "session_info_update", "title": str(title)}:
-                self.state["title"] = title[:200]
+                self._rename(title)
             case {"sessionUpdate": "usage_update", "cost": {"amount": cost, "currency": "USD"}}:
                 if isinstance(cost, int | float) and 0 <= cost < 1e9:
-                    self.state["cost"] = cost
+                    self.spending.count_cost(cost)
+                    self.state |= self.spending.totals
             case {"sessionUpdate": "config_option_update"}:
                 self.describe(update)
-            case _ if not self.running:  # history, as `session/load` replays it
+            case {"sessionUpdate": "plan", "entries": list(entries)}:
+                self.transcript.plan(entries)
+                if self.running:
+                    self.progress("", thinking=True)
+            case _ if not self.running:
+                self._replayed(update)
                 return False
-            case {"sessionUpdate": "agent_message_chunk" | "agent_thought_chunk" as kind}:
-                self._wrote(update.get("content"), thinking=kind == "agent_thought_chunk")
+            case {"sessionUpdate": "agent_thought_chunk"}:
+                self.progress(_text(update), thinking=True)
+                return False
+            case {"sessionUpdate": "agent_message_chunk"}:
+                self._wrote(_text(update), update.get("messageId"))
                 return False
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str()}:
                 self.see_call(update)
-            case {"sessionUpdate": "plan" | "plan_update"}:
-                self._wrote(None, thinking=True)
             case _:
                 return False
         return True
@@ -107,17 +166,19 @@ class Session(Record):
             return fresh
         if id not in self._told:
             self._finish_message()
-            self._answered, self.rejection = True, ""
+            self._answered = self._called = True
+            self._rejection = self._notice = ""
             self.begin_call(id[-200:], "")
-        told = self._told[id] = self._told.get(id, {}) | fresh
-        call, command = self.calls[id[-200:]], calls.command_of(told)
+        told = self._told[id] = calls.merged(self._told.get(id, {}), fresh)
+        self.transcript.see_call(told, time.time())
+        call, title = self.calls[id[-200:]], str(told.get("title") or "")
         call["tool"] = calls.name_of(told)[:200]
-        call["kind"] = "shell" if command else "other"
+        call["kind"] = "shell" if told.get("kind") == "execute" else "other"
         call["background"] = calls.is_delegation(told)  # its subagent's steps go on beside it
-        title, arguments = str(told.get("title") or ""), calls.arguments_of(told)
-        self.describe_call(call, command or title, arguments or title)
+        call["timeout"] = calls.timeout_of(told, self.agent)
+        self.describe_call(call, calls.command_of(told) or title, calls.compared(told))
         if told.get("status") in ("completed", "failed"):
-            self._end(id, calls.text_of(told))
+            self._end(id, calls.output_of(told))
             if all(each.get("background") or "ended" in each for each in self.calls.values()):
                 self.begin_step()
         elif "content" in fresh:
@@ -128,12 +189,47 @@ class Session(Record):
         del self._told[id]
         self.end_call(self.calls[id[-200:]], result)
 
-    def _wrote(self, content: object, *, thinking: bool) -> None:
-        text = str(content.get("text") or "") if isinstance(content, dict) else ""
-        self.progress(text, thinking)
-        if not thinking:
-            self._answered, self.rejection = True, ""
-            self._message = (self._message + text)[-_LONGEST_MESSAGE:]
+    def _wrote(self, text: str, message: object) -> None:
+        if quirks.is_notice(self.agent, text):
+            self._finish_message()
+            self._notice = text
+            self.transcript.add("agent", text, time.time(), object())
+            return
+        self.progress(text, thinking=False)
+        self._answered, self._rejection, self._notice = True, "", ""
+        self._message = (self._message + text)[-_LONGEST_MESSAGE:]
+        self.transcript.add("agent", text, time.time(), message)
+
+    def _replayed(self, update: Json) -> None:
+        """Take history, as `session/load` replays it."""
+        match update:
+            case {"sessionUpdate": "user_message_chunk"}:
+                self._name(_text(update))
+                self.transcript.add("user", _text(update), None, update.get("messageId"))
+            case {"sessionUpdate": "agent_message_chunk"}:
+                self.transcript.add("agent", _text(update), None, update.get("messageId"))
+            case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str()}:
+                self.transcript.see_call(update, None)
+
+    def _name(self, prompt: str) -> None:
+        """Until the agent gives a title, the first line of the first prompt stands in."""
+        self.state["title"] = self.state.get("title") or _first_line(prompt)[:_LONGEST_TITLE]
+
+    def _rename(self, title: str) -> None:
+        """Some agents give the prompt itself as a title, or its beginning."""
+        if not self.transcript.last_prompt.strip().startswith(title.strip().rstrip(".…")):
+            self.state["title"] = _first_line(title)[:200]
+
+    def _count(self, response: Json) -> None:
+        match response:
+            case {"result": {"usage": dict(usage)}}:
+                before = self.state.get("tokens")
+                running_total = quirks.gives_running_totals(self.agent)
+                self.spending.count_tokens(usage, running_total=running_total)
+                self.state |= self.spending.totals
+                if self._notice and not self._called and self.state.get("tokens") != before:
+                    # The only request was answered, so these were the model's own words.
+                    self._message, self._notice, self._answered = self._notice, "", True
 
     def _finish_message(self) -> None:
         self.say(self._message)
@@ -142,14 +238,29 @@ class Session(Record):
     def _outcome(self, response: Json) -> tuple[str, str]:
         match response:
             # OpenCode 1.19 says `end_turn` when it is cancelled during a retry's wait.
-            case _ if self.cancelled:
+            case _ if self.cancelled or self._notice == quirks.STOPPED_AT_A_REJECT:
                 return "cancelled", ""
             case {"result": {"stopReason": "cancelled"}} | {"error": {"code": -32800}}:
                 return "cancelled", ""
             case {"error": {"message": str(message), "data": {"details": str(details)}}}:
                 return "failed", f"{message}: {details}"
             case {"error": {"message": str(message)}}:
-                return "failed", plain_error(message)
+                return "failed", quirks.plain_error(message)
             case {"result": {"stopReason": str(reason)}} if reason in _FAILURES:
                 return "failed", _FAILURES[reason]
+        if error := quirks.error_in(self._notice):
+            return "failed", error
         return ("finished" if self._answered else "failed"), ""
+
+
+def _text(chunk: Json) -> str:
+    content = chunk.get("content")
+    return str(content.get("text") or "") if isinstance(content, dict) else ""
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))

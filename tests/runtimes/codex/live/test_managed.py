@@ -9,7 +9,10 @@ from tests.runtimes.codex.harness import Codex
 from tests.runtimes.codex.watching import watch
 from unstick._core.api.requests import ReplyToAsk
 
-RULE = '[rules]\nprefix_rules = [{pattern = [{token = "touch"}, {token = "kept"}], decision = "prompt"}]'
+RULE = """[[rules.prefix_rules]]
+pattern = [{token = "touch"}, {token = "kept"}]
+decision = "prompt"
+"""
 ALLOW = '[asks]\nrules = [{permission = "bash", pattern = "touch *", action = "allow"}]'
 
 

@@ -1,4 +1,4 @@
-"""ACP has no word for a provider that is being retried, but some agents tell of it anyway."""
+"""What ACP has no word for, and some agents tell of in their own way: retries, errors, totals."""
 
 import re
 import time
@@ -10,6 +10,10 @@ from unstick._runtimes.acp.record import Json
 # Gemini CLI 0.72 writes this as a thought.
 _GEMINI = re.compile(r"\[Retry (\d{1,3})/\d+\] (.*)\. Retrying in (\d{1,6})s\.\.\.", re.DOTALL)
 _MESSAGE = re.compile(r'"message":\s*"([^"]+)"')
+# Copilot CLI 1.0 writes its own notices as if its model had, but each in one piece.
+_NOTICE = re.compile(r"(Info|Warning|Error): \S+")
+_RETRYING = "Info: Request failed due to a transient API error. Retrying..."
+STOPPED_AT_A_REJECT = "Info: Operation cancelled by user"
 
 
 class Retry(NamedTuple):
@@ -18,7 +22,7 @@ class Retry(NamedTuple):
     next_at: float | None
 
 
-def retry_in(update: Json) -> Retry | None:
+def retry_in(update: Json, last_attempt: int) -> Retry | None:
     match update:
         case {  # OpenCode 2.2
             "_meta": {
@@ -33,6 +37,10 @@ def retry_in(update: Json) -> Retry | None:
         case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
             if told := _GEMINI.fullmatch(text):
                 return Retry(int(told[1]) + 1, plain_error(told[2]), time.time() + int(told[3]))
+        case {"sessionUpdate": "agent_message_chunk", "content": {"text": text}} if (
+            text == _RETRYING
+        ):
+            return Retry(last_attempt + 1, "a transient API error", None)
     return None
 
 
@@ -40,3 +48,20 @@ def plain_error(text: str) -> str:
     """Gemini CLI 0.72 passes on its provider's whole JSON answer as an error's message."""
     inner = _MESSAGE.search(text) if text.startswith("{") else None
     return inner[1] if inner else text
+
+
+def is_notice(agent: str, chunk: str) -> bool:
+    return _is_copilot(agent) and bool(_NOTICE.match(chunk))
+
+
+def error_in(notice: str) -> str:
+    return notice.removeprefix("Error: ") if notice.startswith("Error: ") else ""
+
+
+def gives_running_totals(agent: str) -> bool:
+    """Of tokens, since it opened the session. Others give those of the turn alone."""
+    return _is_copilot(agent)
+
+
+def _is_copilot(agent: str) -> bool:
+    return "copilot" in agent.lower()

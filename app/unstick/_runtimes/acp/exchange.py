@@ -9,52 +9,46 @@ import json
 import socket
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from unstick._core.model.abilities import Ability
-from unstick._runtimes.acp import calls
-from unstick._runtimes.acp.asks import IN_EDITOR, ask_for, option_for
+from unstick._runtimes.acp.dialogs import Dialogs, Id, Send
 from unstick._runtimes.acp.link import Link
 from unstick._runtimes.acp.manifest import ACP
 from unstick._runtimes.acp.record import Json
 from unstick._runtimes.acp.relay import encode
 from unstick._runtimes.acp.session import Session
+from unstick._runtimes.acp.spending import Spending, file_for
+from unstick._runtimes.acp.transcript import Transcript
 
 VERSION = 1  # of ACP. Any other is only relayed.
 
-Id = int | str
-Send = Callable[[Json], None]
-
-_OPENING = ("session/new", "session/load", "session/resume", "session/fork")
-_FOLLOWED = ("initialize", "session/prompt", "session/set_config_option", *_OPENING)
-_CANCELLED = {"outcome": {"outcome": "cancelled"}}
+_REOPENING = ("session/load", "session/resume", "session/fork")
+_FOLLOWED = ("initialize", "session/new", "session/set_config_option", *_REOPENING)
+_LEAVE_WITHIN = 0.3  # seconds. Unstick takes a last report that waits in its socket.
 
 
-@dataclass(frozen=True, slots=True)
-class _Asked:
-    """A request of the agent's that the editor is showing."""
-
-    session: Session
-    ask: str
-    about: str
-    options: list[Json] | None  # None: it is not for a permission
-
-
-class Conversation:
+class Exchange:
     def __init__(
-        self, name: str, connect: Callable[[float], socket.socket], to_agent: Send, to_editor: Send
+        self,
+        name: str,
+        connect: Callable[[float], socket.socket],
+        folder: Path,
+        to_agent: Send,
+        to_editor: Send,
     ) -> None:
+        """`folder` is where to keep what each session has spent."""
         abilities = [ability for ability in Ability if ability not in ACP.lacks]
-        head = {"label": _label(name), "abilities": abilities}
+        head = {"label": _label(name), "abilities": abilities, "conversations": True}
         self._link: Link[Session] = Link(connect, "acp", head, self._obey)
         self._to_agent, self._to_editor = to_agent, to_editor
+        self._folder = folder
         self._following = False
         self._sessions: dict[str, Session] = {}
         # Each side numbers its own requests, so the two kinds are kept apart.
         self._requests: dict[Id, tuple[str, Json]] = {}  # to the agent: method and parameters
-        self._asked: dict[Id, _Asked] = {}  # to the editor
-        self._withdrawn: set[Id] = set()
+        self._dialogs = Dialogs(self._link.touch, to_agent, to_editor)
         self._own: set[Id] = set()  # requests that the editor knows nothing of
         self._numbers = itertools.count(1)
         self._complained = False
@@ -65,9 +59,13 @@ class Conversation:
     def from_agent(self, line: bytes) -> bytes:
         return self._inspect(line, self._from_agent)
 
-    def close(self, *, normally: bool) -> None:
-        busy = any(session.running for session in list(self._sessions.values()))
-        self._link.leave(normally=normally or not busy)
+    def close(self, *, normally: bool, crash: str = "") -> None:
+        """With neither, work that is left was interrupted, as if the proxy had been killed."""
+        with self._link.lock:
+            busy = any(session.running for session in self._sessions.values())
+            if crash:
+                self._link.head["notice"] = crash
+        self._link.leave_within(_LEAVE_WITHIN, normally=normally or not busy)
 
     def _inspect(self, line: bytes, take: Callable[[Any], bytes | None]) -> bytes:
         try:
@@ -99,6 +97,10 @@ class Conversation:
                 method in _FOLLOWED
             ):
                 self._requests[id] = method, params
+                if method == "session/load":
+                    session = self._session(params["sessionId"])
+                    if not session.running:  # the agent is about to replay all of it
+                        session.transcript = Transcript()
             case {"method": "session/cancel", "params": {"sessionId": str(id)}}:
                 self._session(id).cancelled = True
             case {"method": "session/close" | "session/delete", "params": {"sessionId": str(id)}}:
@@ -106,16 +108,16 @@ class Conversation:
                     closed.state["closed"] = closed.cancelled = True
                     self._link.touch(closed)
             case {"id": int() | str() as id} if "method" not in message:
-                if id in self._withdrawn:
-                    self._withdrawn.remove(id)
+                if id in self._dialogs.withdrawn:
+                    self._dialogs.withdrawn.remove(id)
                     return b""
-                self._close_ask(id)
+                self._dialogs.close(id, message.get("result"))
         return None
 
     def _from_agent(self, message: Any) -> bytes | None:
         match message:
             case {"method": _, "id": int() | str() as id}:
-                self._withdrawn.discard(id)  # an answer to this id is now for the new request
+                self._dialogs.withdrawn.discard(id)  # an answer to it is now for this request
         match message:
             case {"id": int() | str() as id} if "method" not in message and id in self._requests:
                 return self._responded(id, message)
@@ -128,24 +130,22 @@ class Conversation:
                 session = self._session(id)
                 urgent = session.update(news)
                 if news.get("status") in ("completed", "failed"):
-                    self._close_asks(session, news.get("toolCallId"))
+                    self._dialogs.close_all(session, news.get("toolCallId"))
+                    self._break_in_if_due(session)
+                if news.get("sessionUpdate") == "available_commands_update":
+                    names = [command["name"] for command in news["availableCommands"]]
+                    self._link.head["compacts"] = "compact" in names
                 if "turn" in session.state:  # an editor opens sessions that nobody ever prompts
                     self._link.touch(session, urgent=urgent)
             case {"method": "session/request_permission", "id": int() | str() as id}:
                 params = message["params"]
-                session, options = self._session(params["sessionId"]), list(params["options"])
-                call = session.see_call(params["toolCall"] | {"status": None})
-                about = calls.command_of(call) or str(call.get("title") or calls.name_of(call))
-                ask = ask_for(call, options, self._link.head["label"]) | {
-                    "call": call["toolCallId"][-200:] or None
-                }
-                self._open_ask(id, session, ask, about, options)
+                self._dialogs.for_permission(id, self._session(params["sessionId"]), params)
             case {"method": "elicitation/create", "id": int() | str() as id, "params": params}:
                 if isinstance(params.get("sessionId"), str):
-                    ask = {"kind": "dialog", "where": IN_EDITOR, "detail": str(params["message"])}
-                    self._open_ask(id, self._session(params["sessionId"]), ask, "", None)
+                    session = self._session(params["sessionId"])
+                    self._dialogs.for_form(id, session, str(params["message"]))
             case {"method": "$/cancel_request", "params": {"requestId": int() | str() as id}}:
-                self._close_ask(id)
+                self._dialogs.close(id)
         return None
 
     def _responded(self, id: Id, response: Json) -> bytes | None:
@@ -155,7 +155,7 @@ class Conversation:
             more = session.responded(response)
             self._link.touch(session)
             if not session.prompts:
-                self._close_asks(session)
+                self._dialogs.close_all(session)
             if more:
                 # Under the same id, so the editor sees one longer turn and can still stop it.
                 self._prompt(session, id, more)
@@ -168,8 +168,10 @@ class Conversation:
             self._introduced(result)
         elif isinstance(result, dict):
             session = self._session(result.get("sessionId") or params["sessionId"])
-            if method in _OPENING:
+            if method != "session/set_config_option":
                 session.state["directory"] = str(params.get("cwd") or "")
+            if method in _REOPENING:
+                session.reopened()
             session.describe(result)
         return None
 
@@ -190,7 +192,8 @@ class Conversation:
         if id not in self._sessions:
             if not (isinstance(id, str) and 0 < len(id) <= 200):
                 raise ValueError("a session's id must be text of up to 200 characters")
-            self._sessions[id] = Session(id)
+            agent = self._link.head["label"]
+            self._sessions[id] = Session(id, agent, Spending(file_for(self._folder, agent, id)))
         return self._sessions[id]
 
     def _prompted(self, session: Session, id: Id, prompt: list[Json]) -> list[Json]:
@@ -213,77 +216,43 @@ class Conversation:
         )
         self._to_agent({"id": id, "method": "session/prompt", "params": params})
 
-    def _open_ask(
-        self, id: Id, session: Session, ask: Json, about: str, options: list[Json] | None
-    ) -> None:
-        self._close_ask(id)
-        asked = self._asked[id] = _Asked(session, f"ask-{next(self._numbers)}", about, options)
-        session.raise_ask(asked.ask, ask)
-        self._link.touch(session)
-
-    def _close_ask(self, id: Id) -> None:
-        if asked := self._asked.pop(id, None):
-            asked.session.asks.pop(asked.ask, None)
-            self._link.touch(asked.session)
-
-    def _close_asks(self, session: Session, call: str | None = None) -> None:
-        for id, asked in list(self._asked.items()):
-            blocked = session.asks.get(asked.ask, {}).get("call")
-            if asked.session is session and call in (None, blocked):
-                self._close_ask(id)
-
-    def _answer(self, id: Id, result: Json) -> None:
-        """Answer the agent in the editor's place, and withdraw the editor's dialog."""
-        self._close_ask(id)
-        self._withdrawn.add(id)
-        self._to_editor({"method": "$/cancel_request", "params": {"requestId": id}})
-        self._to_agent({"id": id, "result": result})
-
-    def _obey(self, order: Json) -> bool:
+    def _obey(self, order: Json) -> bool | Json:
         with self._link.lock:
             session = self._sessions[order["session"]]
             match order["kind"]:
                 case "decide":
-                    return self._decide(session, order)
+                    return self._dialogs.decide(order)
+                case "conversation":
+                    page = session.transcript.page(order["before"], order["limit"], session.queued)
+                    return {"conversation": page}
                 case "cancel" if session.running:
-                    self._cancel(session, order["note"])
+                    session.cancelled, session.note = True, order["note"] or session.note
+                    self._cancel(session)
                 case "message" if session.running:
                     session.queued.append(order["text"])
+                    self._break_in_if_due(session)
+                case "stop_command" if session.running:  # the supervisor ends its process
+                    session.queued.append(order["reason"])
+                    session.urgent = True
+                    self._break_in_if_due(session)
                 case "prompt" if not session.running:
                     self._own.add(id := f"unstick-{next(self._numbers)}")
-                    self._prompt(session, id, order["text"])
-                case "cancel" | "message" | "prompt":
+                    self._prompt(session, id, "/compact" if order.get("compact") else order["text"])
+                    session.queued += [order["text"]] if order.get("compact") else []
+                case "cancel" | "message" | "stop_command" | "prompt":
                     return False
                 case kind:
                     raise NotImplementedError(f"ACP has no way to {kind.replace('_', ' ')}")
         return True
 
-    def _decide(self, session: Session, order: Json) -> bool:
-        id = next((id for id, asked in self._asked.items() if asked.ask == order["ask"]), None)
-        if id is None:
-            return False
-        asked = self._asked[id]
-        kind = {"once": "allow_once", "reject": "reject_once"}[order["reply"]]
-        option = option_for(asked.options or [], kind)
-        if asked.options is None or (option is None and kind == "allow_once"):
-            raise NotImplementedError(IN_EDITOR)
-        selected = {"outcome": {"outcome": "selected", "optionId": option}}
-        self._answer(id, selected if option else _CANCELLED)
-        if kind == "reject_once":
-            # ACP's reject carries no words, and some agents end their turn on it.
-            words = f"Your request ({asked.about[:200]}) was rejected. {order['message']}"
-            if order["typed"]:
-                session.queued.append(words)
-            else:
-                session.rejection = words
-        return True
+    def _break_in_if_due(self, session: Session) -> None:
+        if session.wants_to_break_in:
+            session.broken_into = True
+            self._cancel(session)
 
-    def _cancel(self, session: Session, note: str) -> None:
-        session.cancelled, session.note = True, note or session.note
+    def _cancel(self, session: Session) -> None:
         self._to_agent({"method": "session/cancel", "params": {"sessionId": session.id}})
-        for id, asked in list(self._asked.items()):
-            if asked.session is session:
-                self._answer(id, {"action": "cancel"} if asked.options is None else _CANCELLED)
+        self._dialogs.cancel_all(session)
 
 
 def _label(name: object) -> str:
