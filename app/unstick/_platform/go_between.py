@@ -1,10 +1,12 @@
 """What a process needs to stand between an editor and an agent. It loads next to nothing."""
 
+import os
 import signal
 import socket
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 
 def pass_signals_to(child: subprocess.Popen[bytes], noted: Callable[[], object]) -> None:
@@ -14,8 +16,15 @@ def pass_signals_to(child: subprocess.Popen[bytes], noted: Callable[[], object])
         noted()
         child.send_signal(number)
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, pass_on)
+
+
+def become(command: Sequence[str]) -> NoReturn:
+    """Replace this process with `command`, or raise `OSError`."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores, and would pass on so
+        signal.signal(number, signal.SIG_DFL)
+    os.execvp(command[0], list(command))
 
 
 def shell_status(returncode: int) -> int:

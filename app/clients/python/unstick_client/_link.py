@@ -11,6 +11,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Generic, Protocol, TypeVar
 
 PROTOCOL = 1
@@ -45,10 +46,11 @@ class Link(Generic[R]):
         connect: Callable[[float], socket.socket],
         runtime: str,
         head: dict[str, Any],
-        obey: Callable[[dict[str, Any]], bool],
+        obey: Callable[[dict[str, Any]], bool | dict[str, Any]],
         on_absent: Callable[[float], None] = lambda tried_at: None,
     ) -> None:
-        """`obey` carries out an order, and is false if there was nothing left to do.
+        """`obey` carries out an order, and is false if there was nothing left to do. It may
+        instead give keys for the order's result.
 
         `on_absent` is called after each report that failed, with the time at which it began.
         """
@@ -103,6 +105,13 @@ class Link(Generic[R]):
             self.head["leaving"], self._leaving = normally, True
         self.touch()
         self._left.wait(RETRY_EVERY if self.absent_since else LEAVE_WITHIN)
+
+    def leave_within(self, seconds: float, *, normally: bool) -> None:
+        """As `leave`, for a process that must exit now. Its report can wait in the socket."""
+        with self.lock, suppress(*_FAULTS):
+            self.head["leaving"], self._leaving, self._whole = normally, True, True
+            if self._started:
+                self._post("report", self._next_report, seconds)
 
     @property
     def left(self) -> bool:
@@ -173,7 +182,8 @@ class Link(Generic[R]):
     def _carry_out(self, order: dict[str, Any]) -> None:
         result = {"order": order["id"]}
         try:
-            result["done"] = order["kind"] == "read" or self._obey(order)
+            done = order["kind"] == "read" or self._obey(order)
+            result |= done if isinstance(done, dict) else {"done": done}
         except Exception as error:
             result["error"] = str(error) or type(error).__name__
         with self.lock:

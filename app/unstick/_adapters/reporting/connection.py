@@ -86,6 +86,7 @@ class ReporterConnection(Connection, Generic[S]):
                     typed,
                     [list(answer) for answer in decision.answers],
                     decision.choice,
+                    order.retries,
                 )
             case orders.HandBack(_, ask):
                 return wire.HandBack(own(ask.session), key) if (key := self._own_ask(ask)) else None
@@ -138,7 +139,9 @@ class ReporterConnection(Connection, Generic[S]):
         undeclared = Unavailable(f"{self._label} does not offer this")
         lacks = {ability: undeclared for ability in Ability if ability not in head.abilities}
         return ServerSeen(
-            replace(self._runtime, label=self._label),
+            replace(
+                self._runtime, label=self._label, compacts=self._runtime.compacts or head.compacts
+            ),
             one_line(head.version),
             lacks | dict(self._runtime.lacks),
             self._reporter.process.pid,

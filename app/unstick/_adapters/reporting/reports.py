@@ -274,6 +274,7 @@ class Head(Caller):
     version: Label = ""
     abilities: frozenset[Ability] = frozenset()
     conversations: Annotated[bool, Meta(description="It obeys `conversation`.")] = False
+    compacts: Annotated[bool, Meta(description="It obeys `compact` in `prompt`.")] = False
     notice: Annotated[str, Meta(max_length=1000, description="A standing warning.")] = ""
     sequence: Annotated[Count, Meta(description="A report with a lower one is ignored.")] = 0
     whole: bool = False

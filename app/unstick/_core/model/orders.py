@@ -27,6 +27,8 @@ class Deliver:
     session: SessionRef
     ask: Ask
     decision: Decision
+    # For an automatic reject that ends the turn: how often it may yet be prompted to go on.
+    retries: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -171,7 +171,8 @@ def _count_answer(session: Session, turn: Turn) -> None:
 
 def _change_phase(turn: Turn, event: e.PhaseChanged, when: float) -> bool:
     name, old = clip(event.name, MAX_LABEL), turn.phase
-    is_known = (name, event.visible) == (old.name, old.visible) if old else not name
+    told = name, event.visible, clip(event.subject, MAX_LABEL)
+    is_known = told == (old.name, old.visible, old.subject) if old else not name
     if is_known or when < turn.step_started - SAME_MOMENT:
         return False
     _note_progress(turn, when)

@@ -197,13 +197,14 @@ class AskDelivery:
     async def _try(self, delivery: _Delivery, session: Session, pending: PendingAsk) -> bool:
         """True once the server has accepted the decision and the ask is seen to be gone."""
         state, decision = self._context.state, delivery.decision
-        contact = self._pool.contact_with(pending.server)
+        contact, retries = self._pool.contact_with(pending.server), None
         if decision.reply is Reply.REJECT and not is_person(decision.actor):
             if hold := policy.hold_on_reject(state, session, pending, self._context.now()):
                 self._context.apply(facts.DeliveryFailed(delivery.ask, hold))
                 return False
             self._expect_an_early_end(session)
-        if not await contact.perform(orders.Deliver(ref(session), pending.ask, decision)):
+            retries = max(0, state.config.retry.attempts - session.saved.attempt)
+        if not await contact.perform(orders.Deliver(ref(session), pending.ask, decision, retries)):
             await until(lambda: delivery.ask not in state.asks, 0.5)  # the stream may say how
             self._context.apply(facts.AskFoundAnswered(delivery.ask))
             return False
