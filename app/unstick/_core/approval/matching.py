@@ -1,6 +1,6 @@
 """Find the rule for each subject of a call: the last one that matches it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from unstick._core.approval import allowances, scopes
 from unstick._core.approval.allowances import is_literal
@@ -11,8 +11,11 @@ from unstick._core.model.asks import AskKind
 from unstick._core.model.config import Policy, Rule
 
 # Comparisons for one call. They are counted, not timed, so that a verdict never depends on load.
-MAX_EFFORT = 50_000
-_CHARACTERS_PER_EFFORT = 200
+MAX_EFFORT = 15_000
+_GLANCES_PER_EFFORT = 30  # looking for a word in a short text is far cheaper than matching it
+_CHARACTERS_PER_EFFORT = 1_000
+
+_Texts = list[tuple[str, Subject]]
 
 
 class TooMuchWorkError(Exception):
@@ -26,18 +29,23 @@ class Matching:
         self.rules: dict[Subject, Rule] = {}
         self.near_misses: dict[Subject, tuple[Rule, str]] = {}  # an allow, and what it lacks
         self.doubts: dict[Subject, Rule] = {}  # a restriction that may match when the line runs
-        self._call, self._shared, self._subjects = call, subjects.places, subjects.each
-        self._effort = 0
+        self._call, self._shared, each = call, subjects.places, subjects.each
+        self._subjects, self._effort = each, 0.0
+        self._texts = [(s.text, s) for s in each]
+        self._sources = [(s.command.source, s) for s in each if s.command]
+        self._spellings = [(text, s) for s in each for text in sorted({s.text, *s.spellings})]
+        self._files = [(text, s) for s in each for text in sorted(s.files)]
+        self._absolute_files = [(text, s) for s in each for text in sorted(s.absolute_files)]
+        every = [text for text, _ in (*self._spellings, *self._files, *self._absolute_files)]
+        mean_length = sum(map(len, every)) / len(every)
+        self._glance = 1 / _GLANCES_PER_EFFORT + mean_length / _CHARACTERS_PER_EFFORT
 
     def apply(self, rule: Rule) -> None:
         """Raises TooMuchWorkError."""
-        self._spend(len(self._subjects) // 10)
-        undecided = [each for each in self._subjects if each not in self.rules]
         if rule.action is not Policy.ALLOW:
-            for subject in undecided:
-                self._restrict(rule, subject)
+            self._restrict(rule)
         elif scopes.holds_for_session(rule, self._call):
-            for subject in self._allowed_by_text(rule, undecided):
+            for subject in self._allowed_by_text(rule):
                 self._allow(rule, subject)
 
     def reaches(self, rule: Rule, places: Sequence[Place] = ()) -> bool:
@@ -48,20 +56,17 @@ class Matching:
         self._spend(2 * len(everywhere))
         return any(scopes.contains(rule, self._call, place) for place in everywhere)
 
-    def _allowed_by_text(self, rule: Rule, subjects: list[Subject]) -> Iterator[Subject]:
+    def _allowed_by_text(self, rule: Rule) -> Iterator[Subject]:
         if self._call.is_search and not matches_name(rule.permission, AskKind.READ):
             # A rule for `grep` is about the expression, and one for `read` about the files.
             if all(self._matches(rule, each) for each in self._call.patterns or ("",)):
-                yield from subjects
+                self._spend(len(self._subjects))
+                yield from (each for each in self._subjects if each not in self.rules)
             return
+        yield from self._matching(rule, self._texts)
         # What a here-document or a harmless redirect says must not satisfy a pattern by chance.
-        as_written = is_literal(rule) or "<" in rule.pattern or ">" in rule.pattern
-        for subject in subjects:
-            texts = {subject.text}
-            if as_written and subject.command:
-                texts.add(subject.command.source)
-            if self._matches_any(rule, texts):
-                yield subject
+        if is_literal(rule) or "<" in rule.pattern or ">" in rule.pattern:
+            yield from self._matching(rule, self._sources)
 
     def _allow(self, rule: Rule, subject: Subject) -> None:
         lack = ""
@@ -77,31 +82,36 @@ class Matching:
         else:
             self.rules[subject] = rule
 
-    def _restrict(self, rule: Rule, subject: Subject) -> None:
-        texts = {subject.text, *subject.spellings}
+    def _restrict(self, rule: Rule) -> None:
+        texts = self._spellings
         if self._call.kind is not AskKind.SHELL or _looks_like_a_path(rule.pattern):
-            texts |= subject.files
+            texts = texts + self._files
             if rule.pattern.startswith("/"):
-                texts |= subject.absolute_files
-        if self._matches_any(rule, texts):
+                texts += self._absolute_files
+        for subject in self._matching(rule, texts):
             if self.reaches(rule, subject.places):
                 self.rules[subject] = rule
-        elif subject not in self.doubts:
-            with_holes = [text for text in texts if HOLE in text]
-            self._spend(2 * len(with_holes))
-            may_match = any(_may_match(rule, text) for text in with_holes)
-            if may_match and self.reaches(rule, subject.places):
+        for text, subject in self._holding(HOLE, texts):
+            undecided = subject not in self.rules and subject not in self.doubts
+            if undecided and _may_match(rule, text) and self.reaches(rule, subject.places):
                 self.doubts[subject] = rule
 
-    def _matches_any(self, rule: Rule, texts: Iterable[str]) -> bool:
-        # All are tried, or the effort would depend on the order of a set.
-        return sum(self._matches(rule, text) for text in texts) > 0
+    def _matching(self, rule: Rule, texts: _Texts) -> Iterator[Subject]:
+        pieces = [rule.pattern] if rule.exact else fixed_pieces(rule.pattern)
+        for text, subject in self._holding(max(pieces, key=len).rstrip(" "), texts):
+            if subject not in self.rules and self._matches(rule, text):
+                yield subject
+
+    def _holding(self, piece: str, texts: _Texts) -> _Texts:
+        found = [pair for pair in texts if piece in pair[0]]
+        self._spend(len(texts) * self._glance + len(found))
+        return found
 
     def _matches(self, rule: Rule, text: str) -> bool:
         self._spend(1 + len(text) // _CHARACTERS_PER_EFFORT)
         return text == rule.pattern if rule.exact else matches(rule.pattern, text)
 
-    def _spend(self, effort: int) -> None:
+    def _spend(self, effort: float) -> None:
         self._effort += effort
         if self._effort > MAX_EFFORT:
             raise TooMuchWorkError
