@@ -6,11 +6,11 @@ import { buffer } from "node:stream/consumers"
 const ROUTES = [
   "GET /global/(health|event)",
   "GET /experimental/session",
-  "GET /session/ID(/message(/ID)?)?",
-  "GET /(permission|question)",
+  "GET /session/ID(/message(/ID)?|/todo)?",
+  "GET /(permission|question|mcp|config)",
   "POST /permission/ID/reply",
   "POST /question/ID/reply",
-  "POST /session/ID/(abort|message|prompt_async)",
+  "POST /session/ID/(abort|message|prompt_async|summarize)",
 ]
 const ALLOWED = new RegExp(`^(${ROUTES.join("|").replaceAll("ID", "[\\w-]+")})$`)
 const NO_PORT = "http://localhost:4096" // what 1.19 calls a server that listens nowhere
@@ -36,6 +36,7 @@ export function forwarder(client) {
     )
     const kept = [...answer.headers].filter(([name]) => /^(content-type|x-next-cursor)$/.test(name))
     response.writeHead(answer.status, Object.fromEntries(kept))
+    if (url.pathname === "/config") return response.end(mcpNames(await answer.json()))
     for await (const chunk of answer.body ?? []) {
       // Events for a frozen Unstick must not pile up in the agent's memory.
       if (hungUp.signal.aborted || response.writableLength > MAX_UNREAD_BYTES) {
@@ -47,4 +48,10 @@ export function forwarder(client) {
   }
 
   return { allows: (route) => ALLOWED.test(route), pass }
+}
+
+/** All that is told of the config. */
+function mcpNames({ mcp = {} }) {
+  const servers = Object.entries(mcp).map(([name, { enabled }]) => [name, { enabled }])
+  return JSON.stringify({ mcp: Object.fromEntries(servers) })
 }

@@ -23,6 +23,10 @@ class Arguments(str):
     """As a move's text: the next piece of the arguments of a `write` call."""
 
 
+class Thought(str):
+    """As a move's text: reasoning."""
+
+
 class CutOff(str):
     """As a move's text: an answer that ends at the model's output limit."""
 
@@ -47,6 +51,8 @@ class _Wire(ChatCompletions):
 
     def text(self, delta):
         self.cut_off = isinstance(delta, CutOff)
+        if isinstance(delta, Thought):
+            return self._chunk({"role": "assistant", "reasoning_content": delta})
         if not isinstance(delta, Arguments):
             return super().text(delta)
         call = {"index": 0, "function": {"arguments": delta}}
@@ -133,6 +139,11 @@ class OpenCode(Agent):
         self.send_prompt(run.id, run.directory, script.prompt, **more)
         return script
 
+    def fork(self, run: Run) -> Run:
+        forked = self.api("POST", self.session_route.format(run.id) + "/fork", {})
+        self.runs.append(Run(forked.get("data", forked)["id"], run.directory, run.script))
+        return self.runs[-1]
+
     def approve(self, run):
         self.reply(run, "once")
 
@@ -165,6 +176,7 @@ class OpenCode1(OpenCode):
     runtime = OPENCODE_1
     binary_pattern = "opencode-*-*/bin/opencode"
     health_route = "/global/health"
+    session_route = "/session/{}"
     plugin_package = ("@opencode-ai/plugin", "1.19.5")
 
     def base_config(self):
@@ -270,6 +282,7 @@ class OpenCode2(OpenCode):
     runtime = OPENCODE_2
     binary_pattern = "@opencode/cli-*/bin/opencode"
     health_route = "/api/info"
+    session_route = "/api/session/{}"
 
     def __init__(self, root, *, service=False, password=PASSWORD, **options):
         super().__init__(root, password=None if service else password, **options)

@@ -1,6 +1,7 @@
 """The part of a connection that is the same in both dialects."""
 
 import asyncio
+import signal
 import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -20,7 +21,9 @@ from unstick._core.model.orders import (
     SessionRef,
     StopCommand,
 )
+from unstick._platform.exit_status import ExitWatch
 from unstick._runtimes.opencode.client import BrokenError, Client, GoneError
+from unstick._runtimes.opencode.conversation import Drafts
 from unstick._runtimes.opencode.finding.processes import LocalServer
 from unstick._runtimes.opencode.finding.terminals import Terminals
 from unstick._runtimes.opencode.manifest import MANIFEST
@@ -28,6 +31,11 @@ from unstick._runtimes.opencode.polling.reader import Reader
 from unstick._runtimes.opencode.polling.sharing import Share
 from unstick._runtimes.opencode.polling.survey import running_calls
 from unstick._runtimes.opencode.schema import MalformedError, understood
+
+_INTERRUPTS: dict[int | None, str] = {
+    signal.SIGINT: "interrupted with Ctrl-C",
+    signal.SIGHUP: "its terminal was closed",
+}
 
 
 class Translator(Protocol):
@@ -60,6 +68,7 @@ class OpenCodeConnection(Connection):
         self._reader = reader
         self._terminals = Terminals(server.local)
         self._running: set[str] = set()
+        self._drafts = Drafts()
 
     async def listen(self, emit: Emit) -> None:
         translate = self._stream.take
@@ -74,19 +83,24 @@ class OpenCodeConnection(Connection):
             except MalformedError:
                 events = (e.EventSkipped("malformed"),)
             for event in events:
+                self._drafts.note(event)
                 (emit if type(event) is e.Progressed else pass_on)(event)
 
         helpers = [
             asyncio.create_task(self._terminals.watch(emit)),
             asyncio.create_task(self._follow_up(pass_on)),
         ]
+        ending = ExitWatch(self._local.pid) if self._local else None
         try:
             await self._client.follow(self.event_route, lambda: emit(self._server), take)
         except BrokenError:
-            for event in await self._farewell(self._local) if self._local else ():
-                emit(event)
+            if self._local and ending:
+                for event in await self._farewell(self._local) or await self._interrupted(ending):
+                    emit(event)
             raise
         finally:
+            if ending:
+                ending.close()
             self._share.release()
             for helper in helpers:
                 helper.cancel()
@@ -118,6 +132,8 @@ class OpenCodeConnection(Connection):
                     return False
             case Cancel():
                 await self._cancel(order.session, order.below, order.note)
+            case Prompt(compact=True):
+                await self._compact_and_prompt(order.session, order.text)
             case Prompt() | Message():
                 await self._prompt(order.session, order.text)
             case StopCommand():
@@ -137,6 +153,17 @@ class OpenCodeConnection(Connection):
             self._terminals.look_soon()
         elif isinstance(event, e.TurnEnded | e.SessionRemoved):
             self._running.discard(event.session)
+
+    def _draft(self, session: SessionRef, before: str | None) -> str | None:
+        """What its model is writing; None unless a turn runs and the page is the newest."""
+        return self._drafts.of(session.id) if session.id in self._running and not before else None
+
+    async def _interrupted(self, ending: ExitWatch) -> Sequence[e.Event]:
+        """If a person's signal has ended the server, the events that say so."""
+        if not (why := _INTERRUPTS.get(await ending.signal())):
+            return ()
+        ends = (e.TurnEnded(session, e.Outcome.INTERRUPTED, why) for session in self._running)
+        return [*ends, e.ServerLeaving()]
 
     async def _follow_up(self, emit: Emit) -> None:
         """Ask for what the stream leaves out, for as long as it is open."""
@@ -159,3 +186,6 @@ class OpenCodeConnection(Connection):
     @abstractmethod
     async def _prompt(self, session: SessionRef, text: str) -> None:
         """Start a turn or, in a running session, add to its model's next request."""
+
+    @abstractmethod
+    async def _compact_and_prompt(self, session: SessionRef, text: str) -> None: ...

@@ -25,6 +25,7 @@ OPENCODE_1 = Runtime(
         ),
     },
     resume_hint='call the task tool with task_id "{id}"',
+    compacts=True,
 )
 
 OPENCODE_2 = Runtime(
@@ -32,6 +33,7 @@ OPENCODE_2 = Runtime(
     label="OpenCode 2",
     lacks=_BOTH_LACK,
     resume_hint='call the subagent tool with sessionID "{id}"',
+    compacts=True,
 )
 
 _NO_PLUGIN = "Unstick has no plugin for Kilo"
@@ -49,6 +51,7 @@ KILO = Runtime(
         Ability.STOP_COMMAND: Unavailable(f"it cannot stop one command, and {_NO_PLUGIN}"),
     },
     resume_hint=OPENCODE_1.resume_hint,
+    compacts=True,
 )
 
 MANIFEST = Manifest(

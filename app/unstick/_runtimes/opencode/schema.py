@@ -10,6 +10,7 @@ import msgspec
 
 from unstick._adapters.interface import RuntimeFaultError
 from unstick._core.model.size_caps import MAX_SESSIONS
+from unstick._core.model.spending import Usage
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -73,6 +74,12 @@ def string(holder: Json, key: str) -> str:
     return next(iter(strings(holder, key)), "")
 
 
+def files_in(metadata: Json) -> list[Json]:
+    """The files that an edit's metadata lists."""
+    files = metadata.get("files")
+    return [file for file in files if isinstance(file, dict)] if isinstance(files, list) else []
+
+
 class BySession(OrderedDict[str, T]):
     """Forgets the sessions that it learned of first, past the number that Unstick keeps."""
 
@@ -94,8 +101,13 @@ class Tokens(Wire):
     cache: Cached = msgspec.field(default_factory=Cached)
 
     @property
+    def usage(self) -> Usage:
+        output = int(self.output + self.reasoning)
+        return Usage(int(self.input), output, int(self.cache.read), int(self.cache.write))
+
+    @property
     def total(self) -> int:
-        return int(self.input + self.output + self.reasoning + self.cache.read + self.cache.write)
+        return sum(self.usage.counts)
 
 
 class Model(Wire):

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from unstick._adapters.interface import Candidate, Connection, Endpoint, Source, Unreachable
+from unstick._core.api.conversation import Conversation
+from unstick._core.model.orders import SessionRef
 from unstick._runtimes.opencode.client import Client
 from unstick._runtimes.opencode.connection import Reached
 from unstick._runtimes.opencode.finding.discovery import Discovery
@@ -12,6 +14,7 @@ from unstick._runtimes.opencode.finding.processes import local_server
 from unstick._runtimes.opencode.manifest import MANIFEST, OPENCODE_2
 from unstick._runtimes.opencode.polling.sharing import Runners, Share
 from unstick._runtimes.opencode.v1.connection import V1Connection
+from unstick._runtimes.opencode.v1.database import stored_conversation
 from unstick._runtimes.opencode.v2.connection import V2Connection
 from unstick._runtimes.opencode.via_plugin.connection import with_plugin
 from unstick._store.paths import Paths
@@ -41,6 +44,11 @@ class OpenCodeSource(Source):
         server = Reached(client, runtime, version, local, Share(self._runners, endpoint.url))
         dialect = V2Connection if runtime is OPENCODE_2 else V1Connection
         return with_plugin(dialect(server), self._paths)
+
+    async def stored_conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        return await asyncio.to_thread(stored_conversation, session.id, before, limit)
 
     async def aclose(self) -> None:
         await self._discovery.aclose()

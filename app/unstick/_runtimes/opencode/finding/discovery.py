@@ -37,6 +37,7 @@ _NO_PORT = (
     "It opened no port. Run `unstick install opencode` and restart it, "
     "or start it with `opencode --port 0`."
 )
+_SUSPENDED = "It is suspended, as by Ctrl+Z. Run `fg` in its terminal."
 _KILO = "It opened no port. Start it with `kilo --port 0`."
 _PRIVATE = (
     "It was started with --standalone, whose server keeps its password private. "
@@ -152,10 +153,13 @@ def _registered(sockets: Mapping[int, processes.Sockets]) -> Iterator[Endpoint]:
 def _unreachable(watched: _Watched, everyone: Sequence[_Watched]) -> Unreachable | None:
     agent = watched.candidate
     is_starting = time.time() - agent.created < _STARTING
-    if processes.is_server(agent.arguments) or is_starting:
-        return None
     try:
         process = psutil.Process(agent.pid)
+        if watched.sockets.listening and process.status() == psutil.STATUS_STOPPED:
+            label = KILO.label if _is_kilo(agent) else "OpenCode"
+            return Unreachable(label, agent.pid, process.cwd(), _SUSPENDED)
+        if processes.is_server(agent.arguments) or is_starting:
+            return None
         if "--standalone" in agent.arguments:
             return Unreachable(OPENCODE_2.label, agent.pid, process.cwd(), _PRIVATE)
         if any(_belongs_to(process, watched, other) for other in everyone if other is not watched):

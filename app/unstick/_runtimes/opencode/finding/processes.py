@@ -117,6 +117,14 @@ def local_server(endpoint: Endpoint) -> LocalServer | None:
     return None
 
 
+def has_other_server(server: LocalServer, *, since: float) -> bool:
+    """Whether another of this user's OpenCode servers has been running since then."""
+    return any(
+        each.pid != server.pid and each.created <= since + 1 and is_server(each.arguments)
+        for each in Scanner(MANIFEST.process_names).scan()
+    )
+
+
 def is_intact(server: LocalServer) -> bool:
     """A process that is killed has lost its command line by the time that its sockets close."""
     with suppress(psutil.Error):

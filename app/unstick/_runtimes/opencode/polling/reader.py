@@ -13,8 +13,10 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 from unstick._adapters.interface import Scope
 from unstick._core.model.asks import Ask
 from unstick._core.model.events import Poll, SessionEvent, SilenceUnproven
+from unstick._core.model.orders import SessionRef
 from unstick._runtimes.opencode.client import Client, GoneError
 from unstick._runtimes.opencode.polling.sharing import Share
+from unstick._runtimes.opencode.polling.spending import Spent, itemised
 from unstick._runtimes.opencode.polling.survey import Listed, Survey
 from unstick._runtimes.opencode.schema import BySession
 
@@ -23,8 +25,9 @@ _FIRST_LISTED = 200
 _FINISHED_SHOWN = 20
 # Enough steps to see a loop, with room for the notes between them.
 _LATEST_MESSAGES = 12
-# Once per running session, older messages are read too, to find where its turn began.
+# Once per session, older messages are read too, to find where its turn began.
 _PAGE, _PAGES = 50, 10
+_JUST_NOW = 3.0  # seconds; a remote clock is known no better
 
 
 class Message(Protocol):
@@ -78,7 +81,9 @@ class Reader(ABC, Generic[M, R]):
     async def _list_asks(self, route: str, directory: str) -> Sequence[R]: ...
 
     @abstractmethod
-    async def _messages(self, session: Listed, limit: int, cursor: str | None) -> Page[M]: ...
+    async def _messages(
+        self, session: Listed | SessionRef, limit: int, cursor: str | None
+    ) -> Page[M]: ...
 
     @abstractmethod
     def _holds_turn_start(self, session: Listed, messages: Sequence[M]) -> bool: ...
@@ -86,6 +91,9 @@ class Reader(ABC, Generic[M, R]):
     @abstractmethod
     def _replay(self, survey: Survey, session: Listed, messages: Sequence[M]) -> list[SessionEvent]:
         """The session's latest turn; empty if it is not this server's to tell."""
+
+    @abstractmethod
+    def _spent(self, messages: Sequence[M]) -> list[Spent]: ...
 
     @abstractmethod
     def _is_writing(self, step: M) -> bool:
@@ -109,8 +117,9 @@ class Reader(ABC, Generic[M, R]):
 
     async def read(self, scope: Scope) -> Poll:
         limit = _FINISHED_SHOWN if self._caught_up else _FIRST_LISTED
+        began = time.time()
         recent = await self._recent(limit + len(scope.running), first=not self._caught_up)
-        survey = Survey(scope, {session.id: session for session in recent})
+        survey = Survey(scope, began, {session.id: session for session in recent})
         changed = [s for s in recent if self._read_at.get(s.id) != s.updated]
         await self._find_busy(survey, changed)
         for session in survey.busy:
@@ -145,6 +154,14 @@ class Reader(ABC, Generic[M, R]):
             frozenset(survey.asks_unread),
             survey.problems[0] if survey.problems else "",
         )
+
+    async def stored(self, session: SessionRef, before: str | None, limit: int) -> Page[M]:
+        """Up to `limit` messages, read in pages so that no one answer is large."""
+        messages, before = await self._messages(session, min(limit, _PAGE), before)
+        while before and len(messages) < limit:
+            older, before = await self._messages(session, min(limit - len(messages), _PAGE), before)
+            messages = older + messages
+        return Page(messages, before)
 
     async def _describe(self, survey: Survey, sessions: set[str]) -> set[str]:
         """Look up those that the list left out, and their ancestors. Returns them all."""
@@ -200,6 +217,8 @@ class Reader(ABC, Generic[M, R]):
             messages = await self._own_messages(survey, session, asking[session.id])
             if not (replay := self._replay(survey, session, messages)):
                 return
+            if session.id not in self._read_at:
+                replay = itemised(replay, await self._spent_as_listed(survey, session, messages))
             survey.replays[session.id] = replay
             is_writing = any(map(self._is_writing, messages[-_LATEST_MESSAGES:]))
             if scope.first and session.id in survey.busy and is_writing:
@@ -210,13 +229,24 @@ class Reader(ABC, Generic[M, R]):
         to_read = [session for session in known if session.id not in survey.unread]
         survey.unread.update(s.id for s in await survey.each("a session's messages", to_read, tell))
 
+    async def _spent_as_listed(
+        self, survey: Survey, session: Listed, messages: Sequence[M]
+    ) -> list[Spent]:
+        """The requests that are in its listed totals. Others may have ended since the list."""
+        spent = self._spent(messages)
+        if spent and session.id in survey.busy and spent[-1].at > survey.began - _JUST_NOW:
+            tokens = (await self._session(session.id)).seen.tokens or 0
+            while spent and tokens > (session.seen.tokens or 0):
+                tokens -= sum(spent.pop().usage.counts)
+        return spent
+
     async def _own_messages(self, survey: Survey, session: Listed, asks: Sequence[R]) -> list[M]:
         """The session's latest messages, up to the step that this server is in."""
         messages, cursor = await self._messages(session, _LATEST_MESSAGES, None)
         is_busy = session.id in survey.busy
-        is_new = is_busy and session.id not in self._read_at
-        asked_in = {request.step for request in asks if request.step}
-        for _ in range(_PAGES if is_busy else 0):
+        is_new = session.id not in self._read_at
+        asked_in = {request.step for request in asks if request.step and is_busy}
+        for _ in range(_PAGES):
             has_start = not is_new or self._holds_turn_start(session, messages)
             if not cursor or (has_start and asked_in <= {message.id for message in messages}):
                 break

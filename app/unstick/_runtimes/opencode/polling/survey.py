@@ -18,6 +18,7 @@ _AT_ONCE = 6
 class Listed:
     seen: SessionSeen
     updated: float
+    created: float = 0  # in milliseconds; an OpenCode 1 fork has messages from before then
     began: float = 0  # its latest turn, in milliseconds; only OpenCode 2 says
     ended: float = 0
     outcome: str = ""
@@ -34,6 +35,7 @@ class Listed:
 @dataclass(slots=True)
 class Survey:
     scope: Scope
+    began: float
     listed: dict[str, Listed]
     busy: dict[str, object] = field(default_factory=dict)  # each running session's status
     unread: set[str] = field(default_factory=set)

@@ -10,7 +10,7 @@ from unstick._core.model.asks import Ask, AskKind, Decision, Option, Question, R
 from unstick._core.model.size_caps import MAX_DIFF
 from unstick._runtimes.opencode.asks import SHELLS, listed, permission_ask
 from unstick._runtimes.opencode.clock import ServerClock
-from unstick._runtimes.opencode.schema import BySession, Json, string, strings
+from unstick._runtimes.opencode.schema import BySession, Json, files_in, string, strings
 from unstick._runtimes.opencode.v1 import schema
 
 Answers = tuple[tuple[str, ...], ...]
@@ -78,7 +78,7 @@ class V1Asks:
 def _permission(request: schema.Request, directory: str, arguments: Json | None) -> Ask:
     metadata, permission = request.metadata or {}, request.permission
     paths = _paths(metadata)
-    moved_to = [path for file in _files(metadata) for path in strings(file, "movePath")]
+    moved_to = [path for file in files_in(metadata) for path in strings(file, "movePath")]
     given = {**(arguments or {}), **{k: v for k, v in metadata.items() if v is not None}}
     return permission_ask(
         request.id,
@@ -97,13 +97,8 @@ def _permission(request: schema.Request, directory: str, arguments: Json | None)
     )
 
 
-def _files(metadata: Json) -> list[Json]:
-    files = metadata.get("files")
-    return [file for file in files if isinstance(file, dict)] if isinstance(files, list) else []
-
-
 def _paths(metadata: Json) -> list[str]:
-    if files := _files(metadata):  # then `filepath` is their names, joined
+    if files := files_in(metadata):  # then `filepath` is their names, joined
         return [path for file in files for path in strings(file, "filePath", "movePath")]
     folders = metadata.get("directories")
     others = (

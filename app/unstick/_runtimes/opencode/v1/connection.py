@@ -8,17 +8,22 @@ from urllib.parse import quote
 
 import msgspec
 
+from unstick._adapters.interface import Emit, Scope
+from unstick._core.api.conversation import Conversation
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask, AskKind, Decision, Reply
 from unstick._core.model.orders import SessionRef
 from unstick._runtimes.opencode.connection import OpenCodeConnection, Reached
+from unstick._runtimes.opencode.conversation import todo_list
 from unstick._runtimes.opencode.finding.processes import LocalServer, exits, is_intact
 from unstick._runtimes.opencode.schema import Json, parse, understood
 from unstick._runtimes.opencode.v1 import records
 from unstick._runtimes.opencode.v1.asks import V1Asks
+from unstick._runtimes.opencode.v1.conversation import told
 from unstick._runtimes.opencode.v1.database import last_steps
+from unstick._runtimes.opencode.v1.mcp_start import McpStart
 from unstick._runtimes.opencode.v1.poll import V1Reader, session_route, within
-from unstick._runtimes.opencode.v1.schema import Status, WithSettings
+from unstick._runtimes.opencode.v1.schema import Message, Status, WithSettings
 from unstick._runtimes.opencode.v1.stream import V1Stream
 
 _ENDS_WITHIN = 10.0  # seconds from a reject that ends a turn
@@ -32,7 +37,32 @@ class V1Connection(OpenCodeConnection):
         asks = self._asks = V1Asks(clock, is_local=server.local is not None)
         stream = V1Stream(clock, asks, server.share.ran_elsewhere)
         self._polls = V1Reader(server.client, server.share, stream.step_of, server.local, asks)
+        self._mcp = McpStart(server.client)
         super().__init__(server, stream, self._polls)
+
+    async def read(self, scope: Scope) -> e.Poll:
+        poll = await super().read(scope)
+        for replay in poll.sessions.values():
+            for event in replay:
+                self._mcp.note(event)
+        return poll
+
+    async def conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation:
+        with understood("its messages"):
+            stored, earlier = await self._polls.stored(session, before, limit)
+        route, query = session_route(session.id, "/todo"), within(session.directory)
+        todo = [] if before else todo_list(await self._client.get(route, query))
+        messages = told(stored, self._client.clock, self._draft(session, before))
+        return {"messages": messages, "earlier": earlier, "todo": todo, "note": ""}
+
+    def _note(self, event: e.Event) -> None:
+        super()._note(event)
+        self._mcp.note(event)
+
+    async def _follow_up(self, emit: Emit) -> None:
+        await self._mcp.run(emit)
 
     async def _farewell(self, server: LocalServer) -> Sequence[e.Event]:
         """A terminal that is quit ends and stores its turns, but their events may not get out.
@@ -67,6 +97,29 @@ class V1Connection(OpenCodeConnection):
 
     async def _prompt(self, session: SessionRef, text: str) -> None:
         await self._send(session, "/prompt_async", {"text": text})
+
+    async def _compact_and_prompt(self, session: SessionRef, text: str) -> None:
+        """The request to compact is answered only when its turn is over, so it is left to run.
+
+        A prompt joins that turn. One that came before the turn's first step would be its subject.
+        """
+        settings = await self._settings(session)
+        route, query = session_route(session.id, "/summarize"), within(session.directory)
+        compacting = asyncio.create_task(self._client.post(route, settings.get("model"), query))
+        try:
+            while not (compacting.done() or await self._is_compacting(session)):
+                await asyncio.sleep(0.1)
+            if compacting.done():
+                compacting.result()
+            await self._prompt(session, text)
+        finally:
+            compacting.cancel()
+
+    async def _is_compacting(self, session: SessionRef) -> bool:
+        query = {**within(session.directory), "limit": 1}
+        latest = await self._client.get(session_route(session.id, "/message"), query)
+        with understood("a message"):
+            return any(m.is_open and m.info.compacts for m in parse(latest, list[Message]))
 
     async def _deliver(self, session: SessionRef, ask: Ask, decision: Decision) -> bool:
         """Of two replies at once, the server takes one and answers the other with 404."""

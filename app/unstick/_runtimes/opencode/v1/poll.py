@@ -7,15 +7,18 @@ directories in which this server may be running something are named.
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask
+from unstick._core.model.orders import SessionRef
 from unstick._runtimes.opencode.client import Client, Query
 from unstick._runtimes.opencode.finding.processes import LocalServer
 from unstick._runtimes.opencode.polling.reader import RECENT, Page, Reader
 from unstick._runtimes.opencode.polling.sharing import Share
+from unstick._runtimes.opencode.polling.spending import Spent
 from unstick._runtimes.opencode.polling.survey import Listed, Survey
 from unstick._runtimes.opencode.schema import parse
 from unstick._runtimes.opencode.v1 import records
@@ -113,7 +116,9 @@ class V1Reader(Reader[Message, Request]):
     async def _list_asks(self, route: str, directory: str) -> list[Request]:
         return parse(await self._client.get(route, within(directory)), list[Request])
 
-    async def _messages(self, session: Listed, limit: int, cursor: str | None) -> Page[Message]:
+    async def _messages(
+        self, session: Listed | SessionRef, limit: int, cursor: str | None
+    ) -> Page[Message]:
         query = {
             **within(session.directory),
             "limit": limit,
@@ -123,7 +128,7 @@ class V1Reader(Reader[Message, Request]):
         return Page(parse(page.body, list[Message]), page.headers.get("x-next-cursor"))
 
     def _holds_turn_start(self, session: Listed, messages: Sequence[Message]) -> bool:
-        return turn_start(messages) is not None
+        return turn_start(messages) is not None or _copies(session, messages) > 0
 
     def _replay(
         self, survey: Survey, session: Listed, messages: Sequence[Message]
@@ -132,11 +137,17 @@ class V1Reader(Reader[Message, Request]):
             self._asks.note(message.info)
         status = survey.busy.get(session.id)
         status = status if isinstance(status, Status) else None
-        events = replay(session.id, messages, status, self._client.clock)
+        copies = _copies(session, messages)
+        own = messages[copies:]
+        seen = replace(session.seen, earlier=copies > 0 and not self._spent(own))
+        events = replay(session.id, own, status, self._client.clock)
         end = events[-1] if events else None
         # A step without an end was cut off by a crash, or is running in another server.
         is_open = isinstance(end, e.TurnEnded) and end.outcome is e.Outcome.INTERRUPTED
-        return [] if is_open and session.id not in survey.scope.running else [session.seen, *events]
+        return [] if is_open and session.id not in survey.scope.running else [seen, *events]
+
+    def _spent(self, messages: Sequence[Message]) -> list[Spent]:
+        return [spent for step in messages for spent in records.spent_by(step, self._client.clock)]
 
     def _is_writing(self, step: Message) -> bool:
         return is_writing(step)
@@ -156,4 +167,9 @@ class V1Reader(Reader[Message, Request]):
 
 
 def _listed(info: Session) -> Listed:
-    return Listed(records.session_seen(info), info.time.updated)
+    return Listed(records.session_seen(info), info.time.updated, info.time.created)
+
+
+def _copies(session: Listed, messages: Sequence[Message]) -> int:
+    """How many of them a fork took from its original. Their cost is in its totals too."""
+    return sum(message.info.time.created < session.created for message in messages)

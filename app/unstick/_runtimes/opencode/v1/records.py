@@ -11,6 +11,7 @@ from unstick._core.model import events as e
 from unstick._runtimes.opencode.calls import call_seen
 from unstick._runtimes.opencode.clock import ServerClock
 from unstick._runtimes.opencode.endings import after_answer
+from unstick._runtimes.opencode.polling.spending import Spent
 from unstick._runtimes.opencode.schema import parse_id
 from unstick._runtimes.opencode.v1 import schema
 
@@ -42,8 +43,18 @@ def session_seen(info: schema.Session) -> e.SessionSeen:
         model=info.model.name if info.model else None,
         cost=info.cost,
         tokens=info.tokens.total if info.tokens else None,
+        usage=info.tokens.usage if info.tokens else None,
         attended=False if is_one_shot else None,
     )
+
+
+def spent_by(step: schema.Message, clock: ServerClock) -> list[Spent]:
+    at = clock.at(step.info.time.completed or step.info.time.created)
+    return [
+        Spent(at, step.info.model_name, part.cost, part.tokens.usage)
+        for part in step.parts
+        if part.type == "step-finish" and part.tokens
+    ]
 
 
 def is_own_command(part: schema.Part) -> bool:
@@ -115,7 +126,8 @@ def failure(session: str, error: schema.Error, at: float) -> e.TurnEnded:
     wait = error.data.response_headers.get("retry-after", "")
     is_limit = error.data.status_code == 429 and re.fullmatch(r"[0-9]{1,8}", wait)
     resets_at = at + int(wait) if is_limit else None
-    return e.TurnEnded(session, e.Outcome.FAILED, error.data.message or error.name, None, resets_at)
+    message, is_full = error.data.message or error.name, error.name == "ContextOverflowError"
+    return e.TurnEnded(session, e.Outcome.FAILED, message, None, resets_at, context_full=is_full)
 
 
 def own_command_ended(session: str, output: str) -> e.TurnEnded:

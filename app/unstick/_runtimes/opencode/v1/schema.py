@@ -20,6 +20,7 @@ class Envelope(Wire):
 
 class SessionTimes(Wire):
     updated: Amount
+    created: Amount = 0
 
 
 class Rule(Wire):
@@ -84,6 +85,10 @@ class Info(Wire):
     structured: Any | UnsetType = UNSET
 
     @property
+    def model_name(self) -> str:
+        return f"{self.provider_id}/{self.model_id}"
+
+    @property
     def compacts(self) -> bool:
         return self.summary is True
 
@@ -113,6 +118,9 @@ class Part(Wire):
     tool: str = ""
     call_id: CallId = ""
     state: ToolState = field(default_factory=ToolState)
+    cost: Amount = 0  # of the part that finishes a step
+    tokens: Tokens | None = None
+    filename: str = ""  # of an attachment
 
 
 class Message(Wire):

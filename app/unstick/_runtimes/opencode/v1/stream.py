@@ -50,6 +50,9 @@ class _Track:
     prompted: float | None = None  # the prompt that the coming turn will answer
     step_created: float = 0
     step_id: str | None = None
+    created: float = 0  # when the session was, if that was seen
+    copying: bool = False  # it is a fork, and its latest message is one of its original's
+    inherits: bool = False  # all of its totals so far are its original's
     by_agent: bool = False  # that prompt is a background subagent's result
     step: schema.Info | None = None  # its latest assistant message
     saw_step_begin: bool = False  # so every call of it is seen too
@@ -109,7 +112,7 @@ class V1Stream:
                 changed = parse(data, schema.StatusChanged)
                 return self._status(changed.session_id, changed.status, directory, now)
             case "session.created" | "session.updated":
-                return [records.session_seen(parse(data, schema.SessionUpdated).info)]
+                return [self._session(parse(data, schema.SessionUpdated).info, kind)]
             case "session.deleted":
                 session = parse(data, schema.SessionUpdated).info.id
                 self._tracks.pop(session, None)
@@ -142,6 +145,12 @@ class V1Stream:
         if session not in self._tracks:
             self._tracks[session] = _Track()
         return self._tracks[session]
+
+    def _session(self, info: schema.Session, kind: str) -> e.SessionSeen:
+        if kind == "session.created":
+            self._track(info.id).created = info.time.created
+        track = self._tracks.get(info.id)
+        return replace(records.session_seen(info), earlier=bool(track and track.inherits))
 
     def _start(self, session: str, directory: str) -> list[e.Event]:
         track = self._track(session)
@@ -195,6 +204,10 @@ class V1Stream:
     def _message(self, info: schema.Info) -> Sequence[e.Event]:
         session, created = info.session_id, info.time.created
         track = self._track(session)
+        track.copying = created < track.created and not track.step_id
+        if track.copying:
+            track.inherits = True
+            return ()
         if created < track.step_created:  # old messages are sent again when they are summarised
             return ()
         if info.role == "user":
@@ -207,6 +220,7 @@ class V1Stream:
         if is_new and track.step:
             track.own_output = None
         track.step_created, track.step_id, track.step, track.error = created, info.id, info, None
+        track.inherits = False
         self._asks.note(info)
         if not is_new or info.time.completed or info.finish:
             return records.compacted(info, self._clock)
@@ -215,12 +229,13 @@ class V1Stream:
         at = self._clock.at(created)
         if info.compacts:
             return [e.StepStarted(session, at), e.PhaseChanged(session, COMPACTING, at=at)]
-        model = f"{info.provider_id}/{info.model_id}"
-        return [e.SessionSeen(session, model=model), e.StepStarted(session, at)]
+        return [e.SessionSeen(session, model=info.model_name), e.StepStarted(session, at)]
 
     def _part(self, update: schema.PartUpdated, now: float) -> Sequence[e.Event]:
         part = update.part
         session, track = part.session_id, self._track(part.session_id)
+        if track.copying:
+            return ()
         if part.type == "tool":
             return self._tool(track, part, self._clock.maybe_at(update.time), now)
         if part.type == "reasoning":
@@ -244,20 +259,22 @@ class V1Stream:
             if len(track.begun) < MAX_CALLS:
                 track.begun |= {part.call_id}
             return [e.Progressed(session), writing(session, part.tool)]
+        # The plugin can tell of a call first, and then this news of it would not end the phase.
+        written = [e.PhaseChanged(session, "")] if track.begun == {part.call_id} else []
         track.begun -= {part.call_id}
         is_own = track.own_output is not None
         if state.status != "running":
             track.arguments.pop(part.call_id, None)
             track.rejects |= records.rejects_of(part)
             track.own_output = state.output if is_own else None
-            ended: list[e.Event] = [records.call_ended(part, self._clock)]
+            ended: list[e.Event] = [*written, records.call_ended(part, self._clock)]
             if (state.metadata or {}).get("background") and (child := records.child_of(part)):
                 ended.append(e.SessionSeen(child, background=True))
             return ended
         call = records.call_running(part, self._clock, own=is_own)
         if call.output == "" and at is not None:  # the first, empty output marks the spawn
             call = replace(call, timer=shell_timer(call, at))
-        told: list[e.Event] = [call]
+        told: list[e.Event] = [call, *written]
         if call.child:
             told.append(e.SessionSeen(call.child, parent=session, background=False))
         if len(call.output or "") > LONG_OUTPUT:

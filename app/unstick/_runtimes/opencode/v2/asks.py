@@ -8,7 +8,7 @@ from unstick._adapters.ask_builders import Facts, question_ask, terminal_only_as
 from unstick._core.model.asks import Ask
 from unstick._core.model.events import CallSeen
 from unstick._runtimes.opencode.asks import SHELLS, listed, permission_ask
-from unstick._runtimes.opencode.schema import string
+from unstick._runtimes.opencode.schema import files_in, string
 from unstick._runtimes.opencode.v2 import forms
 from unstick._runtimes.opencode.v2.schema import Form, Permission
 
@@ -24,12 +24,7 @@ def of_permission(
     call = running.get(call_id or "")
     arguments = dict(call.arguments or {}) if call else None
     metadata, action = request.metadata or {}, request.action
-    files = metadata.get("files")
-    patches = (
-        (string(f, "patch") for f in files if isinstance(f, dict))
-        if isinstance(files, list)
-        else ()
-    )
+    patches = (string(file, "patch") for file in files_in(metadata))
     if action in SHELLS:
         facts = {"background": True} if (arguments or {}).get("background") is True else metadata
     else:

@@ -8,6 +8,7 @@ from html import escape
 import psutil
 
 from unstick._adapters.interface import Emit, RefusedError, Scope
+from unstick._core.api.conversation import Conversation
 from unstick._core.model.asks import Ask, Decision, Reply
 from unstick._core.model.events import Event, Poll, ServerLeaving
 from unstick._core.model.orders import SessionRef, StopCommand
@@ -15,13 +16,13 @@ from unstick._platform.process_trees import NotItsCommandError, command_tree, en
 from unstick._runtimes.opencode.connection import OpenCodeConnection, Reached
 from unstick._runtimes.opencode.finding.processes import LocalServer, exits
 from unstick._runtimes.opencode.schema import parse, understood
-from unstick._runtimes.opencode.v2 import forms, shells
+from unstick._runtimes.opencode.v2 import conversation, forms, shells
 from unstick._runtimes.opencode.v2.asks import ELICITATION, NO_SESSION
 from unstick._runtimes.opencode.v2.follower import Follower
 from unstick._runtimes.opencode.v2.poll import V2Reader
 from unstick._runtimes.opencode.v2.registration import is_registered
 from unstick._runtimes.opencode.v2.routes import session_route, within
-from unstick._runtimes.opencode.v2.schema import Answer, Form
+from unstick._runtimes.opencode.v2.schema import Answer, Form, Queued
 from unstick._runtimes.opencode.v2.stream import V2Stream
 
 _ANNOUNCED_WITHIN = 2.0  # seconds from a reply's acceptance
@@ -34,13 +35,35 @@ class V2Connection(OpenCodeConnection):
         stream = self._translator = V2Stream(server.client.clock)
         self._follower = Follower(server.client)
         self._is_service = server.local is not None and is_registered(server.local.pid)
-        reader = V2Reader(server.client, server.share, stream.step_of, stream.shells)
-        super().__init__(server, stream, reader)
+        self._polls = V2Reader(
+            server.client, server.share, stream.step_of, server.local, stream.shells
+        )
+        super().__init__(server, stream, self._polls)
 
     async def read(self, scope: Scope) -> Poll:
         poll = await super().read(scope)
         self._follower.note_poll(poll.sessions)
         return poll
+
+    async def conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation:
+        clock, inbox = self._client.clock, []
+        with understood("its messages"):
+            if not before:  # first, so that a prompt which is taken up meanwhile is not missed
+                answer = await self._client.get(session_route(session.id, "inbox"))
+                inbox = parse(answer, Answer[list[Queued]]).data
+            stored, earlier = await self._polls.stored(session, before, limit)
+        messages = conversation.told(stored, clock, self._draft(session, before))
+        for message in messages:
+            # A stored call names its subagent only once that has ended.
+            call = self._translator.running(session.id, message["id"].partition("/")[2])
+            if call and call.child:
+                message["child"] = call.child
+        taken = {message.id for message in stored}
+        messages += conversation.queued((item for item in inbox if item.id not in taken), clock)
+        todo = [] if before else conversation.todo_list(stored)
+        return {"messages": messages, "earlier": earlier, "todo": todo, "note": ""}
 
     def _note(self, event: Event) -> None:
         super()._note(event)
@@ -72,6 +95,11 @@ class V2Connection(OpenCodeConnection):
 
     async def _prompt(self, session: SessionRef, text: str) -> None:
         await self._client.post(session_route(session.id, "prompt"), {"text": text})
+
+    async def _compact_and_prompt(self, session: SessionRef, text: str) -> None:
+        await self._client.post(session_route(session.id, "compact"), {})
+        body = {"text": text, "delivery": "queue"}
+        await self._client.post(session_route(session.id, "prompt"), body)
 
     async def _stop_command(self, order: StopCommand) -> None:
         session = order.call.session.id

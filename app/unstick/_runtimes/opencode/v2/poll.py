@@ -6,9 +6,12 @@ from collections.abc import Callable, Sequence
 
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask
+from unstick._core.model.orders import SessionRef
 from unstick._runtimes.opencode.client import Client, Query
+from unstick._runtimes.opencode.finding.processes import LocalServer, has_other_server
 from unstick._runtimes.opencode.polling.reader import RECENT, Page, Reader
 from unstick._runtimes.opencode.polling.sharing import Share
+from unstick._runtimes.opencode.polling.spending import Spent
 from unstick._runtimes.opencode.polling.survey import Listed, Survey
 from unstick._runtimes.opencode.schema import parse
 from unstick._runtimes.opencode.v2 import asks, records, shells
@@ -32,9 +35,15 @@ class V2Reader(Reader[Message, Permission | Form]):
     ask_routes = ("/api/permission/request", _FORMS)
 
     def __init__(
-        self, client: Client, share: Share, step_of: Callable[[str], str | None], live: LiveShells
+        self,
+        client: Client,
+        share: Share,
+        step_of: Callable[[str], str | None],
+        local: LocalServer | None,
+        live: LiveShells,
     ) -> None:
         super().__init__(client, share, step_of)
+        self._local = local
         self._live = live
 
     async def _recent(self, limit: int, *, first: bool) -> list[Listed]:
@@ -62,7 +71,9 @@ class V2Reader(Reader[Message, Permission | Form]):
             return parse(answer, Answer[list[Form]]).data
         return parse(answer, Answer[list[Permission]]).data
 
-    async def _messages(self, session: Listed, limit: int, cursor: str | None) -> Page[Message]:
+    async def _messages(
+        self, session: Listed | SessionRef, limit: int, cursor: str | None
+    ) -> Page[Message]:
         query: Query = {"limit": limit, "cursor": cursor} if cursor else {"limit": limit}
         answer = await self._client.get(session_route(session.id, "message"), query)
         page = parse(answer, Answer[list[Message]])
@@ -75,7 +86,20 @@ class V2Reader(Reader[Message, Permission | Form]):
         self, survey: Survey, session: Listed, messages: Sequence[Message]
     ) -> list[e.SessionEvent]:
         running = session.id in survey.busy
-        return [session.seen, *replay(session, messages, self._client.clock, running=running)]
+        events = replay(session, messages, self._client.clock, running=running)
+        end = events[-1] if events else None
+        is_unended = isinstance(end, e.TurnEnded) and end.outcome is e.Outcome.INTERRUPTED
+        if is_unended and session.id not in survey.scope.running and self._may_run_beside(session):
+            return []
+        return [session.seen, *events]
+
+    def _may_run_beside(self, session: Listed) -> bool:
+        """Whether another server, such as that of `--standalone`, may be running its turn."""
+        began = self._client.clock.at(session.began)
+        return self._local is not None and has_other_server(self._local, since=began)
+
+    def _spent(self, messages: Sequence[Message]) -> list[Spent]:
+        return [records.spent_by(each, self._client.clock) for each in messages if each.tokens]
 
     def _is_writing(self, step: Message) -> bool:
         return is_writing(step)
@@ -164,4 +188,5 @@ class V2Reader(Reader[Message, Permission | Form]):
 def listed(info: Session) -> Listed:
     times = info.time
     seen = records.session_seen(info.id, info)
-    return Listed(seen, max(times.updated, times.idle), times.busy, times.idle, info.outcome)
+    updated = max(times.updated, times.idle)
+    return Listed(seen, updated, began=times.busy, ended=times.idle, outcome=info.outcome)

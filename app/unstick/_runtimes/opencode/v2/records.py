@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from unstick._adapters.provider_errors import is_full_context
 from unstick._core.model import events as e
 from unstick._runtimes.opencode import calls
 from unstick._runtimes.opencode.clock import ServerClock
-from unstick._runtimes.opencode.schema import Json, string
+from unstick._runtimes.opencode.polling.spending import Spent
+from unstick._runtimes.opencode.schema import Json, Tokens, string
 from unstick._runtimes.opencode.v2 import schema
 
 
@@ -20,11 +22,19 @@ def session_seen(session: str, info: schema.Description) -> e.SessionSeen:
         model=info.model.name if info.model else None,
         cost=info.cost,
         tokens=info.tokens.total if info.tokens else None,
+        usage=info.tokens.usage if info.tokens else None,
     )
 
 
 def step_seen(session: str, step: schema.Message | schema.SessionEvent) -> e.SessionSeen:
     return e.SessionSeen(session, agent=step.agent, model=step.model.name if step.model else None)
+
+
+def spent_by(request: schema.Message, clock: ServerClock) -> Spent:
+    """`request` is a step or a compaction."""
+    at = clock.at(request.time.completed or request.time.created)
+    model = request.model.name if request.model else None
+    return Spent(at, model, request.cost, (request.tokens or Tokens()).usage)
 
 
 def prompt_seen(session: str, prompt: schema.Input) -> e.SessionSeen:
@@ -71,4 +81,6 @@ def retry_scheduled(session: str, retry: schema.Retry, clock: ServerClock) -> e.
 def failure(session: str, error: schema.Error | None, at: float) -> e.TurnEnded:
     wait = error.retry_after_ms if error else None
     resets_at = at + wait / 1000 if wait else None
-    return e.TurnEnded(session, e.Outcome.FAILED, error.message if error else "", at, resets_at)
+    message = error.message if error else ""
+    is_full = is_full_context(message)  # its type is that of any invalid request
+    return e.TurnEnded(session, e.Outcome.FAILED, message, at, resets_at, context_full=is_full)

@@ -94,6 +94,11 @@ class Item(Content):
     time: Times = field(default_factory=Times)
 
 
+class Output(Wire):
+    size: int = 0
+    output: str = ""
+
+
 class Input(Wire):
     """A prompt's attachments, or the source of a note that OpenCode adds."""
 
@@ -115,6 +120,12 @@ class Message(Input, kw_only=True):
     status: str = ""  # of a compaction
     error: Error | None = None
     retry: Retry | None = None
+    cost: Amount = 0
+    tokens: Tokens | None = None
+    command: str = ""  # one that a person typed
+    output: Output | None = None
+    exit: Any = None
+    summary: str = ""  # of a compaction
 
     @property
     def is_step(self) -> bool:
@@ -128,6 +139,8 @@ class Message(Input, kw_only=True):
 class Queued(Wire):
     type: str
     payload: Input
+    id: str = ""
+    time: Times = field(default_factory=Times)
 
 
 class SessionEvent(ToolState, kw_only=True):
@@ -178,11 +191,6 @@ class Ended(Wire):
     id: Id
     session_id: str = ""
     status: str = ""
-
-
-class Output(Wire):
-    size: int = 0
-    output: str = ""
 
 
 class Option(Wire):

@@ -7,7 +7,7 @@ of the turn, the end of a step that called tools, or newly delivered input.
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
@@ -87,6 +87,10 @@ class V2Stream:
     def reply_to(self, ask: str) -> Reply | None:
         """The reply that took effect: of two at once both are announced, and the first wins."""
         return self._replied.get(ask)
+
+    def running(self, session: str, call: str) -> e.CallSeen | None:
+        track = self._tracks.get(session)
+        return track.calls.get(call) if track else None
 
     def recall(self, session: str, directory: str, calls: Mapping[str, e.CallSeen]) -> None:
         """Learn of running calls that began before the stream did."""
@@ -209,13 +213,16 @@ class V2Stream:
                 seen = records.call_seen(session, data.id, name, data.input, at)
                 if name or len(track.calls) < MAX_CALLS:
                     track.calls[data.id], track.directory = seen, directory or track.directory
-                return [seen if name else e.CallSeen(session, data.id, at=at)]
+                # The plugin can tell of a call first, and then this would not end the phase.
+                written = [] if track.names else [e.PhaseChanged(session, "", at=at)]
+                return [seen if name else e.CallSeen(session, data.id, at=at), *written]
             case "progress" if call and (spawned := self.shells.started(metadata)):
                 return [e.CallSeen(session, data.id, timer=shell_timer(call, spawned))]
             case "progress" if (
                 call and call.kind is e.CallKind.SUBAGENT and "sessionID" in metadata
             ):
                 child = parse_id(metadata["sessionID"])
+                track.calls[data.id] = replace(call, child=child)
                 return [
                     e.CallSeen(session, data.id, child=child),
                     e.SessionSeen(child, parent=session, background=False),

@@ -24,12 +24,13 @@ from tests.support.waiting import eventually
 from unstick._core.api.requests import AnswerAsk, Cancel, ReplyToAsk, RetrySession, StopCommand
 
 NOT_FORWARDED = [
-    "GET /config",
+    "GET /config/providers",
+    "PATCH /config",
     "GET /provider",
     "GET /file/content?path=opencode.json",
-    "GET /session/ses_x/../../config",
+    "GET /session/ses_x/../../provider",
     "GET /session/..%2Fconfig",
-    "GET //localhost/config",
+    "GET //localhost/provider",
     "POST /session",
     "POST /session/ses_x/shell",
     "POST /pty",
@@ -123,6 +124,7 @@ async def test_every_control_works_through_the_socket_and_nothing_else_is_forwar
         await m.session(root, state="idle", outcome="finished")
 
     with plugin_client(agent, terminal.process.pid) as client:
+        assert client.get("/config").json() == {"mcp": {}}
         for route in NOT_FORWARDED:
             method, target = route.split()
             answer = client.request(method, "/", extensions={"target": target.encode()})

@@ -1,0 +1,101 @@
+"""Trouble that looks like something else: each is named for what it is."""
+
+import os
+import signal
+import sys
+from asyncio import to_thread
+
+import pytest
+
+from tests.live.bed.script import Hang, HttpError, Say, Script, Shell
+from tests.runtimes.opencode.harness import OpenCode1, OpenCode2
+from tests.support.monitor import monitor
+from tests.support.waiting import eventually
+from unstick._core.api.requests import Cancel, RetrySession
+from unstick._supervisor.timings import Timings
+
+CONFIG = '[limits]\nstall = "3s"\n'
+FULL = HttpError(400, "This model's maximum context length is 200000 tokens.")
+SUMMARY = (
+    "## Objective\n- Round the tax\n\n## Work State\n### Active\n- tax\n\n## Next Move\n1. Go on"
+)
+
+
+async def caused(m, session, kind, **wanted):
+    def find(snapshot):
+        rows = (row for row in snapshot["sessions"] if row["id"] == session)
+        rows = (row for row in rows if wanted.items() <= row.items())
+        return next((row for row in rows if (row["cause"] or {}).get("kind") == kind), None)
+
+    find.__doc__ = f"{session} with the cause {kind} and {wanted}"
+    return await m.until(find)
+
+
+async def ended_run(m):
+    async def find():
+        runs = (await m.backend.report(0))["runs"]
+        return next((run for run in runs if run["outcome"] != "running"), None)
+
+    return await eventually(find)
+
+
+async def test_an_mcp_server_that_hangs_at_the_start_is_named(tmp_path):
+    gate = tmp_path / "go"
+    slow = f"until [ -e {gate} ]; do sleep 0.2; done; exec {sys.executable} -m unstick mcp"
+    servers = {
+        "tracker": {"type": "local", "command": ["sh", "-c", slow], "timeout": 600_000},
+        "unused": {"type": "local", "command": ["false"], "enabled": False},
+    }
+    with OpenCode1(tmp_path / "bed", config={"mcp": servers}) as agent:
+        script = agent.model.learn(Script(Hang()))
+        async with monitor(tmp_path / "early", CONFIG, [agent.url]) as m:
+            await m.server(health="connected")
+            cancelled, session = [
+                await to_thread(agent.open_session, script.prompt, agent.project, "t", None)
+                for _ in range(2)
+            ]
+            row = await caused(m, session, "mcp", state="stalled")
+            assert row["cause"]["name"] == "tracker"
+            async with monitor(tmp_path / "late", CONFIG, [agent.url]) as late:
+                await caused(late, session, "mcp", state="stalled")
+            await m.do(Cancel(cancelled))
+            await m.session(cancelled, outcome="cancelled")
+
+            gate.touch()
+            await caused(m, session, "model")
+
+
+@pytest.mark.parametrize("bed", [OpenCode1, OpenCode2], ids=["v1", "v2"])
+async def test_a_full_context_is_compacted_and_then_ctrl_c_is_no_crash(bed, tmp_path):
+    with bed(tmp_path / "bed", config={"compaction": {"auto": False}}) as agent:
+        async with monitor(tmp_path / "unstick", servers=[agent.url]) as m:
+            await m.server(health="connected")
+            run = await to_thread(agent.start, Shell("true"), FULL)
+            run.script.moves += [Say(f"{SUMMARY} with {run.script.prompt}"), Hang()]
+            await caused(m, run.id, "context_full", state="failed")
+
+            await m.do(RetrySession(run.id))
+
+            await eventually(lambda: len(run.script.requests) == 4)
+            assert run.script.heard("Round the tax")
+            assert not run.script.heard("(no output)")
+            await m.session(run.id, running=True)
+
+            os.killpg(agent.process.pid, signal.SIGINT)
+
+            await m.until(lambda snapshot: not snapshot["sessions"])
+            last = max((await m.backend.report(0))["runs"], key=lambda run: run["ended_at"])
+            assert (last["outcome"], last["reason"]) == ("interrupted", "interrupted with Ctrl-C")
+
+
+async def test_a_standalone_run_beside_the_service_has_not_failed(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "bed" / "home"))
+    with OpenCode2(tmp_path / "bed", service=True) as agent:
+        script = agent.model.learn(Script(hold := Hang(then=Say("all done"))))
+        agent.spawn(agent.binary, "run", "--standalone", script.prompt)
+        await eventually(lambda: script.requests)
+        async with monitor(tmp_path / "unstick", discover=True, timings=Timings(poll=1)) as m:
+            await m.server(health="connected")
+            assert not [row for row in (await m.backend.snapshot())["sessions"] if row["outcome"]]
+            hold.release.set()
+            await m.session(outcome="finished", last_words="all done")
