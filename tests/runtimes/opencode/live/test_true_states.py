@@ -66,7 +66,7 @@ async def test_an_mcp_server_that_hangs_at_the_start_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("bed", [OpenCode1, OpenCode2], ids=["v1", "v2"])
-async def test_a_full_context_is_compacted_and_then_ctrl_c_is_no_crash(bed, tmp_path):
+async def test_a_full_context_is_compacted_and_then_ctrl_c_is_no_crash(bed, tmp_path, bed_password):
     with bed(tmp_path / "bed", config={"compaction": {"auto": False}}) as agent:
         async with monitor(tmp_path / "unstick", servers=[agent.url]) as m:
             await m.server(health="connected")

@@ -20,6 +20,10 @@ GOES_ON = ("tool-calls", "unknown")  # the ways a step finishes that are followe
 _REJECTED = "The user rejected permission to use this specific tool call"
 _DISMISSED = "The user dismissed this question"
 _TOOK_ANOTHER = "OpenCode 1 ended the turn because a reject took another ask with it"
+_CANNOT_COMPACT = (
+    "its context is full, and too large to compact: "
+    "switch it to a model with a larger context, or start a new session"
+)
 _OWN_COMMAND = "The following tool was executed by the user"
 _ABORTED = re.compile(r"<metadata>\nUser aborted the command\n</metadata>\Z")
 _TIMED_OUT = "<shell_metadata>\nshell tool terminated command after exceeding timeout"
@@ -127,6 +131,8 @@ def failure(session: str, error: schema.Error, at: float) -> e.TurnEnded:
     is_limit = error.data.status_code == 429 and re.fullmatch(r"[0-9]{1,8}", wait)
     resets_at = at + int(wait) if is_limit else None
     message, is_full = error.data.message or error.name, error.name == "ContextOverflowError"
+    if is_full and "too large to compact" in message:
+        message, is_full = _CANNOT_COMPACT, False
     return e.TurnEnded(session, e.Outcome.FAILED, message, None, resets_at, context_full=is_full)
 
 

@@ -189,7 +189,7 @@ class V1Stream:
         if status.type != "idle":
             return [e.EventSkipped("session.status")]
         self._tracks[session] = _Track(False, track.prompted, track.step_created, track.step_id)
-        if error := track.error or (track.step and track.step.error):
+        if error := (track.step and track.step.error) or track.error:
             return [records.failure(session, error, now)]
         if track.own_output is not None:
             return [records.own_command_ended(session, track.own_output)]

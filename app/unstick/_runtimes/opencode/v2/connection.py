@@ -40,6 +40,13 @@ class V2Connection(OpenCodeConnection):
         )
         super().__init__(server, stream, self._polls)
 
+    async def listen(self, emit: Emit) -> None:
+        def pass_on(event: Event) -> None:
+            if not self._follower.holds_back(event):
+                emit(event)
+
+        await super().listen(pass_on)
+
     async def read(self, scope: Scope) -> Poll:
         poll = await super().read(scope)
         self._follower.note_poll(poll.sessions)

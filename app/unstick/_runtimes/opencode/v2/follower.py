@@ -11,6 +11,7 @@ from unstick._adapters.interface import Emit, RuntimeFaultError
 from unstick._core.model import events as e
 from unstick._runtimes.opencode.calls import LONG_OUTPUT
 from unstick._runtimes.opencode.client import Client, GoneError
+from unstick._runtimes.opencode.polling.spending import totals_since
 from unstick._runtimes.opencode.polling.survey import running_calls
 from unstick._runtimes.opencode.schema import BySession, parse, understood
 from unstick._runtimes.opencode.v2 import records, schema, shells
@@ -18,6 +19,7 @@ from unstick._runtimes.opencode.v2.routes import session_route
 
 _log = logging.getLogger(__name__)
 
+_LATEST_MESSAGES = 20
 _POLL_EVERY = 1.0
 _DETACHED_REST = 2.0  # more, while only commands that nobody waits for run: they may run all day
 _POLL_PER_COMMAND = 0.1  # with many commands, each is polled less often
@@ -37,7 +39,7 @@ class Follower:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._directories: BySession[str] = BySession()
-        self._undescribed: set[str] = set()
+        self._undescribed: dict[str, e.SessionSeen | None] = {}  # with any totals held back
         self._commands: BySession[dict[str, _Command]] = BySession()
         self._wanted = asyncio.Event()
 
@@ -66,9 +68,17 @@ class Follower:
                 if left and isinstance(event, e.TurnEnded):
                     self._commands[session] = left
 
+    def holds_back(self, event: e.Event) -> bool:
+        """An old session's totals wait until it is known how much of them is its past."""
+        if type(event) is not e.SessionSeen or not event.tokens or event.earlier:
+            return False
+        if is_held := event.session in self._undescribed:
+            self._undescribed[event.session] = event
+        return is_held
+
     def _describe_if_new(self, session: str) -> None:
         if session not in self._directories:
-            self._undescribed.add(session)
+            self._undescribed.setdefault(session)
             self._wanted.set()
 
     def note_poll(self, replays: Mapping[str, Sequence[e.SessionEvent]]) -> None:
@@ -106,13 +116,27 @@ class Follower:
 
     async def _describe(self, emit: Emit) -> None:
         while self._undescribed:
-            session = self._undescribed.pop()
-            with suppress(GoneError):
-                answer = await self._client.get(session_route(session))
-                seen = records.session_seen(
-                    session, parse(answer, schema.Answer[schema.Session]).data
-                )
-                emit(replace(seen, earlier=True))
+            session = next(iter(self._undescribed))
+            try:
+                with suppress(GoneError):
+                    emit(replace(await self._as_its_turn_began(session), earlier=True))
+            finally:
+                if totals := self._undescribed.pop(session):
+                    emit(totals)
+
+    async def _as_its_turn_began(self, session: str) -> e.SessionSeen:
+        """A quick model may have answered already, and may do so between two requests."""
+        clock, route = self._client.clock, session_route(session)
+        after = await self._client.get(route)
+        while True:
+            before = after
+            page = await self._client.get(f"{route}/message", {"limit": _LATEST_MESSAGES})
+            if (after := await self._client.get(route)) == before:
+                break
+        info = parse(after, schema.Answer[schema.Session]).data
+        stored = parse(page, schema.Answer[list[schema.Message]]).data
+        spent = [records.spent_by(each, clock) for each in reversed(stored) if each.tokens]
+        return totals_since(records.session_seen(session, info), clock.at(info.time.busy), spent)[0]
 
     async def _poll(self, emit: Emit) -> None:
         await self._find_shells()

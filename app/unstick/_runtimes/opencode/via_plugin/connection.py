@@ -13,9 +13,10 @@ from unstick._adapters.interface import (
     RuntimeFaultError,
     Scope,
 )
+from unstick._core.api.conversation import Conversation
 from unstick._core.model.abilities import Ability
 from unstick._core.model.events import CallSeen, Event, Poll, ServerSeen, TurnStarted
-from unstick._core.model.orders import MoveTimer, Order, StopCommand
+from unstick._core.model.orders import MoveTimer, Order, SessionRef, StopCommand
 from unstick._runtimes.opencode.via_plugin import sockets
 from unstick._runtimes.opencode.via_plugin.client import (
     HeldCall,
@@ -92,6 +93,11 @@ class _Accompanied(Connection):
             case _:
                 return await self._inner.perform(order)
         return True
+
+    async def conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        return await self._inner.conversation(session, before, limit)
 
     async def aclose(self) -> None:
         await self._inner.aclose()
