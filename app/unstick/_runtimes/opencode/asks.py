@@ -11,6 +11,11 @@ from unstick._runtimes.opencode.long_texts import CUT
 from unstick._runtimes.opencode.schema import Json, string
 
 SHELLS = ("bash", "shell")
+_TITLES = {
+    "external_directory": "Reach outside the project",
+    "doom_loop": "Repeat the same call again",
+    "webfetch": "Fetch a web page",
+}
 
 
 def permission_ask(
@@ -45,6 +50,7 @@ def permission_ask(
         ask = build.read_ask(id, session, search.paths, directory, permission=permission, **facts)
     else:
         ask = build.tool_ask(id, session, permission, paths=named, directory=directory, **facts)
+    ask = replace(ask, title=_TITLES.get(permission, ""))
     texts = (ask.command, ask.diff, ask.detail, *ask.patterns, *ask.paths)
     return replace(ask, truncated=True) if unsure or any(CUT in text for text in texts) else ask
 

@@ -35,7 +35,7 @@ async def paged(m, session, limit, page=None):
     page = page or await m.backend.conversation(session, limit=limit)
     messages = agents_own(page)
     while page["earlier"]:
-        page = await m.backend.conversation(session, page["earlier"], limit)
+        page = await m.backend.conversation(session, before=page["earlier"], limit=limit)
         messages = agents_own(page) + messages
     return messages
 

@@ -1,9 +1,11 @@
 """Trouble that looks like something else: each is named for what it is."""
 
+import json
 import os
 import signal
 import sys
 from asyncio import to_thread
+from contextlib import aclosing
 
 import pytest
 
@@ -11,7 +13,10 @@ from tests.live.bed.script import Hang, HttpError, Say, Script, Shell
 from tests.runtimes.opencode.harness import OpenCode1, OpenCode2
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
-from unstick._core.api.requests import Cancel, RetrySession
+from unstick._adapters.interface import Endpoint
+from unstick._core.api.requests import Cancel
+from unstick._core.model.orders import Prompt, SessionRef
+from unstick._runtimes.opencode.source import OpenCodeSource
 from unstick._supervisor.timings import Timings
 
 CONFIG = '[limits]\nstall = "3s"\n'
@@ -29,14 +34,6 @@ async def caused(m, session, kind, **wanted):
 
     find.__doc__ = f"{session} with the cause {kind} and {wanted}"
     return await m.until(find)
-
-
-async def ended_run(m):
-    async def find():
-        runs = (await m.backend.report(0))["runs"]
-        return next((run for run in runs if run["outcome"] != "running"), None)
-
-    return await eventually(find)
 
 
 async def test_an_mcp_server_that_hangs_at_the_start_is_named(tmp_path):
@@ -70,15 +67,19 @@ async def test_a_full_context_is_compacted_and_then_ctrl_c_is_no_crash(bed, tmp_
     with bed(tmp_path / "bed", config={"compaction": {"auto": False}}) as agent:
         async with monitor(tmp_path / "unstick", servers=[agent.url]) as m:
             await m.server(health="connected")
-            run = await to_thread(agent.start, Shell("true"), FULL)
-            run.script.moves += [Say(f"{SUMMARY} with {run.script.prompt}"), Hang()]
+            run = await to_thread(agent.start, Shell("true"), FULL, Say(SUMMARY))
             await caused(m, run.id, "context_full", state="failed")
 
-            await m.do(RetrySession(run.id))
+            endpoint = Endpoint(agent.url, password=agent.password)
+            async with aclosing(await OpenCodeSource(m.paths).connect(endpoint)) as connection:
+                session = SessionRef(run.id, str(run.directory))
+                await connection.perform(Prompt(session, "go on", compact=True))
 
-            await eventually(lambda: len(run.script.requests) == 4)
-            assert run.script.heard("Round the tax")
-            assert not run.script.heard("(no output)")
+            await m.session(run.id, outcome="finished")
+            request = json.dumps(agent.model.requests[-1]["messages"])
+            assert "Round the tax" in request
+            assert "(no output)" not in request
+            agent.follow_up(run, Hang())
             await m.session(run.id, running=True)
 
             os.killpg(agent.process.pid, signal.SIGINT)

@@ -11,6 +11,7 @@ from tests.live.bed.script import Shell, Together
 from tests.runtimes.opencode.live.plugin.plugged import (
     deadline_of,
     held_calls,
+    plugin_client,
     plugin_in_touch,
     project_with,
     result_of,
@@ -22,14 +23,15 @@ from tests.support.waiting import eventually
 from unstick._core.api.requests import Extend, StopCommand
 
 AGENT_ENV = {"BASH_ENV": "$HOME/bash-env"}  # bash expands it
-ROOM = 12  # seconds of a timeout, within which a busy machine gets to extend it
-
-
-async def extended(m, agent, command, seconds):
-    run = await to_thread(agent.start, Shell(command, timeout=ROOM))
-    await deadline_of(m, run.id, limit="call", owner="unstick")
-    await m.do(Extend(run.id, seconds))
-    return run
+# Inside OpenCode, its timer is always due before the deadline that it lifts, however late both run.
+LIFTER = """
+setInterval(() => {
+  const calls = globalThis[Symbol.for("unstick.calls")]
+  const call = calls?.find(({ end, limit, endsAt }) => end && endsAt && limit === 321)
+  if (call) calls.move(call, null)
+}, 20).unref()
+export default { id: "lifter", server: async () => ({}), setup: async () => {} }
+"""
 
 
 async def printed(m, run, text):
@@ -40,17 +42,26 @@ async def printed(m, run, text):
     await eventually(in_output)
 
 
-async def test_an_extended_command_outlives_its_timeout_and_unstick_and_still_ends(plugged):
+async def test_an_extension_outlives_unstick_and_the_command_still_ends(plugged):
     async with watched(plugged) as m:
-        ending = await extended(m, plugged, "sleep 611", 3)
-        lasting = await extended(m, plugged, f"sleep {ROOM + 6}; echo finished", 60)
-        await m.entry(action="extend", session_id=lasting.id, outcome="done")
+        run = await to_thread(plugged.start, Shell("sleep 611", timeout=600))
+        await deadline_of(m, run.id, limit="call", owner="unstick")
+        await m.do(Extend(run.id, 60))
+        await m.entry(action="extend", session_id=run.id, outcome="done")
+    (held,) = held_calls(plugged)
+    assert held["endsAt"] - held["started"] == pytest.approx(660_000, abs=1)
 
-        result = await to_thread(result_of, ending.script)
-        assert re.search(rf"timeout (of )?{ROOM + 3}000 ms", result)
-        await m.session(ending.id, state="idle", outcome="finished")
-        assert [e["action"] for e in await m.backend.history(session=ending.id)] == ["extend"]
-    assert (await to_thread(result_of, lasting.script)).strip() == "finished"
+    with plugin_client(plugged) as client:
+        client.post("/unstick/move", json=held | {"endsAt": held["started"] + 1500})
+
+    assert re.search(r"timeout (of )?1500 ms", await to_thread(result_of, run.script))
+
+
+def test_opencodes_own_timer_does_not_end_a_command_whose_deadline_was_moved(plugged):
+    (plugged.config_dir / "plugins" / "lifter.js").write_text(LIFTER)
+    command = Shell("sleep 2; echo finished", timeout=0.321)
+    run = plugged.start(command, directory=plugged.root / "lifted")
+    assert result_of(run.script).strip() == "finished"
 
 
 async def test_a_command_that_began_before_unstick_is_extended_from_the_command_line(plugged):
@@ -83,7 +94,7 @@ async def test_a_command_ends_at_its_timeout_when_unstick_is_lost_midway(plugged
     before = plugged.log.read_text()
     async with watching(plugged.unstick_home, "--no-discover", "--server", plugged.url) as m:
         await plugin_in_touch(m)
-        command = f"sleep 0.5; kill -{fate} {m.process.pid}; sleep 614; echo rest"
+        command = f"kill -{fate} {m.process.pid}; sleep 614; echo rest"
         run = await to_thread(plugged.start, Shell(command, timeout=3), Shell("echo next"))
         result = await to_thread(result_of, run.script)
         assert (await to_thread(result_of, run.script, 1)).strip() == "next"

@@ -122,6 +122,9 @@ async def test_every_control_works_through_the_socket_and_nothing_else_is_forwar
 
         await m.do(RetrySession(root))
         await m.session(root, state="idle", outcome="finished")
+        page = await m.backend.conversation(root)
+        assert (page["messages"][0]["text"], page["note"]) == (script.prompt, "")
+        assert page["messages"][-1]["text"] == "again"
 
     with plugin_client(agent, terminal.process.pid) as client:
         assert client.get("/config").json() == {"mcp": {}}
