@@ -29,7 +29,7 @@ async def test_cpu_and_output_are_progress_and_a_password_prompt_is_not(opencode
         assert "no output and no CPU" in stalled["reason"]
         assert stalled["reason"].endswith("last line `Password:`")
         for run in (compiling, ticking):
-            await m.session(run.id, state="working", timeout=5)
+            await m.session(run.id, state="working")
         processes = (await m.backend.detail(compiling.id))["processes"]
         assert len(processes) == 2
         assert processes[1]["cpu_percent"] > 0

@@ -109,7 +109,7 @@ async def test_a_plain_reject_elsewhere_is_a_cancel_and_not_a_restart(opencode, 
         if not late:
             await m.ask(session_id=run.id, off=None)
             await asyncio.to_thread(opencode.reject, run)
-        await m.session(run.id, outcome="cancelled", timeout=20)
+        await m.session(run.id, outcome="cancelled")
 
 
 @pytest.mark.parametrize("late", [False, True], ids=["live", "late"])

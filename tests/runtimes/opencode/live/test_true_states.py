@@ -67,18 +67,19 @@ async def test_a_full_context_is_compacted_and_then_ctrl_c_is_no_crash(bed, tmp_
     with bed(tmp_path / "bed", config={"compaction": {"auto": False}}) as agent:
         async with monitor(tmp_path / "unstick", servers=[agent.url]) as m:
             await m.server(health="connected")
-            run = await to_thread(agent.start, Shell("true"), FULL, Say(SUMMARY))
+            run = await to_thread(agent.start, Shell("true"), FULL, slow := Hang(then=Say(SUMMARY)))
             await caused(m, run.id, "context_full", state="failed")
 
             endpoint = Endpoint(agent.url, password=agent.password)
             async with aclosing(await OpenCodeSource(m.paths).connect(endpoint)) as connection:
                 session = SessionRef(run.id, str(run.directory))
-                await connection.perform(Prompt(session, "go on", compact=True))
+                await connection.perform(Prompt(session, "mind the cents", compact=True))
+            slow.release.set()
 
             await m.session(run.id, outcome="finished")
             request = json.dumps(agent.model.requests[-1]["messages"])
             assert "Round the tax" in request
-            assert "(no output)" not in request
+            assert "mind the cents" in request
             agent.follow_up(run, Hang())
             await m.session(run.id, running=True)
 

@@ -23,7 +23,7 @@ from unstick._runtimes.opencode.v1.conversation import told
 from unstick._runtimes.opencode.v1.database import last_steps
 from unstick._runtimes.opencode.v1.mcp_start import McpStart
 from unstick._runtimes.opencode.v1.poll import V1Reader, session_route, within
-from unstick._runtimes.opencode.v1.schema import Message, Status, WithSettings
+from unstick._runtimes.opencode.v1.schema import Status, WithSettings
 from unstick._runtimes.opencode.v1.stream import V1Stream
 
 _ENDS_WITHIN = 10.0  # seconds from a reject that ends a turn
@@ -99,27 +99,21 @@ class V1Connection(OpenCodeConnection):
         await self._send(session, "/prompt_async", {"text": text})
 
     async def _compact_and_prompt(self, session: SessionRef, text: str) -> None:
-        """The request to compact is answered only when its turn is over, so it is left to run.
+        """OpenCode keeps the latest messages whole, and goes on after an `auto` compaction.
 
-        A prompt joins that turn. One that came before the turn's first step would be its subject.
+        The request to compact is answered only when that turn is over, so it is left to run.
         """
-        settings = await self._settings(session)
+        await self._send(session, "/message", {"text": text}, noReply=True)
+        body = {**(await self._settings(session)).get("model", {}), "auto": True}
         route, query = session_route(session.id, "/summarize"), within(session.directory)
-        compacting = asyncio.create_task(self._client.post(route, settings.get("model"), query))
+        compacting = asyncio.create_task(self._client.post(route, body, query))
         try:
-            while not (compacting.done() or await self._is_compacting(session)):
+            while not (await self._is_busy(session) or compacting.done()):
                 await asyncio.sleep(0.1)
             if compacting.done():
                 compacting.result()
-            await self._prompt(session, text)
         finally:
             compacting.cancel()
-
-    async def _is_compacting(self, session: SessionRef) -> bool:
-        query = {**within(session.directory), "limit": 1}
-        latest = await self._client.get(session_route(session.id, "/message"), query)
-        with understood("a message"):
-            return any(m.is_open and m.info.compacts for m in parse(latest, list[Message]))
 
     async def _deliver(self, session: SessionRef, ask: Ask, decision: Decision) -> bool:
         """Of two replies at once, the server takes one and answers the other with 404."""
@@ -139,13 +133,15 @@ class V1Connection(OpenCodeConnection):
 
     async def _until_idle(self, session: SessionRef) -> None:
         """A prompt that joins a turn which is about to end is never answered."""
-        with suppress(TimeoutError), understood("which sessions are running"):
+        with suppress(TimeoutError):
             async with asyncio.timeout(_ENDS_WITHIN):
-                while session.id in parse(
-                    await self._client.get("/session/status", within(session.directory)),
-                    dict[str, Status],
-                ):
+                while await self._is_busy(session):
                     await asyncio.sleep(0.1)
+
+    async def _is_busy(self, session: SessionRef) -> bool:
+        statuses = await self._client.get("/session/status", within(session.directory))
+        with understood("which sessions are running"):
+            return session.id in parse(statuses, dict[str, Status])
 
     async def _abort(self, session: SessionRef) -> None:
         await self._client.post(
