@@ -99,21 +99,27 @@ class V1Connection(OpenCodeConnection):
         await self._send(session, "/prompt_async", {"text": text})
 
     async def _compact_and_prompt(self, session: SessionRef, text: str) -> None:
-        """OpenCode keeps the latest messages whole, and goes on after an `auto` compaction.
+        """The request to compact is answered only when its turn is over, so it is left to run.
 
-        The request to compact is answered only when that turn is over, so it is left to run.
+        With `auto` that turn goes on. The prompt joins it late enough not to be summarised.
         """
-        await self._send(session, "/message", {"text": text}, noReply=True)
         body = {**(await self._settings(session)).get("model", {}), "auto": True}
         route, query = session_route(session.id, "/summarize"), within(session.directory)
         compacting = asyncio.create_task(self._client.post(route, body, query))
         try:
-            while not (await self._is_busy(session) or compacting.done()):
+            while not (compacting.done() or await self._is_compacting(session)):
                 await asyncio.sleep(0.1)
             if compacting.done():
                 compacting.result()
+            await self._prompt(session, text)
         finally:
             compacting.cancel()
+
+    async def _is_compacting(self, session: SessionRef) -> bool:
+        with understood("its messages"):
+            latest, _ = await self._polls.stored(session, None, 4)
+        steps = [message for message in latest if message.is_step]
+        return any(step.info.compacts for step in steps) and steps[-1].is_open
 
     async def _deliver(self, session: SessionRef, ask: Ask, decision: Decision) -> bool:
         """Of two replies at once, the server takes one and answers the other with 404."""
@@ -133,15 +139,13 @@ class V1Connection(OpenCodeConnection):
 
     async def _until_idle(self, session: SessionRef) -> None:
         """A prompt that joins a turn which is about to end is never answered."""
-        with suppress(TimeoutError):
+        with suppress(TimeoutError), understood("which sessions are running"):
             async with asyncio.timeout(_ENDS_WITHIN):
-                while await self._is_busy(session):
+                while session.id in parse(
+                    await self._client.get("/session/status", within(session.directory)),
+                    dict[str, Status],
+                ):
                     await asyncio.sleep(0.1)
-
-    async def _is_busy(self, session: SessionRef) -> bool:
-        statuses = await self._client.get("/session/status", within(session.directory))
-        with understood("which sessions are running"):
-            return session.id in parse(statuses, dict[str, Status])
 
     async def _abort(self, session: SessionRef) -> None:
         await self._client.post(
