@@ -1,0 +1,57 @@
+"""How a process that is not our child has ended.
+
+Linux tells that through a descriptor that was opened while it lived, from 6.15 on. Earlier kernels
+tell it only until the parent has collected the process, and other systems not at all.
+"""
+
+import asyncio
+import fcntl
+import os
+import struct
+from contextlib import suppress
+from pathlib import Path
+
+from unstick._platform.system import is_linux
+
+# From linux/pidfd.h: the request, the flag for the exit status, and the first `struct pidfd_info`.
+_PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
+_INFO = struct.Struct("Q52xi")
+_EXITS_WITHIN = 3.0
+_BY_SIGNAL = 128  # a program that handles a signal and then exits adds this to its number
+
+
+class ExitWatch:
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._descriptor: int | None = None
+        if is_linux():
+            with suppress(OSError, AttributeError):  # some builds of Python lack the call
+                self._descriptor = os.pidfd_open(pid)
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    async def signal(self) -> int | None:
+        """The signal that ends it in the next moments; None if there is none, or it is hidden."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_EXITS_WITHIN):
+                while (status := self._status()) is None:
+                    await asyncio.sleep(0.01)
+                code = os.waitstatus_to_exitcode(status)
+                return -code if code < 0 else max(0, code - _BY_SIGNAL) or None
+        return None
+
+    def _status(self) -> int | None:
+        """None while it runs, and 0 if it is gone and the system does not say how."""
+        if self._descriptor is None:
+            return 0
+        with suppress(OSError):
+            fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+            return int(fields[49]) if fields[0] == b"Z" else None
+        with suppress(OSError):
+            asked = _INFO.pack(_PIDFD_INFO_EXIT, 0)
+            told, status = _INFO.unpack(fcntl.ioctl(self._descriptor, _PIDFD_GET_INFO, asked))
+            return int(status) if told & _PIDFD_INFO_EXIT else 0
+        return 0
