@@ -153,6 +153,14 @@ def night(text="Fix it"):
             "outcome": outcome,
             "reason": reason,
             "cost": cost,
+            "cost_estimated": False,
+            "repo": None,
+            "files": 3,
+            "commits": 1,
+            "stopped": [],
+            "prompt": text,
+            "answer": text,
+            "denied": [text] if outcome == "failed" else [],
             "tokens": 900,
             "subagents": 0,
             "retries": 1,
@@ -197,10 +205,14 @@ def test_the_report_has_totals_and_each_run_on_one_axis():
         "Without you: 1 rejected",
     ]
     assert [line for line in shown if line.startswith("  [")] == [
+        f"  [{' ' * 30}{'=' * 11}{' ' * 9}{'!' * 10}]",  # it needs a look
         f"  [{'=' * 10}?{'=' * 20}{' ' * 29}]",
-        f"  [{' ' * 30}{'=' * 11}{' ' * 9}{'!' * 10}]",
     ]
-    assert "    failed: crashed Fix it" in shown and "Nothing is left for you." in shown
+    assert {"    Denied: Fix it", "    Prompt:", "    Answer:"} <= set(shown)
+    assert (
+        "    failed, 1 action denied: crashed Fix it" in shown
+        and "Nothing is left for you." in shown
+    )
     assert sum("cost not reported" in line for line in shown) == 1
 
 

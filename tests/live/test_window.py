@@ -88,7 +88,7 @@ async def test_a_server_out_of_reach_is_shown_as_lost_and_then_as_it_is(opencode
             assert not button(card, "Allow once").isEnabled()
 
             relay.heal()
-            await until(lambda: button(person.window, "1 server connected"), 60)
+            await until(lambda: button(person.window, "1 agent connected"), 60)
             await person.row("asker", "asking")
 
 
@@ -104,7 +104,7 @@ async def test_a_killed_server_is_shown_as_crashed_also_once_it_is_back(tmp_path
             await until(lambda: "an ask was lost" in texts(person.window))
 
             await asyncio.to_thread(agent.launch)
-            await until(lambda: button(person.window, "1 server connected"), 60)
+            await until(lambda: button(person.window, "1 agent connected"), 60)
             await person.row("asker", "failed")
             assert not person.window.view_model.asks
 

@@ -99,9 +99,12 @@ def texts(parent):
     """All that the visible labels and text boxes under `parent` say, a line each."""
     from PySide6.QtWidgets import QLabel, QPlainTextEdit
 
+    from unstick._ui.reading.reader import Reader
+
     labels = [w.text() for w in parent.findChildren(QLabel) if w.isVisible()]
     boxes = [w.toPlainText() for w in parent.findChildren(QPlainTextEdit) if w.isVisible()]
-    return "\n".join(labels + boxes)
+    read = [w.text_in_view() for w in parent.findChildren(Reader) if w.isVisible()]
+    return "\n".join(labels + boxes + read)
 
 
 async def open_dialog(parent):

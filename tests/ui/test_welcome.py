@@ -20,7 +20,8 @@ async def test_a_plugin_is_installed_after_it_says_what_it_changes(tmp_path, mon
     monkeypatch.setenv("OPENCODE_CONFIG_DIR", str(tmp_path / "agent"))
     plugin = tmp_path / "agent" / "plugins" / "unstick.js"
     async with fed_window(tmp_path, servers=[]) as person:
-        click(button(person.window, "Install a plugin…"))
+        click(button(person.window, "Connect agents…"))
+        click(button(person.window, "Install another plugin…"))
         await person.pick("OpenCode")
         assert str(plugin) in texts(await person.dialog())
         assert not plugin.exists()

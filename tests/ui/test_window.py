@@ -84,7 +84,7 @@ async def test_a_fault_in_drawing_is_shown_and_outlived(tmp_path):
 
 @pytest.mark.parametrize(
     ("health", "remedy", "opens"),
-    [("unauthorized", "Password…", "Password for"), ("lost", "Servers…", "Settings")],
+    [("unauthorized", "Password…", "Password for"), ("lost", "Servers…", "Add a server that")],
 )
 @on_qt_loop
 async def test_a_servers_problem_comes_with_its_remedy(tmp_path, health, remedy, opens):
@@ -92,9 +92,9 @@ async def test_a_servers_problem_comes_with_its_remedy(tmp_path, health, remedy,
     supervisor = supervisor_row(config_path=str(tmp_path / "config.toml"))
     async with fed_window(tmp_path, servers=servers, supervisor=supervisor) as person:
         await until(lambda: f"is {health}: <b>the cause</b>" in texts(person.window))
-        assert button(person.window, f"Servers: 1 connected, 1 {health}")
+        assert button(person.window, f"Agents: 1 connected, 1 {health}")
         click(button(person.window, remedy))
-        assert opens in (await person.dialog()).accessibleName()
+        await until(lambda: opens in texts(person.window))
 
 
 @on_qt_loop
@@ -102,7 +102,7 @@ async def test_a_first_connection_is_not_an_alarm(tmp_path):
     async with fed_window(
         tmp_path, servers=[server_row(health="lost", problem=CONNECTING)]
     ) as person:
-        assert button(person.window, "Servers: 1 connecting")
+        assert button(person.window, "Agents: 1 connecting")
         assert "lost" not in texts(person.window)
 
 
@@ -187,7 +187,9 @@ async def test_with_no_tray_closing_quits_but_warns_if_deadlines_would_lapse(tmp
 
 @on_qt_loop
 async def test_quitting_during_away_asks_first_from_the_keyboard_and_the_tray(tmp_path, tray):
-    supervisor = supervisor_row(pid=os.getpid(), away={"since_at": time.time(), "until_at": None})
+    supervisor = supervisor_row(
+        pid=os.getpid(), away={"since_at": time.time(), "until_at": None, "awake": None}
+    )
     async with fed_window(tmp_path, supervisor=supervisor) as person:
         requests = quits(person)
         person.press("Ctrl+Q")
@@ -204,7 +206,7 @@ async def test_quitting_during_away_asks_first_from_the_keyboard_and_the_tray(tm
 @on_qt_loop
 async def test_a_window_that_is_only_attached_quits_at_once_during_away(tmp_path):
     supervisor = supervisor_row(
-        pid=os.getpid() + 1, away={"since_at": time.time(), "until_at": None}
+        pid=os.getpid() + 1, away={"since_at": time.time(), "until_at": None, "awake": None}
     )
     async with fed_window(tmp_path, supervisor=supervisor) as person:
         requests = quits(person)
@@ -370,10 +372,13 @@ def test_todays_total_never_passes_an_unknown_cost_for_nothing(cost, runs, witho
 async def test_being_away_is_shown_and_ended_in_the_header_and_the_tray(tmp_path):
     until_at = time.time() + 3600
     today = {"cost": 2.5, "tokens": 9, "runs": 1, "runs_without_cost": 0, "cost_estimated": False}
-    supervisor = supervisor_row(away={"since_at": 1, "until_at": until_at}, today=today)
+    supervisor = supervisor_row(
+        away={"since_at": 1, "until_at": until_at, "awake": "unavailable"}, today=today
+    )
     words = time.strftime("Away until %H:%M · I'm back", time.localtime(until_at))
     async with fed_window(tmp_path, supervisor=supervisor) as person:
-        assert "Today: $2.50" in texts(person.window)
+        for said in ("Today: $2.50", "may sleep", "cannot keep this machine awake"):
+            assert said in texts(person.window)
         click(button(person.window.header, words))
         next(item for item in person.window.tray.menu.actions() if item.text() == words).trigger()
         await until(lambda: person.backend.submitted == [ComeBack()] * 2)

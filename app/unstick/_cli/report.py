@@ -30,7 +30,7 @@ _MARKS: dict[Activity, str] = {
 @click.option(
     "--since",
     metavar="WHEN",
-    help="12h, 22:00 or 2026-03-01. By default since you last went away, or else for a day.",
+    help="12h, 10pm, yesterday or 2026-03-01. By default since you last went away, or else for a day.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def report(since: str | None, as_json: bool) -> None:
@@ -73,17 +73,25 @@ def report_lines(report: Report, left: list[Need] | None) -> Iterator[str]:
 def _runs(report: Report) -> Iterator[str]:
     runs = report["runs"]
     start, end = report_words.axis(report)
-    yield "\nRuns" + f" (the newest {len(runs):,})" * (len(runs) < report["totals"]["runs"])
+    yield f"\nRuns (the newest {len(runs):,})" if len(runs) < report["totals"]["runs"] else "\nRuns"
     yield "  " + "   ".join(f"{mark} {name.replace('_', ' ')}" for name, mark in _MARKS.items())
     yield f"  {lines.clock(start):<{AXIS_WIDTH // 2 + 1}}{lines.clock(end):>{AXIS_WIDTH // 2 + 1}}"
-    for run in runs:
+    for run in report_words.in_order(runs):
         where = figures.joined(run["runtime_label"], lines.project(run["directory"]))
         yield f"\n  [{_bar(run, start, end)}]"
         yield "  " + one_line(f"{one_line(run['title'], 60)}  {where}  {run['session_id']}", 400)
         yield f"    {report_words.ending(run)}"
         began = lines.clock(run["started_at"])
         yield f"    {report_words.run_figures(run, began, report['until_at'])}"
-        yield from (f"  {line}" for line in lines.quoted(run["last_words"]))
+        yield from (f"    Denied: {one_line(each, 400)}" for each in run["denied"])
+        yield from (f"    Stopped: {one_line(each, 400)}" for each in run["stopped"])
+        for name, text in (
+            ("Prompt", run["prompt"]),
+            ("Answer", run["answer"] or run["last_words"]),
+        ):
+            if text:
+                yield f"    {name}:"
+                yield from (f"  {line}" for line in lines.quoted(text))
 
 
 def _bar(run: RunRow, start: float, end: float) -> str:

@@ -1,5 +1,7 @@
 """Carries out the actions that concern no one session or ask."""
 
+import time
+
 from PySide6.QtCore import QPoint, QProcess
 from PySide6.QtGui import QCursor
 
@@ -15,7 +17,7 @@ from unstick._ui.widgets.theme import Scheme
 _MAIN_MENU = (
     (actions.NEXT, actions.SOONEST, actions.FINISHED, actions.DETAILS),
     (actions.REPORT, actions.HISTORY),
-    (actions.SETTINGS, actions.SERVERS, actions.ADD_SERVER, actions.CONNECT, actions.INSTALL),
+    (actions.CONNECT, actions.SETTINGS),
     (actions.AWAY, *actions.SNOOZES),
     tuple(actions.SCHEMES),
     (actions.KEYS, actions.QUIT),
@@ -25,10 +27,13 @@ _MAIN_MENU = (
 def show_main_menu(
     context: Context, perform: actions.Perform, top_right: QPoint, scheme: Scheme
 ) -> None:
-    menu = actions.popup_menu(context.window)
+    menu, supervisor = actions.popup_menu(context.window), context.view_model.supervisor
+    snoozed = bool(supervisor and (supervisor["snoozed_until"] or 0) > time.time())
     for group in _MAIN_MENU:
         menu.addSeparator()
         for action in group:
+            if action is actions.WAKE and not snoozed:
+                continue
             item = actions.add_to_menu(menu, action, perform)
             item.setCheckable(action in actions.SCHEMES)
             item.setChecked(actions.SCHEMES.get(action) == scheme)
@@ -50,15 +55,11 @@ async def carry_out(context: Context, action: UiAction) -> None:
         case actions.AWAY | actions.COME_BACK:
             await context.submit(ComeBack(), "Coming back")
         case actions.SETTINGS:
-            await context.open_settings("limits")
-        case actions.SERVERS:
-            await context.open_settings("servers")
+            await context.open_settings()
         case actions.ADD_SERVER:
             from unstick._ui.settings.servers import add_server
 
             await add_server(context.backend, context.config_path, context.window)
-        case actions.INSTALL:
-            _offer_installers(context)
         case actions.DEMO:
             _open_demo(context)
         case actions.KEYS:
@@ -74,7 +75,7 @@ async def _flip_enforcement(context: Context) -> None:
         context.notices.post(Notice("enforce", wording.sentence(result.message)))
 
 
-def _offer_installers(context: Context) -> None:
+def offer_installers(context: Context) -> None:
     menu = actions.popup_menu(context.window)
     for target, installer in context.installers.items():
         item = menu.addAction(plain_text.caption(f"{installer.label}…"))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from PySide6.QtWidgets import QWidget
 
@@ -12,6 +11,7 @@ from unstick._core.api.rows import OffRow
 from unstick._install.desktop import DesktopInstaller
 from unstick._install.installer import Installer
 from unstick._store.paths import Paths
+from unstick._ui.actions import Perform
 from unstick._ui.frame.notices import Notice, Notices
 from unstick._ui.install_advice import Advice, advise
 from unstick._ui.reconnecting_backend import ReconnectingBackend
@@ -29,6 +29,7 @@ class Context:
     tasks: Tasks
     paths: Paths
     installers: Mapping[str, Installer]
+    perform: Perform  # an action that concerns no one session or ask
     installed: set[str] = field(default_factory=set)  # targets installed from this window
     drafts: Drafts = field(default_factory=Drafts)
 
@@ -78,12 +79,10 @@ class Context:
     def advise_on(self, off: OffRow) -> Advice:
         return self.advise(off["reason"], off["install"])
 
-    async def open_settings(self, page: Literal["limits", "servers"]) -> None:
+    async def open_settings(self) -> None:
         from unstick._ui.settings.dialog import SettingsDialog
 
-        dialog = SettingsDialog(
-            self.backend, self.config_path, self._set_autostart, self.window, page
-        )
+        dialog = SettingsDialog(self.backend, self.config_path, self._set_autostart, self.window)
         if await finished(dialog):
             self.notices.flash("Saved.")
         dialog.deleteLater()

@@ -57,7 +57,7 @@ class Window(QWidget):
         super().__init__()
         self.view_model = ViewModel()
         self.context = Context(
-            self, self.view_model, backend, Notices(), Tasks(self), paths, installers
+            self, self.view_model, backend, Notices(), Tasks(self), paths, installers, self.perform
         )
         self.closing = False
         self.painted = asyncio.Event()
@@ -171,8 +171,7 @@ class Window(QWidget):
             return
         if not self._aside:
             self._show_agents()
-            if not pressing(counts):
-                self._offer_to_connect()
+            self._offer_to_connect(pressing(counts))
         self.header.sync(view_model, counts, now)
         if self.workspace.isVisible():
             self.workspace.sync(now, blind_spots(view_model, counts, now))
@@ -181,11 +180,18 @@ class Window(QWidget):
         if view_model.live(now):
             self._absence.look_for_person(now)
 
-    def _offer_to_connect(self) -> None:
+    def _offer_to_connect(self, pressing: int) -> None:
+        """Not over anything that needs a person, unless that is an ask which needs a plugin."""
         view_model = self.view_model
         if self._layout.connect_offered or view_model.demo:
             return
-        if something_to_connect(view_model) and not self._engaged():
+        offs = (ask["off"] for ask in view_model.asks.values())
+        stuck = sum(bool(off and off["install"]) for off in offs)
+        if (
+            pressing <= stuck
+            and (stuck or something_to_connect(view_model))
+            and not self._engaged()
+        ):
             self.perform(actions.CONNECT)
 
     def _engaged(self) -> bool:
@@ -257,6 +263,8 @@ class Window(QWidget):
                 self._turn_to(self.connecting, action)
             case actions.FIND if self._aside or not self.workspace.details_shown:
                 self.perform(actions.FILTER)
+            case actions.SOURCE if self._aside is actions.REPORT:
+                self.report.runs.source.toggle()
             case actions.FILTER:
                 if not self._in_history:
                     self._show_agents()

@@ -111,9 +111,9 @@ async def test_bad_input_is_named_and_starts_nothing(tmp_path):
         dialog = await opened(person)
         for name, bad, words, good in [
             ("When Away ends", "7", "like 07:30", "8h"),
-            ("When Away ends", "25:00", "not a time of day", "7:30"),
-            ("Dollars", "nan", "Dollars: “nan”", "2.5"),
-            ("Tokens", "-1", "Tokens: “-1”", "0"),
+            ("When Away ends", "25:00", "not a time of day", "7:30am"),
+            ("Dollars", "nan", "Dollars: 'nan'", "$2.50"),
+            ("Tokens", "-1", "Tokens: '-1'", "5M"),
             ("Repeats", "1", "from 2 up", "8"),
         ]:
             type_in(dialog, name, bad)
@@ -129,5 +129,5 @@ async def test_bad_input_is_named_and_starts_nothing(tmp_path):
         click(button(dialog, "Go away"))
         await until(lambda: "Away did not start: the disk is full" in texts(person.window))
         [request] = person.backend.submitted
-        assert request.budget == Budget(2.5, 0, 0, 8)
+        assert request.budget == Budget(2.5, 5_000_000, 0, 8)
         assert time.strftime("%H:%M", time.localtime(request.until)) == "07:30"

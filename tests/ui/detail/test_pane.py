@@ -11,7 +11,7 @@ from tests.support.qt import on_qt_loop, texts, until
 from tests.support.rows import deadline_row, entry_row, session_row
 from unstick._core.api.backend import BackendError
 from unstick._ui.detail.pane import DetailPane
-from unstick._ui.detail.timeline import describe_deadline
+from unstick._ui.detail.timeline import describe_deadline, describe_limit
 from unstick._ui.widgets import theme
 
 
@@ -74,6 +74,11 @@ async def test_the_timeline_is_drawn_and_can_be_read_from_the_keyboard(qtbot):
 )
 def test_a_deadline_in_words(changes, remaining, words):
     assert describe_deadline(deadline_row(**changes), remaining) == words
+
+
+def test_a_limit_says_which_kind_it_is():
+    assert describe_limit(deadline_row(renews=True)) == "step limit, if nothing more happens"
+    assert describe_limit(deadline_row(renews=False)) == "step limit, whatever it does"
 
 
 @on_qt_loop

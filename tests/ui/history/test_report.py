@@ -41,23 +41,47 @@ async def test_runs_and_totals_are_told_with_no_cost_invented(tmp_path, qtmodelt
         assert "$4.10 (without 2 runs that reported no cost) · waited 1h for you" in texts(report)
         runs = cells(report.runs.table)
         assert [row[2] for row in runs] == [
-            "finished\n$4.10",
             "failed: it crashed\ncost not reported",
             "cancelled\nunder $0.01",
+            "finished\n$4.10",
             "running\ncost not reported",
         ]
-        assert runs[0][1] == (
+        assert runs[2][1] == (
             "working 2h, retrying 1h, stalled 1h, waiting for you 1h\nAll <b>green</b>."
         )
         qtmodeltester.check(report.runs.table.model())
 
-        choose(report, report.runs, 1)
+        choose(report, report.runs, 0)
         assert not button(report, "Session is gone").isEnabled()
         person.backend.reported = night() | {"runs": night()["runs"][1:]}
         report.span.setCurrentIndex(2)
         await until(lambda: report.tabs.tabText(0) == "Runs (newest 3)")
         assert person.backend.reports_since[-1] == pytest.approx(time.time() - 604_800, abs=300)
         assert "Crash · failed: it crashed" in texts(report)
+
+
+@on_qt_loop
+async def test_a_run_that_was_denied_its_work_comes_first_and_is_told_whole(tmp_path):
+    answer = "**WARNING** List<int>\n\n" + "\n\n".join(f"point {n}" for n in range(400))
+    facts = {"prompt": "Ship it", "answer": answer, "files": 3, "commits": 1}
+    facts |= {"denied": ["git push", "rm -rf x"], "stopped": ["npm init"]}
+    async with reading(tmp_path) as (_, report):
+        runs = [
+            run_row("Fine", 0, files=0),
+            run_row("Kept", 5, cost=1.2, cost_estimated=True, **facts),
+        ]
+        report.show_report(night() | {"runs": runs})
+        assert [row[2] for row in cells(report.runs.table)] == [
+            "finished, 2 actions denied, 1 action stopped\n3 files, 1 commit · about $1.20",
+            "finished\nno file changed · cost not reported",
+        ]
+        choose(report, report.runs, 0)
+        whole = report.runs.whole
+        await until(
+            lambda: "Ship it\ngit push\nrm -rf x\nnpm init\nWARNING List<int>" in texts(report)
+        )
+        whole.scroll_to_end()
+        assert "point 399" in whole.text_in_view()
 
 
 @on_qt_loop
@@ -143,7 +167,7 @@ async def test_an_away_that_ended_with_the_window_closed_opens_the_report(tmp_pa
 
 @on_qt_loop
 async def test_the_report_does_not_open_over_a_card_that_a_person_was_sent_to(tmp_path):
-    supervisor = supervisor_row(away={"since_at": 7, "until_at": None})
+    supervisor = supervisor_row(away={"since_at": 7, "until_at": None, "awake": None})
     async with fed_window(tmp_path, supervisor=supervisor, asks=[ask_row()]) as person:
         person.window.go_to("per_1")
         person.backend.state["supervisor"] = supervisor_row()

@@ -98,6 +98,13 @@ async def test_it_does_not_open_over_a_waiting_ask(home, state):
         assert person.inbox.isVisible()
 
 
+@on_qt_loop
+async def test_it_opens_when_the_waiting_ask_is_what_needs_the_plugin(home, state):
+    ask = ask_row(off={"reason": "its plugin is missing", "install": "claude-code"})
+    async with fed_window(state, servers=[LISTED], asks=[ask]) as person:
+        await until(lambda: button(person.window, "Connect them all"))
+
+
 def lines(checklist, **rows):
     cache = RowCache()
     cache.apply(update(**rows))

@@ -118,7 +118,7 @@ async def test_the_rows_buttons_and_menus(tmp_path):
         await person.click_in_row(item, actions.CANCEL)
         await person.confirm("Leave it")
         await person.click_in_row(item, actions.SESSION_MENU)
-        await person.pick("Answer this tree")
+        await person.pick("Answer its asks")
         button(await person.dialog(), "Reject them").click()
         await person.confirm("Set policy")
         await until(lambda: len(person.backend.submitted) == 3)
@@ -149,6 +149,41 @@ async def test_a_control_that_is_off_says_why_and_offers_the_plugin(tmp_path):
         assert "The timer is the agent's own" in texts(dialog)
         assert button(dialog, "Install…")
         assert not person.backend.submitted
+
+
+@on_qt_loop
+async def test_worktrees_are_grouped_under_their_repository_and_found_by_branch(tmp_path):
+    def working_in(id, checkout, branch, **more):
+        repo = {"name": "shop", "root": "/code/shop", "branch": branch, "checkout": checkout}
+        return session_row(id, directory=checkout, repo=repo, **more)
+
+    sessions = [working_in("a", "/code/shop", "main"), session_row("b", directory="/wt/1")]
+    sessions.append(working_in("c", "/code/shop", "main", parent_id="a"))
+    async with fed_window(tmp_path, sessions=sessions) as person:
+        assert person.tree.topLevelItemCount() == 2
+        person.feed(sessions=[working_in("b", "/wt/1", "fix/tax")])
+        await until(lambda: person.tree.topLevelItemCount() == 1)
+        await until(
+            lambda: [person.tree.item(id).branch for id in "abc"] == ["main", "fix/tax", ""]
+        )
+        person.window.header.filter.setText("FIX/tax")
+        await until(lambda: person.tree.item("b") and not person.tree.item("a"))
+
+
+@pytest.mark.parametrize(
+    ("left", "facts", "named"),
+    [
+        (500, {"enforced": True, "renews": False}, True),
+        (500, {"enforced": False, "renews": False}, False),
+        (500, {"enforced": True, "renews": True}, False),
+        (200, {"enforced": True, "renews": True}, True),
+    ],
+)
+@on_qt_loop
+async def test_next_to_run_out_names_only_what_will_end(tmp_path, left, facts, named):
+    row = session_row(deadline=deadline_row(left, total_s=600, **facts))
+    async with fed_window(tmp_path, sessions=[row]) as person:
+        assert ("Next to run out" in texts(person.window)) == named
 
 
 @on_qt_loop

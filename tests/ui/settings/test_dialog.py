@@ -256,7 +256,7 @@ async def test_enter_in_a_field_saves(qtbot, path):
 async def test_budgets_away_and_the_usage_limit(qtbot, path):
     dialog = await opened(qtbot, path, "budgets")
     type_over(named(dialog, "Dollars"), "1e3")
-    await refused(dialog, "Dollars: “1e3” is not an amount")
+    await refused(dialog, "Dollars: '1e3' is not US dollars")
     for name, text in {"Dollars": " $2.50", "Tokens": "5000", "Repeats": "1"}.items():
         type_over(named(dialog, name), text)
     await refused(dialog, "budget.repeats")

@@ -11,8 +11,8 @@ from tests.support.rows import server_row
 from unstick._core.api.requests import ReloadConfig, Result, SetPassword
 from unstick._core.model.config import ServerEntry
 from unstick._store.config_file import load_config
+from unstick._ui.onboarding.server_list import ServerList
 from unstick._ui.settings.servers import add_server, ask_password
-from unstick._ui.settings.servers_page import ServersPage
 
 FAR = "http://far.invalid:4096"
 CONSENT = "Send it unencrypted all the same"
@@ -99,7 +99,7 @@ async def test_only_a_configured_server_can_be_removed(qtbot, tmp_path):
     path.write_text(f"# mine\n[[servers]]\nurl = '{FAR}'\n")
     lost = server_row("far", url=FAR, origin="config", health="lost", problem="no such host")
     backend = CannedBackend(servers=[server_row(), lost])
-    page = ServersPage(backend, path)
+    page = ServerList(backend, path)
     qtbot.addWidget(page)
     page.show()
     await until(lambda: cells(page.table))

@@ -1,6 +1,6 @@
 """The report's sentences and its time axis, the same in the window and on the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from unstick._core.api.figures import counted, dollars, joined, spend
 from unstick._core.api.rows import Report, RunRow, TotalsRow
@@ -25,19 +25,45 @@ def axis(report: Report) -> tuple[float, float]:
     return start, min(until, max((run["ended_at"] or until for run in runs), default=until))
 
 
+def needs_a_look(run: RunRow) -> bool:
+    """It ended badly, or without something that it wanted to do."""
+    return run["outcome"] not in ("finished", "running") or bool(run["denied"] or run["stopped"])
+
+
+def in_order(runs: Iterable[RunRow]) -> list[RunRow]:
+    """Those that need a look first; otherwise as they came."""
+    return sorted(runs, key=lambda run: not needs_a_look(run))
+
+
 def ending(run: RunRow) -> str:
+    """`finished, 2 actions denied`, or `failed: the reason`."""
+    parts: list[str] = [run["outcome"]]
+    for things, fate in ((run["denied"], "denied"), (run["stopped"], "stopped")):
+        if things:
+            parts.append(f"{counted(len(things), 'action')} {fate}")
     reason = run["reason"].removeprefix(run["outcome"]).lstrip(": ")
-    return one_line(run["outcome"] + f": {reason}" * bool(reason), 800)
+    return one_line(": ".join(filter(None, (", ".join(parts), reason))), 800)
 
 
 def cost(run: RunRow) -> str:
-    return "cost not reported" if run["cost"] is None else dollars(run["cost"])
+    if run["cost"] is None:
+        return "cost not reported"
+    return f"about {dollars(run['cost'])}" if run["cost_estimated"] else dollars(run["cost"])
+
+
+def work(run: RunRow) -> str:
+    """What it changed, if that is known."""
+    if run["files"] is None:
+        return ""
+    files = counted(run["files"], "file") if run["files"] else "no file changed"
+    return f"{files}, {counted(run['commits'], 'commit')}" if run["commits"] else files
 
 
 def run_figures(run: RunRow, began: str, now: float) -> str:
     lasted = round((run["ended_at"] or now) - run["started_at"])
     return joined(
         f"{began} for {span(lasted)}",
+        work(run),
         cost(run),
         counted(run["tokens"], "token"),
         counted(run["subagents"], "subagent") if run["subagents"] else "",

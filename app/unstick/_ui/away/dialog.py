@@ -9,9 +9,9 @@ from unstick._core.api import away_plan
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.requests import GoAway
 from unstick._core.api.rows import BudgetName, Snapshot
-from unstick._core.text import one_line, span
+from unstick._core.text import span
 from unstick._store.moments import next_time
-from unstick._store.values import parse_duration
+from unstick._store.values import parse_count, parse_dollars, parse_duration
 from unstick._ui.away.policy_prompt import WIDTH, PolicyPrompt
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
@@ -60,7 +60,7 @@ class AwayDialog(PolicyPrompt):
         row.setContentsMargins(0, 0, 0, 0)
         open_ended, self._timed = QRadioButton("Until I am back"), QRadioButton("Until")
         open_ended.setChecked(True)
-        self._end = QLineEdit(placeholderText="07:30, or 8h")
+        self._end = QLineEdit(placeholderText="7am, or 8h")
         self._end.setAccessibleName("When Away ends")
         self._end.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 14)
         self._ends = label(role="muted")
@@ -80,8 +80,10 @@ class AwayDialog(PolicyPrompt):
         self._totals: dict[BudgetName, QLineEdit] = {}
         for column, (name, unit) in enumerate(_BUDGETS.items()):
             total = self.snapshot["supervisor"]["budget"][name]
-            edit = QLineEdit(f"{total:.15g}" if total else "", placeholderText="no limit")
+            edit = QLineEdit(f"{total:,.15g}" if total else "", placeholderText="no limit")
             edit.setAccessibleName(unit)
+            if name == "repeats":
+                edit.setPlaceholderText("as in Settings")
             edit.textChanged.connect(self.show_snapshot)
             grid.addWidget(label(f"{unit} per run", "muted"), 0, column)
             grid.addWidget(edit, 1, column)
@@ -111,10 +113,12 @@ class AwayDialog(PolicyPrompt):
         if ":" in text:
             return next_time(text, now)
         with suppress(ValueError):
+            return next_time(text, now)
+        with suppress(ValueError):
             # A bare 7 could be a time or a length, and would be taken as seconds.
             if text[-1:].isalpha() and (seconds := parse_duration(text)):
                 return now + seconds
-        raise ValueError("Write the end as a time of day, like 07:30, or a length, like 8h.")
+        raise ValueError("Write the end as a time of day, like 07:30 or 7am, or a length, like 8h.")
 
     def _budget(self) -> dict[BudgetName, float]:
         return {name: _total(name, edit.text()) for name, edit in self._totals.items()}
@@ -125,12 +129,10 @@ class AwayDialog(PolicyPrompt):
 
 
 def _total(name: BudgetName, text: str) -> float:
-    text = text.strip() or "0"
-    with suppress(ValueError):
-        total = float(text.removeprefix("$")) if name == "cost" else int(text)
-        if 0 <= total < 10**15 and (name, total) != ("repeats", 1):
-            return total
-    wanted = {"cost": "an amount like 12.50", "repeats": "a whole number from 2 up"}
-    raise ValueError(
-        f"{_BUDGETS[name]}: “{one_line(text, 40)}” is not {wanted.get(name, 'a whole number')}."
-    )
+    try:
+        total = (parse_dollars if name == "cost" else parse_count)(text.strip() or "0")
+    except ValueError as error:
+        raise ValueError(f"{_BUDGETS[name]}: {error}") from error
+    if (name, total) == ("repeats", 1):
+        raise ValueError("Repeats: once is no loop; write a whole number from 2 up.")
+    return total

@@ -32,6 +32,13 @@ _KINDS = {
     "retry": "Provider retry",
     "silence": "Silence",
 }
+_LIMITS = {
+    "step": "step limit",
+    "subagent": "subagent limit",
+    "turn": "turn limit",
+    "call": "the call’s limit",
+    "wait": "the wait’s end",
+}
 
 
 def describe(item: SpanRow, now: float) -> str:
@@ -47,6 +54,11 @@ def describe_deadline(deadline: DeadlineRow, remaining: float) -> str:
     if remaining < 0:
         return f"overdue by {about}{span(round(-remaining))}"
     return f"deadline in {about}{span(round(remaining))}"
+
+
+def describe_limit(deadline: DeadlineRow) -> str:
+    name = "the agent’s timer" if deadline["owner"] == "runtime" else _LIMITS[deadline["limit"]]
+    return f"{name}, {'if nothing more happens' if deadline['renews'] else 'whatever it does'}"
 
 
 class Timeline(QWidget):
@@ -258,8 +270,8 @@ class Timeline(QWidget):
                     painter.drawLine(QLineF(stroke - 2, y + 5, stroke + 2, y - 5))
         painter.setPen(QPen(colour, 1.5, Qt.PenStyle.DashLine))
         painter.drawLine(QLineF(x, area.top() - 2, x, area.bottom()))
-        words = f"{describe_deadline(deadline, remaining)} · {one_line(deadline['description'])}"
-        words = _elided(painter, words, heading.width() * 0.55)
+        words = f"{describe_deadline(deadline, remaining)} · {describe_limit(deadline)}"
+        words = _elided(painter, words, heading.width() * 0.65)
         painter.drawText(
             heading, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, words
         )

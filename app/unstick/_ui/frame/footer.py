@@ -1,4 +1,4 @@
-"""The foot of the window: the servers, what Unstick does by itself, and today's spend."""
+"""The foot of the window: the agents, what Unstick does by itself, and today's spend."""
 
 import time
 from collections import Counter
@@ -6,6 +6,7 @@ from collections import Counter
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy
 
+from unstick._core.api.awake import awake_words
 from unstick._core.api.rows import CONNECTING, SpendRow
 from unstick._ui import actions, wording
 from unstick._ui.actions import UiAction
@@ -24,8 +25,8 @@ class Footer(QFrame):
         self.setObjectName("footer")
         self._mark: tuple[Tally, str] | None = None
         self._health = flat_button()
-        self._health.setToolTip(actions.SERVERS.hint)
-        self._health.clicked.connect(lambda: self.invoked.emit(actions.SERVERS))
+        self._health.setToolTip(actions.CONNECT.hint)
+        self._health.clicked.connect(lambda: self.invoked.emit(actions.CONNECT))
         self._checked = plain_text.label(role="muted")
         self._today = plain_text.label(role="muted")
         self._modes = plain_text.label(role="warning")
@@ -55,7 +56,7 @@ class Footer(QFrame):
 
     def sync(self, view_model: ViewModel, now: float) -> None:
         live = view_model.live(now)
-        kind, text = _health(view_model) if live else ("unknown", "Servers unknown")
+        kind, text = _health(view_model) if live else ("unknown", "Agents unknown")
         self._health.setText(f" {text}")
         self._health.setAccessibleName(text)
         if (mark := (kind, state_icons.colour_of(kind).name())) != self._mark:
@@ -71,6 +72,8 @@ class Footer(QFrame):
             self._today.setText(text)
             self._today.setToolTip(whole)
         self._modes.setText(_modes(view_model, now))
+        away = view_model.supervisor["away"] if view_model.supervisor else None
+        self._modes.setToolTip(awake_words(away) if away else "")
 
 
 def spent_today(today: SpendRow) -> tuple[str, str]:
@@ -93,14 +96,14 @@ def _health(view_model: ViewModel) -> tuple[Tally, str]:
         for s in view_model.running_servers
     )
     if not counts:
-        return "unknown", "No server"
+        return "unknown", "No agent"
     if counts.keys() == {"connected"}:
-        return "idle", f"{wording.count(counts['connected'], 'server')} connected"
+        return "idle", f"{wording.count(counts['connected'], 'agent')} connected"
     told = ", ".join(f"{n} {health}" for health, n in sorted(counts.items()))
     return "waiting" if counts.keys() <= {
         "connected",
         CONNECTING,
-    } else "stalled", f"Servers: {told}"
+    } else "stalled", f"Agents: {told}"
 
 
 def _modes(view_model: ViewModel, now: float) -> str:
@@ -108,6 +111,8 @@ def _modes(view_model: ViewModel, now: float) -> str:
         return ""
     policy = supervisor["policy"]
     modes = [] if policy == "prompt" else [f"asks: {wording.POLICIES.get(policy, policy)}"]
+    if (away := supervisor["away"]) and away["awake"]:
+        modes.append("kept awake" if away["awake"] == "held" else "may sleep")
     if (until := supervisor["snoozed_until"] or 0) > now:
         modes.append(time.strftime("snoozed until %H:%M", time.localtime(until)))
     return " · ".join(modes)

@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from unstick._core.api.awake import awake_words
 from unstick._core.api.rows import CONNECTING, ServerRow, UnreachableRow
 from unstick._core.text import span
-from unstick._ui import wording
+from unstick._ui import actions, wording
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
 
@@ -21,7 +22,10 @@ def conditions(context: Context, now: float) -> list[Notice]:
             "Nothing here is current, and no deadline or rule is being applied."
         )
         return [Notice("supervisor", text, "error", dismissible=False)]
+    away = supervisor["away"]
+    sleepy = away and away["awake"] == "unavailable"
     return [
+        *([Notice("awake", awake_words(away), "warning")] if away and sleepy else []),
         *(
             _offering(context, problem, "", wording.sentence(problem), None)
             for problem in supervisor["problems"]
@@ -44,8 +48,7 @@ def _of_server(context: Context, server: ServerRow) -> Notice:
         ask = partial(context.ask_password, server["url"])
         return Notice(key, text, "error", "Password…", lambda: context.tasks.start(ask()))
     if health == "lost":
-        servers = partial(context.open_settings, "servers")
-        return Notice(key, text, "error", "Servers…", lambda: context.tasks.start(servers()))
+        return Notice(key, text, "error", "Servers…", lambda: context.perform(actions.CONNECT))
     return _offering(context, key, about, server["problem"], server["install"])
 
 

@@ -32,9 +32,9 @@ class Welcome(QFrame):
         heading.setStyleSheet(f"font-size: {self.font().pointSizeF() * 1.5:.0f}pt")
         buttons = QHBoxLayout()
         buttons.addStretch()
-        for action in (actions.CONNECT, actions.INSTALL, actions.ADD_SERVER, actions.DEMO):
+        for action in (actions.CONNECT, actions.DEMO):
             button = styled(
-                QPushButton(action.label), "primary" if action is actions.DEMO else None
+                QPushButton(action.button), "primary" if action is actions.DEMO else None
             )
             button.clicked.connect(lambda _=False, action=action: self.invoked.emit(action))
             buttons.addWidget(button)

@@ -123,7 +123,7 @@ class Workspace(QSplitter):
             case actions.SOONEST if row := self.sessions.soonest():
                 self.go_to(row["id"])
             case actions.SOONEST:
-                self._context.notices.flash("No deadline is running.")
+                self._context.notices.flash("No deadline is about to end work.")
             case actions.FINISHED:
                 self.sessions.toggle_finished()
             case actions.CHANGES:

@@ -9,13 +9,13 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QHBoxLayout,
-    QPlainTextEdit,
     QPushButton,
     QVBoxLayout,
     QWidget,
 )
 
-from unstick._ui.widgets.theme import mono_font, styled
+from unstick._ui.reading.pieces import Piece, cut
+from unstick._ui.reading.reader import Reader
 
 V = TypeVar("V", bound=QAbstractItemView)
 
@@ -32,7 +32,7 @@ class PastAsk:
 
 @dataclass(frozen=True, slots=True)
 class Chosen:
-    whole: str
+    whole: str | list[Piece]
     session: str | None = None
     ask: PastAsk | None = None
 
@@ -41,13 +41,14 @@ class Listing(QWidget, Generic[V]):
     session_chosen = Signal(str)
     rule_wanted = Signal(object)  # a PastAsk
 
-    def __init__(self, table: V, sessions: Container[str]) -> None:
+    def __init__(self, table: V, sessions: Container[str], *, prose: bool = False) -> None:
+        """With `prose` the chosen row is long to read, and gets half of the height."""
         super().__init__()
         self.table, self._sessions = table, sessions
-        self._whole = styled(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "code")
-        self._whole.setAccessibleName("The selected row in full")
-        self._whole.setFont(mono_font())
-        self._whole.setFixedHeight(self._whole.fontMetrics().lineSpacing() * 4 + 14)
+        self.whole = Reader("The selected row in full", margins=prose)
+        self.whole.setObjectName("boxed")
+        if not prose:
+            self.whole.setFixedHeight(self.fontMetrics().lineSpacing() * 5 + 14)
         self._open, self._rule = QPushButton(), QPushButton("Make a rule…")
         self._open.clicked.connect(self._open_session)
         self._rule.clicked.connect(self._want_rule)
@@ -55,20 +56,20 @@ class Listing(QWidget, Generic[V]):
         table.selectionModel().currentChanged.connect(self.show_chosen)
         self.setFocusProxy(table)
 
-        buttons = QVBoxLayout()
+        buttons = self.buttons = QVBoxLayout()
         buttons.addWidget(self._open)
         buttons.addWidget(self._rule)
         buttons.addStretch()
         self._foot = QWidget()
         foot = QHBoxLayout(self._foot)
         foot.setContentsMargins(0, 0, 0, 0)
-        foot.addWidget(self._whole, 1)
+        foot.addWidget(self.whole, 1)
         foot.addLayout(buttons)
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(0, 0, 0, 0)
         self.column.setSpacing(6)
         self.column.addWidget(table, 1)
-        self.column.addWidget(self._foot)
+        self.column.addWidget(self._foot, 1 if prose else 0)
         self._foot.hide()
 
     def chosen(self) -> Chosen | None:
@@ -79,8 +80,10 @@ class Listing(QWidget, Generic[V]):
         self._foot.setVisible(chosen is not None)
         if chosen is None:
             return
-        if chosen.whole != self._whole.toPlainText():
-            self._whole.setPlainText(chosen.whole)
+        whole = chosen.whole
+        self.whole.show_pieces(
+            cut(Piece(whole, whole, "plain", gap=6)) if isinstance(whole, str) else whole
+        )
         listed = chosen.session in self._sessions
         self._open.setVisible(chosen.session is not None)
         self._open.setEnabled(listed)

@@ -1,7 +1,5 @@
 """The report's runs, two lines each. Only the rows on screen are ever worded or drawn."""
 
-import time
-from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Any
 
@@ -9,6 +7,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QCheckBox,
     QHeaderView,
     QStyle,
     QStyledItemDelegate,
@@ -19,17 +18,18 @@ from PySide6.QtWidgets import (
 from unstick._core.api import report_words
 from unstick._core.api.figures import joined
 from unstick._core.api.rows import Report, RunOutcome, RunRow
-from unstick._core.text import one_line, span, visible
-from unstick._ui import wording
+from unstick._core.text import one_line
+from unstick._ui import actions, wording
 from unstick._ui.history.listing import Chosen, Listing
-from unstick._ui.history.time_axis import ACTIVITIES, BAR_HEIGHT, Axis, Legend, paint_run
+from unstick._ui.history.run_pieces import run_pieces, time_spent
+from unstick._ui.history.time_axis import BAR_HEIGHT, Axis, Legend, paint_run
 from unstick._ui.view_model import Tally
 from unstick._ui.widgets import state_icons, theme
 from unstick._ui.widgets.plain_text import tooltip
 from unstick._ui.widgets.table import Index
 
 RUN, TIME, OUTCOME = range(3)
-_TITLES = ("Run", "Time and last words", "Outcome and cost")
+_TITLES = ("Run", "Time and answer", "Outcome")
 _MARKS: dict[RunOutcome, Tally] = {
     "finished": "idle",
     "cancelled": "cancelled",
@@ -62,7 +62,7 @@ class _Runs(QAbstractTableModel):
         if index.isValid() and role == Qt.ItemDataRole.DisplayRole:
             return "\n".join(_cell(self.runs[index.row()], index.column()))
         if index.isValid() and role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(_whole(self.runs[index.row()], self.now))
+            return tooltip("\n".join(_cell(self.runs[index.row()], index.column())))
         return None
 
 
@@ -71,29 +71,15 @@ def _cell(run: RunRow, column: int) -> tuple[str, str]:
         whose = wording.whose(run["runtime_label"], run["directory"], ())
         return one_line(run["title"] or run["session_id"]), whose
     if column == TIME:
-        return _time_spent(run), " ".join(wording.last_lines(run["last_words"], 300, 2).split())
-    return report_words.ending(run), report_words.cost(run)
+        answer = (run["answer"] or run["last_words"])[:600].replace("**", "")
+        return time_spent(run), one_line(" ".join(answer.split()), 300)
+    return report_words.ending(run), joined(report_words.work(run), report_words.cost(run))
 
 
-def _time_spent(run: RunRow) -> str:
-    """What the bar shows, in words."""
-    spent: Counter[str] = Counter()
-    for stretch in run["stretches"]:
-        spent[stretch["activity"]] += round((stretch["end_at"] - stretch["start_at"]) * 1000)
-    return ", ".join(
-        f"{words} {span(spent[name] / 1000)}" for name, words in ACTIVITIES.items() if spent[name]
-    )
-
-
-def _whole(run: RunRow, now: float) -> str:
-    began = time.strftime("%a %H:%M", time.localtime(run["started_at"]))
-    lines = (
-        joined(one_line(run["title"], 80), report_words.ending(run)),
-        joined(report_words.run_figures(run, began, now), _time_spent(run)),
-        run["last_words"],
-        joined(run["runtime_label"], run["directory"], run["session_id"]),
-    )
-    return visible("\n".join(filter(None, lines)))
+def _mark(run: RunRow) -> state_icons.Kind:
+    if run["outcome"] == "finished" and report_words.needs_a_look(run):
+        return "partly"
+    return _MARKS[run["outcome"]]
 
 
 def _ticks(axis: Axis, area: QRectF) -> list[tuple[float, str]]:
@@ -143,7 +129,7 @@ class _Delegate(QStyledItemDelegate):
             paint_run(painter, bar, self._runs.axis, run)
         elif index.column() == OUTCOME:
             mark = QRectF(upper.left(), upper.center().y() - 7, 14, 14)
-            state_icons.paint_mark(painter, mark, _MARKS[run["outcome"]])
+            state_icons.paint_mark(painter, mark, _mark(run))
             upper.setLeft(mark.right() + 6)
             lower.setLeft(upper.left())
         for box, text, colour in ((upper, first, colours.text), (lower, second, colours.muted)):
@@ -169,30 +155,35 @@ class RunList(Listing[QTableView]):
         table.verticalHeader().hide()
         table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() * 2 + 10)
         digit = table.fontMetrics().horizontalAdvance("0")
-        header.resizeSection(RUN, digit * 28)
-        header.resizeSection(OUTCOME, digit * 26)
+        header.resizeSection(RUN, digit * 32)
+        header.resizeSection(OUTCOME, digit * 32)
         header.setSectionResizeMode(TIME, QHeaderView.ResizeMode.Stretch)
-        super().__init__(table, sessions)
+        super().__init__(table, sessions, prose=True)
         self._runs = runs
         self.column.insertWidget(1, Legend())
+        self.source = QCheckBox(actions.SOURCE.button)
+        self.source.setToolTip(actions.SOURCE.hint)
+        self.source.toggled.connect(self.show_chosen)
+        self.buttons.insertWidget(1, self.source)
 
     def show_report(self, report: Report) -> None:
         model, current, bar = self._runs, self._current(), self.table.verticalScrollBar()
         scrolled = bar.value()
         model.beginResetModel()
-        model.runs, model.now = report["runs"], report["until_at"]
+        model.runs, model.now = report_words.in_order(report["runs"]), report["until_at"]
         model.axis = Axis(*report_words.axis(report))
         model.endResetModel()
-        for row, run in enumerate(model.runs if current else ()):
-            if current and run["id"] == current["id"]:
-                self.table.setCurrentIndex(model.index(row, RUN))
+        same = (n for n, run in enumerate(model.runs) if current and run["id"] == current["id"])
+        self.table.setCurrentIndex(model.index(next(same, 0), RUN))
         bar.setValue(scrolled)
         self.table.horizontalHeader().setVisible(bool(model.runs))
         self.show_chosen()
 
     def chosen(self) -> Chosen | None:
-        run = self._current()
-        return Chosen(_whole(run, self._runs.now), run["session_id"]) if run else None
+        if not (run := self._current()):
+            return None
+        pieces = run_pieces(run, self._runs.now, source=self.source.isChecked())
+        return Chosen(pieces, run["session_id"])
 
     def _current(self) -> RunRow | None:
         index = self.table.currentIndex()

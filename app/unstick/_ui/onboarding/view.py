@@ -1,4 +1,4 @@
-"""One screen to connect every agent, which then ticks each terminal off as it connects."""
+"""The one page for agents, servers and plugins. It ticks each agent off as it connects."""
 
 import asyncio
 from dataclasses import replace
@@ -20,10 +20,12 @@ from unstick._core.api.figures import joined
 from unstick._core.api.rows import TerminalRow
 from unstick._core.text import one_line, visible
 from unstick._terminals.reach import locate
-from unstick._ui import wording
+from unstick._ui import actions, wording
+from unstick._ui.app_actions import offer_installers
 from unstick._ui.context import Context
 from unstick._ui.onboarding import setups
 from unstick._ui.onboarding.checklist import Agent, Checklist
+from unstick._ui.onboarding.server_list import ServerList
 from unstick._ui.onboarding.setups import Setup
 from unstick._ui.refresher import Refresher
 from unstick._ui.view_model import Tally
@@ -62,6 +64,17 @@ class ConnectView(QWidget):
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setAccessibleName("Agents that were found")
+        self._scroll.setWidget(whole := QWidget())
+        self._cards = QWidget()
+        self._parts = QVBoxLayout(whole)
+        self._parts.setContentsMargins(0, 0, 0, 0)
+        self._parts.addWidget(self._cards)
+        other = QPushButton(actions.INSTALL.label)
+        other.clicked.connect(lambda: offer_installers(context))
+        self._parts.addWidget(other, 0, Qt.AlignmentFlag.AlignLeft)
+        self.servers = ServerList(context.backend, context.config_path)
+        self._parts.addWidget(self.servers)
+        self._parts.addStretch()
         self.setFocusProxy(self._scroll)  # not the button: the screen can open under a key press
 
         top = QHBoxLayout()
@@ -134,13 +147,14 @@ class ConnectView(QWidget):
             column.addWidget(self._agent_card(agent))
         if self._setups:
             column.addSpacing(8)
-            column.addWidget(label("For the agents on this machine", "heading"))
+            column.addWidget(label("Plugins for the agents on this machine", "heading"))
         for setup in self._setups.values():
             column.addWidget(self._setup_card(setup))
-        column.addStretch()
-        scrolled = self._scroll.verticalScrollBar().value()
-        self._scroll.setWidget(body)
-        self._scroll.verticalScrollBar().setValue(scrolled)
+        self._parts.replaceWidget(self._cards, body)
+        self._cards.hide()
+        self._cards.deleteLater()
+        self._cards = body
+        body.show()
 
     def _placed(self, agent: Agent) -> Agent:
         terminal = self._located.get(agent.pid or 0)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QStackedLayout, QVBoxLayout, QWidget
 
-from unstick._core.api.rows import SessionRow
+from unstick._core.api.rows import DeadlineRow, SessionRow
 from unstick._ui import actions, wording
 from unstick._ui.sessions.outline import Outline, outline
 from unstick._ui.sessions.tree import SessionTree
@@ -29,6 +29,14 @@ class _Link(plain_text.TickingLabel):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self.text() and event.button() == Qt.MouseButton.LeftButton:
             self.clicked.emit()
+
+
+def _will_end_work(deadline: DeadlineRow, now: float) -> bool:
+    """A limit that progress renews counts only once half of it has gone by with none."""
+    left = deadline["at"] - now
+    if left <= 0 or deadline["paused"] or deadline["limit"] == "wait" or not deadline["enforced"]:
+        return False
+    return not deadline["renews"] or left < deadline["total_s"] / 2
 
 
 class SessionsPane(QWidget):
@@ -115,8 +123,8 @@ class SessionsPane(QWidget):
             (deadline["at"], row["id"])
             for row in self._view_model.sessions.values()
             if (deadline := row["deadline"])
-            and deadline["at"] > self._now
-            and not (deadline["paused"] or deadline["limit"] == "wait" or row["state"] == "unknown")
+            and row["state"] != "unknown"
+            and _will_end_work(deadline, self._now)
         ]
         return self._view_model.sessions[min(ahead)[1]] if ahead else None
 

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QDialog,
     QDialogButtonBox,
+    QFrame,
     QHBoxLayout,
+    QScrollArea,
     QTabWidget,
     QVBoxLayout,
     QWidget,
@@ -35,12 +37,11 @@ from unstick._ui.settings.pages import (
     rules_page,
 )
 from unstick._ui.settings.phone_page import PhonePage
-from unstick._ui.settings.servers_page import ServersPage
 from unstick._ui.tasks import Tasks
 from unstick._ui.widgets.plain_text import ElidedLabel, label
 from unstick._ui.widgets.theme import styled
 
-PageName = Literal["limits", "rules", "budgets", "away", "servers", "notifications", "phone"]
+PageName = Literal["limits", "rules", "budgets", "away", "notifications"]
 
 
 class SettingsDialog(QDialog):
@@ -60,7 +61,7 @@ class SettingsDialog(QDialog):
         self._tasks = Tasks(self)
         self.setWindowTitle("Unstick settings")
         self.setAccessibleName("Settings")
-        self.resize(780, 480)
+        self.resize(780, min(640, max(480, parent.height() - 20)) if parent else 480)
 
         unreadable = ""
         try:
@@ -80,16 +81,20 @@ class SettingsDialog(QDialog):
             "rules": rules_page(config, rules_in(text), self._policy),
             "budgets": budgets_page(config),
             "away": away_page(config, self._away_policy),
-            "servers": ServersPage(backend, config_path),
-            "notifications": notifications_page(config, self._at_login),
-            "phone": PhonePage(backend, config, config_path),
+            "notifications": notifications_page(
+                config, self._at_login, PhonePage(backend, config, config_path)
+            ),
         }
         self._fields = [field for each in pages.values() for field in each.fields]
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Settings pages")
         for name, widget in pages.items():
-            self.tabs.addTab(widget, name.capitalize())
-        self.tabs.setCurrentWidget(pages[page])
+            scroll = QScrollArea(widgetResizable=True)
+            scroll.setFrameShape(QFrame.Shape.NoFrame)
+            scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            scroll.setWidget(widget)
+            self.tabs.addTab(scroll, name.capitalize())
+        self.tabs.setCurrentIndex(list(pages).index(page))
 
         self._problem = label(role="error", wrap=True, selectable=True)
         self._problem.setContentsMargins(18, 0, 18, 0)

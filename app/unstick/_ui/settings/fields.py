@@ -1,7 +1,7 @@
 """Widgets that each stand for one config key, and write it only if it was changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtWidgets import (
     QButtonGroup,
@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
 from tomlkit import TOMLDocument
 
 from unstick._core.text import span
-from unstick._store.config_file import parse_duration
 from unstick._store.toml_edits import Key, put
+from unstick._store.values import parse_count, parse_duration
 
 
 class FieldError(Exception):
@@ -66,35 +66,31 @@ class Duration(Field):
         put(document, self._key, duration_value(text, self._name, self.widget) if text else None)
 
 
-class Count(Field):
-    def __init__(self, name: str, key: Key, count: int, default: int) -> None:
-        self._name, self._key, self._was = name, key, str(count)
-        self.widget = _short_edit(name, self._was, str(default))
+class Amount(Field):
+    """Left empty, the key is removed and its default applies."""
+
+    def __init__(
+        self,
+        name: str,
+        key: Key,
+        amount: float,
+        default: float = 0,
+        parse: Callable[[str], float] = parse_count,
+    ) -> None:
+        self._name, self._key, self._was, self._parse = name, key, f"{amount:,.15g}", parse
+        self.widget = _short_edit(name, self._was, f"{default:g}")
 
     def changed(self) -> bool:
         return self.widget.text().strip() != self._was
 
     def write(self, document: TOMLDocument) -> None:
-        text = self.widget.text().strip()
-        if text and not text.isdecimal():
-            raise FieldError(f"{self._name}: “{text}” is not a whole number", self.widget)
-        put(document, self._key, int(text) if text else None)
-
-
-class Dollars(Field):
-    def __init__(self, name: str, key: Key, amount: float) -> None:
-        self._name, self._key, self._was = name, key, f"{amount:.15g}"
-        self.widget = _short_edit(name, self._was, "0")
-
-    def changed(self) -> bool:
-        return self.widget.text().strip() != self._was
-
-    def write(self, document: TOMLDocument) -> None:
-        text = self.widget.text().strip().removeprefix("$")
-        if text and not text.replace(".", "", 1).isdecimal():
-            raise FieldError(f"{self._name}: “{text}” is not an amount like 12.50", self.widget)
-        amount = int(text) if text.isdecimal() else float(text) if text else None
-        put(document, self._key, amount)
+        if not (text := self.widget.text().strip()):
+            return put(document, self._key, None)
+        try:
+            amount = self._parse(text)
+        except ValueError as error:
+            raise FieldError(f"{self._name}: {error}", self.widget) from error
+        return put(document, self._key, amount if amount % 1 else int(amount))
 
 
 class Switch(Field):
@@ -161,5 +157,5 @@ class Lines(Field):
 def _short_edit(name: str, text: str, placeholder: str) -> QLineEdit:
     edit = QLineEdit(text, placeholderText=placeholder)
     edit.setAccessibleName(name)
-    edit.setFixedWidth(edit.fontMetrics().horizontalAdvance("0") * 10 + 14)
+    edit.setFixedWidth(edit.fontMetrics().horizontalAdvance("0") * 11 + 14)
     return edit

@@ -7,8 +7,9 @@ from typing import Any
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from unstick._core.model.config import Config, Policy
+from unstick._store.values import parse_dollars
 from unstick._ui import wording
-from unstick._ui.settings.fields import Choice, Count, Dollars, Duration, Field, Lines, Switch
+from unstick._ui.settings.fields import Amount, Choice, Duration, Field, Lines, Switch
 from unstick._ui.settings.tables import ModelLimits, Rules, ToolLimits
 from unstick._ui.widgets.plain_text import label
 
@@ -23,7 +24,7 @@ _LIMITS = {
 _COUNTED = {
     "tokens": "with those of its subagents",
     "subagents": "started in all, at any depth",
-    "repeats": "of one call with one result, or of one answer, in a row",
+    "repeats": "rounds of one loop",
 }
 
 
@@ -38,7 +39,7 @@ class Page(QWidget):
     def note(self, text: str) -> None:
         self.column.addWidget(label(text, "muted", wrap=True))
 
-    def form(self, *rows: tuple[Duration | Count | Dollars | Choice, str]) -> None:
+    def form(self, *rows: tuple[Duration | Amount | Choice, str]) -> None:
         """Each field between its name and a hint."""
         grid = QGridLayout()
         grid.setHorizontalSpacing(12)
@@ -67,10 +68,12 @@ def limits_page(config: Config) -> Page:
         (Duration(name, ("limits", key), getattr(limits, key), getattr(_DEFAULT.limits, key)), hint)
         for key, (name, hint) in _LIMITS.items()
     ]
-    attempts = Count(
+    attempts = Amount(
         "Attempts", ("retry", "attempts"), config.retry.attempts, _DEFAULT.retry.attempts
     )
     page.form(*durations, (attempts, "tries in all for a step that keeps running out of time"))
+    renew = "Count Step and Subagent from the last progress, and not from their start"
+    page.add(Switch(renew, ("limits", "renew"), limits.renew))
     tools, models = ToolLimits(limits.tools), ModelLimits(limits.models)
     side_by_side = QHBoxLayout()
     side_by_side.setSpacing(14)
@@ -90,14 +93,14 @@ def budgets_page(config: Config) -> Page:
     page, budget = Page(), config.budget
     page.note(
         "A budget is for one run: a session’s work from your prompt to its end, with its "
-        "subagents and retries. 0 means no budget."
+        "subagents and retries. Write amounts like $20 or 5M. 0 means no budget."
     )
-    cost = Dollars("Dollars", ("budget", "cost"), budget.cost)
+    cost = Amount("Dollars", ("budget", "cost"), budget.cost, parse=parse_dollars)
     counts = [
-        (Count(key.capitalize(), ("budget", key), getattr(budget, key), 0), hint)
+        (Amount(key.capitalize(), ("budget", key), getattr(budget, key)), hint)
         for key, hint in _COUNTED.items()
     ]
-    page.form((cost, "kept only where the agent reports its cost"), *counts)
+    page.form((cost, "estimated from tokens where the agent reports no cost"), *counts)
     page.note("At 80% a run needs you. With enforcement on, it is stopped at its budget.")
     page.column.addSpacing(6)
     page.column.addWidget(label("A provider’s usage limit", "title"))
@@ -114,7 +117,12 @@ def away_page(config: Config, policy: Choice) -> Page:
     wait = Duration(
         "Wait for my phone", ("away", "ask_wait"), away.ask_wait, _DEFAULT.away.ask_wait
     )
-    page.form((policy, ""), (wait, "before that choice applies, if a phone is set up"))
+    repeats = Amount("Stop a loop after", ("away", "repeats"), away.repeats, _DEFAULT.away.repeats)
+    page.form(
+        (policy, ""),
+        (wait, "before that choice applies, if the phone may allow asks"),
+        (repeats, "rounds, unless a budget sets Repeats; it is told at half of that. 0 stops none"),
+    )
     page.column.addStretch()
     return page
 
@@ -132,7 +140,7 @@ def rules_page(config: Config, rules: Sequence[Mapping[str, Any]], policy: Choic
     return page
 
 
-def notifications_page(config: Config, start_at_login: QWidget) -> Page:
+def notifications_page(config: Config, start_at_login: QWidget, phone: Page) -> Page:
     page, notify = Page(), config.notify
     page.column.addWidget(label("On this desktop", "title"))
     desktop = Switch(
@@ -147,7 +155,10 @@ def notifications_page(config: Config, start_at_login: QWidget) -> Page:
     page.add(finished)
     page.column.addWidget(start_at_login)
     page.column.addSpacing(6)
-    page.column.addWidget(label("When I am away", "title"))
+    phone.column.setContentsMargins(0, 0, 0, 6)
+    page.column.addWidget(phone)
+    page.fields += phone.fields
+    page.column.addWidget(label("Through other services", "title"))
     page.note(
         "An ask or stall that nobody handles goes to these Apprise URLs, one to a line. "
         "They are saved in the config file, with any token that they hold."
@@ -155,9 +166,9 @@ def notifications_page(config: Config, start_at_login: QWidget) -> Page:
     if find_spec("apprise") is None:
         missing = "This needs Apprise: install Unstick with its “away” extra."
         page.column.addWidget(label(missing, "warning", wrap=True))
-    page.add(
-        Lines("Away URLs", ("notify", "urls"), notify.urls, "ntfys://ntfy.example.org/topic"), 1
-    )
+    urls = Lines("Away URLs", ("notify", "urls"), notify.urls, "ntfys://ntfy.example.org/topic")
+    urls.widget.setMaximumHeight(page.fontMetrics().height() * 5)
+    page.add(urls)
     after = Duration("Send after", ("notify", "after"), notify.after, _DEFAULT.notify.after)
     page.form((after, "how long it goes unhandled first"))
     page.add(

@@ -1,4 +1,4 @@
-"""The settings page for answering from a phone. Its buttons take effect at once."""
+"""The part of the settings for answering from a phone. Its buttons take effect at once."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -69,7 +69,7 @@ class PhonePage(Page):
         self.code.setAccessibleName("QR code that subscribes to the topic")
 
         left = QVBoxLayout()
-        left.addWidget(label("Answer from a phone", "title"))
+        left.addWidget(label("On a phone, where you can answer too", "title"))
         left.addLayout(grid)
         left.addLayout(buttons)
         for each in (self._status, self._topic, self._problem):
@@ -81,7 +81,9 @@ class PhonePage(Page):
         top.addWidget(self.code, 0, Qt.AlignmentFlag.AlignTop)
         self.column.addLayout(top, 1)
 
-        after = Duration("Send after", ("phone", "after"), self._phone.after, Phone().after)
+        after = Duration(
+            "Tell my phone after", ("phone", "after"), self._phone.after, Phone().after
+        )
         self.form((after, "how long something goes unhandled first; at once while you are away"))
         self._allow = Switch(
             "Show commands, and offer Allow once", ("phone", "allow"), self._phone.allow

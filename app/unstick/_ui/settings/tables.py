@@ -17,7 +17,7 @@ from unstick._ui.settings.grid import Grid
 from unstick._ui.widgets.table import Index
 
 _MODEL_LIMITS = ("step", "subagent", "turn", "stall", "grace")
-_RULE_KEYS = ("permission", "pattern", "action", "directory", "exact")
+_RULE_KEYS = ("permission", "pattern", "action", "directory", "exact", "repository")
 _WILDCARDS, _EXACT = "wildcards", "exact"
 # The cells that are chosen from a list: what each choice is in the file.
 _CHOICES: dict[str, dict[str, object]] = {
@@ -123,11 +123,19 @@ class Rules(_GridField):
                 wording.POLICIES[meant.action],
                 str(rule.get("directory", "")),
                 _EXACT if meant.exact else _WILDCARDS,
+                str(rule.get("repository", "")),
             )
             for rule, meant in zip(rules, parsed, strict=True)
         ]
-        headers = ("Permission", "Pattern", "UiAction", "Only in directory", "Matching")
-        blank = ("bash", "", wording.POLICIES[Policy.PROMPT], "", _WILDCARDS)
+        headers = (
+            "Permission",
+            "Pattern",
+            "Action",
+            "Only in directory",
+            "Matching",
+            "Only in repository",
+        )
+        blank = ("bash", "", wording.POLICIES[Policy.PROMPT], "", _WILDCARDS, "")
         self.widget = Grid("Rules", "rule", headers, rows, blank, wide=1, ordered=True)
         for key, choices in _CHOICES.items():
             column = _RULE_KEYS.index(key)

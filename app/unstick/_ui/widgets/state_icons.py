@@ -1,5 +1,7 @@
 """A shape for each state, so that colour is never the only signal. Drawn, to be sharp anywhere."""
 
+from typing import Literal
+
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
@@ -8,6 +10,7 @@ from unstick._core.api.rows import StateName
 from unstick._ui.view_model import Tally
 from unstick._ui.widgets import theme
 
+Kind = Tally | Literal["partly"]  # a run that finished without all that it wanted
 SIZE = 16  # shapes are designed on a grid of this many units
 
 
@@ -16,12 +19,13 @@ _COLOURED_AS: dict[str, StateName] = {
     "deadline": "stalled",
     "overdue": "stalled",
     "budget": "looping",
+    "partly": "looping",
     "unreachable": "looping",
     "your_turn": "waiting",
 }
 
 
-def colour_of(kind: Tally) -> QColor:
+def colour_of(kind: Kind) -> QColor:
     return theme.current().state(_COLOURED_AS.get(kind, kind))
 
 
@@ -36,7 +40,7 @@ def points(*pairs: tuple[float, float]) -> list[QPointF]:
     return [QPointF(*pair) for pair in pairs]
 
 
-def paint_mark(painter: QPainter, box: QRectF, kind: Tally) -> None:
+def paint_mark(painter: QPainter, box: QRectF, kind: Kind) -> None:
     colour = colour_of(kind)
     ink, cut_out = round_pen(colour, 1.6), round_pen(theme.current().surface, 1.6)
     ring = QRectF(2, 2, 12, 12)
@@ -76,6 +80,10 @@ def paint_mark(painter: QPainter, box: QRectF, kind: Tally) -> None:
             painter.drawPolygon(points((4, 2.6), (12, 2.6), (4, 13.4), (12, 13.4)))
         case "idle":
             painter.drawPolyline(points((3.5, 8.5), (6.6, 11.5), (12.5, 4.8)))
+        case "partly":
+            painter.drawEllipse(ring)
+            painter.drawLine(QLineF(8, 4.8, 8, 8.4))
+            painter.drawPoint(QPointF(8, 11.1))
         case "cancelled":
             painter.drawEllipse(ring.adjusted(0.5, 0.5, -0.5, -0.5))
             painter.drawLine(QLineF(4.3, 11.7, 11.7, 4.3))

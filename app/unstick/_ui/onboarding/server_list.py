@@ -1,17 +1,16 @@
-"""The settings page that lists servers. Its changes take effect at once."""
+"""The servers that have an address, where one is added, removed or given its password."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QPushButton
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.rows import ServerRow
 from unstick._core.text import one_line, visible
 from unstick._ui.refresher import Refresher
-from unstick._ui.settings.pages import Page
 from unstick._ui.settings.servers import add_server, ask_password, remove_server
 from unstick._ui.tasks import Tasks
 from unstick._ui.widgets.plain_text import label
@@ -21,7 +20,7 @@ _COLUMNS = (Column("Address", 0), Column("Agent", 22), Column("From", 14), Colum
 _ORIGINS = {"flag": "--server", "config": "the config file", "found": "discovery"}
 
 
-class ServersPage(Page):
+class ServerList(QWidget):
     def __init__(self, backend: Backend, config_path: Path) -> None:
         super().__init__()
         self._backend = backend
@@ -35,10 +34,12 @@ class ServersPage(Page):
         self.table.selectionModel().currentChanged.connect(self._follow_selection)
         self._problem = label(role="warning", wrap=True, selectable=True)
 
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 8, 0, 8)
         top = QHBoxLayout()
         top.setSpacing(4)
-        top.addWidget(label("Servers", "title"), 1)
-        self.column.addLayout(top)
+        top.addWidget(label("Servers", "heading"), 1)
+        column.addLayout(top)
 
         def button(caption: str, act: Callable[[str], Awaitable[object]]) -> QPushButton:
             made = QPushButton(caption, autoDefault=False)
@@ -46,17 +47,17 @@ class ServersPage(Page):
             top.addWidget(made)
             return made
 
-        self._add = button("Add…", lambda _: add_server(backend, config_path, self))
+        self._add = button("Add a server…", lambda _: add_server(backend, config_path, self))
         self._password = button(
             "Password…", lambda url: ask_password(backend, url, config_path, self)
         )
         self._remove = button("Remove…", lambda url: remove_server(backend, url, config_path, self))
-        self.column.addWidget(self.table, 1)
-        self.column.addWidget(self._problem)
-        self.note(
+        note = (
             "Agents on this machine are found by themselves. Add a server that runs elsewhere, "
-            "over HTTPS or an SSH tunnel. Changes on this page take effect at once."
+            "over HTTPS or an SSH tunnel."
         )
+        for part in (label(note, "muted", wrap=True), self.table, self._problem):
+            column.addWidget(part)
         self._follow_selection()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -82,8 +83,14 @@ class ServersPage(Page):
             self.table.show_lines([], f"The servers could not be listed: {error}")
         else:
             self._demo = snapshot["supervisor"]["demo"]
-            self._servers = {server["id"]: server for server in snapshot["servers"]}
-            self.table.show_lines(list(map(_line, snapshot["servers"])), "No server yet.")
+            self._servers = {
+                server["id"]: server
+                for server in snapshot["servers"]
+                if server["origin"] != "found" or server["url"].startswith("http")
+            }
+            self.table.show_lines(list(map(_line, self._servers.values())), "None has an address.")
+        lines = max(1, min(len(self._servers), 8)) + 2
+        self.table.setFixedHeight((self.fontMetrics().height() + 7) * lines)
         self._follow_selection()
 
     def _follow_selection(self) -> None:
