@@ -30,7 +30,7 @@ _MARKS: dict[Activity, str] = {
 @click.option(
     "--since",
     metavar="WHEN",
-    help="12h, 10pm, yesterday or 2026-03-01. By default since you last went away, or else for a day.",
+    help="12h, 10pm, yesterday or 2026-03-01. By default since you last went away, or a day.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def report(since: str | None, as_json: bool) -> None:
