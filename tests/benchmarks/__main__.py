@@ -14,7 +14,6 @@ from tests.benchmarks import (
     full_journal,
     large_asks,
     large_repository,
-    report_view,
     reporting,
     responsiveness,
     starting,
@@ -22,6 +21,7 @@ from tests.benchmarks import (
     throughput,
 )
 from tests.benchmarks.lab import Lab
+from tests.benchmarks.window import reading, report_view
 from tests.live.bed.agent import require_isolation
 
 
@@ -50,6 +50,7 @@ BENCHMARKS = {
     "changes": large_repository.large_repository,
     "journal": full_journal.full_journal,
     "report": report_view.report_view,
+    "reading": reading.reading,
     "status": starting.status,
     "proxy": reporting.proxy,
     "clients": reporting.clients,

@@ -95,7 +95,7 @@ async def test_among_thirty_sessions_a_stall_and_a_timeout_are_in_view(tmp_path)
 
 @on_qt_loop
 async def test_the_counts_and_what_runs_out_next_can_be_clicked(tmp_path):
-    soon = session_row("soon", deadline=deadline_row(200))
+    soon = session_row("soon", deadline=deadline_row(200, enforced=True))
     sessions = [needing("stalled"), session_row("other", state="stalled"), soon]
     async with fed_window(tmp_path, sessions=sessions, unreachable=[UNREACHABLE]) as person:
         visited = []
@@ -141,7 +141,7 @@ async def test_all_is_well_beside_a_server_that_has_ended(tmp_path):
     async with fed_window(tmp_path, servers=servers, sessions=[session_row()]) as person:
         await until(lambda: "All is well" in texts(person.inbox))
         assert "went away" not in texts(person.window)
-        assert button(person.window, "1 server connected")
+        assert button(person.window, "1 agent connected")
         person.backend.frozen = True
         person.backend.state["supervisor"] = person.backend.state["supervisor"] | {"passed_at": 1}
         await until(lambda: "Nothing is supervising" in texts(person.inbox))
