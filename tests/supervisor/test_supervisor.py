@@ -40,10 +40,11 @@ async def test_one_process_supervises_on_a_private_socket(tmp_path):
         assert (await m.cli("status")).returncode == 0
 
 
-@pytest.mark.parametrize("deleted", ["run", "."])
+@pytest.mark.parametrize("deleted", ["run", ".", ".supervisor.lock"])
 async def test_deleting_its_folder_admits_no_second_supervisor(tmp_path, deleted):
     async with monitor(tmp_path / "home") as m:
-        shutil.rmtree(m.paths.state_dir / deleted)
+        path = m.paths.state_dir / deleted
+        (shutil.rmtree if path.is_dir() else type(path).unlink)(path)
         if deleted == ".":  # no lock outlives this, so it holds only once they are made again
             await eventually(m.paths.socket.exists)
         with pytest.raises(BusyError):
