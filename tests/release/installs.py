@@ -1,4 +1,7 @@
-"""Lay down what the release installed, as a person who has upgraded Unstick still has it."""
+"""Lay down a release's installs, as a person who has upgraded Unstick still has them.
+
+Only the files that mark an install and hold its settings are kept. A plugin's code is replaced.
+"""
 
 import sys
 from pathlib import Path

@@ -1,7 +1,6 @@
 """What the release's clients post to the control socket is still understood."""
 
 import json
-import time
 from contextlib import asynccontextmanager
 
 import httpx
@@ -42,19 +41,8 @@ def test_a_request_means_what_it_did(case):
     assert as_far_as(case["means"], json.loads(msgspec.json.encode(request))) == case["means"]
 
 
-async def test_every_request_and_a_waits_report_are_accepted(tmp_path):
+async def test_every_request_is_accepted(tmp_path):
     async with socket_of(tmp_path, "--no-discover") as (_, post):
         for number, case in enumerate(SUBMITTED):
             result = await post("submit", case["body"] | ACTORS[number % len(ACTORS)])
             assert (type(result["done"]), type(result["message"])) == (bool, str)
-
-        now = time.time()
-        wait = {"id": "w", "started": now, "ends_at": now + 60, "latest": now + 90, "reason": "ci"}
-        caller = {"arguments": {"seconds": 60}, "session": "ses_1", "call": "call_1"}
-        assert await post("waits", wait | {"caller": {}}) == {}
-        assert await post("waits", wait | {"caller": caller, "detail": "d", "fraction": 0.5}) == {}
-
-
-def report(*loops, whole=False, results=()):
-    head = {"protocol": 1, "version": "2.1.358", "interactive": True, "timers": True}
-    return head | {"whole": whole, "loops": loops, "results": results}

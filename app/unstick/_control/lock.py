@@ -14,9 +14,13 @@ class BusyError(BackendError):
     """Another process holds the lock."""
 
 
-def lock_files(paths: Paths, role: str) -> tuple[Path, Path]:
-    """One outside run/, which people delete, and one inside, where version 0.1 looks for it."""
-    return paths.state_dir / f".{role}.lock", paths.run_dir / f"{role}.lock"
+def lock_file(paths: Paths, role: str) -> Path:
+    """Not in run/, which people delete."""
+    return paths.state_dir / f".{role}.lock"
+
+
+def busy(paths: Paths, role: str) -> BusyError:
+    return BusyError(f"another Unstick {role} is running for {paths.state_dir}")
 
 
 def inode(path: Path) -> int | None:
@@ -28,13 +32,13 @@ def inode(path: Path) -> int | None:
 
 @contextmanager
 def held(paths: Paths, role: str) -> Iterator[None]:
-    with ExitStack() as locks:
+    with ExitStack() as stack:
         try:
             paths.make_run_dir()
-            for path in lock_files(paths, role):
-                locks.enter_context(filelock.FileLock(path, mode=0o600, blocking=False))
+            lock = filelock.FileLock(lock_file(paths, role), mode=0o600, blocking=False)
+            stack.enter_context(lock)
         except filelock.Timeout:
-            raise BusyError(f"another Unstick {role} is running for {paths.state_dir}") from None
+            raise busy(paths, role) from None
         except OSError as error:
             raise BackendError(f"{paths.run_dir} cannot be used: {error.strerror}") from error
         yield

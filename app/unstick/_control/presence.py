@@ -4,8 +4,9 @@ import asyncio
 from contextlib import AsyncExitStack, ExitStack
 from typing import TYPE_CHECKING
 
-from unstick._control.lock import BusyError, held, inode, lock_files
+from unstick._control.lock import BusyError, busy, held, inode, lock_file
 from unstick._core.api.backend import BackendError
+from unstick._platform import local_sockets
 from unstick._store.paths import Paths
 
 if TYPE_CHECKING:
@@ -24,6 +25,9 @@ class Presence:
     def lock(self) -> None:
         """Raises `BusyError` if another process supervises."""
         self._lock.enter_context(held(self._paths, "supervisor"))
+        if local_sockets.listens(self._paths.socket):  # its lock file was deleted
+            self._lock.close()
+            raise busy(self._paths, "supervisor")
 
     async def listen(self) -> None:
         from unstick._control.server import serving  # slow to load, and not needed if busy
@@ -63,6 +67,4 @@ class Presence:
         return ""
 
     def _look(self) -> list[int | None]:
-        return [
-            inode(path) for path in (self._paths.socket, *lock_files(self._paths, "supervisor"))
-        ]
+        return [inode(path) for path in (self._paths.socket, lock_file(self._paths, "supervisor"))]

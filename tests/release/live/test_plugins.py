@@ -1,75 +1,57 @@
-"""The release's plugins, left installed in the real agents, work with today's supervisor."""
+"""With a release's plugin installed, starting today's Unstick is enough for the next agent."""
 
+import asyncio
 import os
-import re
-import time
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 from unittest import mock
 
 import pytest
 
 from tests.live.bed.script import Shell
-from tests.live.conformance.stage import Stage, told
+from tests.live.conformance.stage import Stage
 from tests.release.installs import install_released
 from tests.runtimes.claude_code.harness import ClaudeCodeWithTimers
 from tests.runtimes.opencode.harness import OpenCode1, OpenCode2
-from tests.support.waiting import eventually
+from tests.support.monitor import watching
 from unstick._core.api.requests import Extend, ReplyToAsk
 from unstick._runtimes.registry import all_installers, manifests
 from unstick._store.paths import Paths
 
-TIMEOUT = 20  # of the command: room for a loaded machine to extend it first
 
-
-def target_of(bed):
-    return next(each.name for each in manifests() if bed.runtime in each.runtimes)
-
-
-@contextmanager
-def installer_of(agent):
+def upgrade(agent):
+    target = next(each.name for each in manifests() if agent.runtime in each.runtimes)
     with mock.patch.dict(os.environ, agent.env, clear=True):
-        yield all_installers(Paths.from_environment())[target_of(agent)]
+        all_installers(Paths.from_environment())[target].uninstall()
+    install_released(target, agent.home, agent.unstick_home, timers=True)
 
+    async def start_unstick():
+        async with watching(agent.unstick_home, "--no-discover", env=agent.env) as m:
+            await m.entry(action="install", outcome="done")
 
-def install_the_release(agent):
-    with installer_of(agent) as installer:
-        installer.uninstall()
-    install_released(target_of(agent), agent.home, agent.unstick_home, timers=True)
-
-
-def has_changed(agent):
-    with installer_of(agent) as installer:
-        return installer.status().state == "outdated"
+    asyncio.run(start_unstick())
 
 
 @pytest.mark.parametrize(
     "bed", [ClaudeCodeWithTimers, OpenCode1, OpenCode2], ids=lambda bed: bed.__name__
 )
-async def test_an_ask_is_answered_and_a_command_extended(bed, tmp_path_factory, bed_password):
+async def test_the_next_agent_is_fully_reached(bed, tmp_path_factory, bed_password):
     async with AsyncExitStack() as stack:
-        agent = stack.enter_context(bed(tmp_path_factory.mktemp("r"), prepare=install_the_release))
+        agent = bed(tmp_path_factory.mktemp("r"), prepare=upgrade)
+        await asyncio.to_thread(stack.enter_context, agent)
         stage = Stage(agent, stack)
-        m = await stage.watch()
-        held = "until [ -e go ]; do sleep 0.2; done; echo $((6000 + 42))"
-        (agent.project / "held.sh").write_text(held)
-        run = await stage.start(Shell("touch asked"), Shell("sh held.sh", timeout=TIMEOUT))
-
+        m = await stage.watch("limits.step = 0")
+        run = await stage.start(Shell("touch asked"), Shell("sleep 500", timeout=300))
         await m.do(ReplyToAsk((await m.ask(command="touch asked"))["id"], "once"))
-        await eventually((agent.project / "asked").exists)
 
-        def timer(snapshot):
-            deadlines = (row["deadline"] for row in snapshot["sessions"] if row["id"] == run.id)
-            ours = (d for d in deadlines if d and (d["limit"], d["owner"]) == ("call", "unstick"))
-            return next((d for d in ours if d["total_s"] < 2 * TIMEOUT), None)
+        def left(snapshot):
+            """The time left on a timer that the plugin holds."""
+            rows = (row for row in snapshot["sessions"] if row["command"] == "sleep 500")
+            timer = next((row["deadline"] for row in rows), None)
+            held = timer and (timer["limit"], timer["owner"]) == ("call", "unstick")
+            return timer["remaining_s"] if held else 0
 
-        due = (await m.until(timer))["at"]
-        await m.do(Extend(run.id, 200))
-        await eventually(lambda: time.time() > due + 2)
-        (agent.project / "go").touch()
-        await told(run.script, "6042")
-
-        session = await m.session(run.id)
-        server = await m.server(id=session["server"], health="connected")
-        said = [server["problem"], *(off["reason"] for off in session["off"].values())]
-        advised = server["install"] == target_of(bed) or re.search(r"install", " ".join(said))
-        assert bool(advised) is has_changed(agent), (server, session["off"])
+        await m.until(left)
+        await m.do(Extend(run.id, 250))
+        await m.until(lambda snapshot: left(snapshot) > 300)
+        server = await m.server(id=(await m.session(run.id))["server"], health="connected")
+        assert server["install"] is None
