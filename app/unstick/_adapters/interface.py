@@ -72,7 +72,6 @@ class Scope:
     running: Mapping[str, SessionRef]  # tell how each of these ended, if it has
     lively: frozenset[str]  # the stream has just shown these working: they may go `unread`
     first: bool  # nothing was read yet on this connection: add recently finished sessions
-    afresh: frozenset[str] = frozenset()  # an automatic action waits on these: never skip them
 
 
 class Connection(ABC):

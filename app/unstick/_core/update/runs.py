@@ -105,7 +105,9 @@ def _was_seen(state: State, root: Session, turn: Turn) -> bool:
 def _is_new(run: Run, turn: Turn, root: Session) -> bool:
     """Whether the run is yet to meet this turn. After a restart only its start can tell."""
     if root.run_turn in (None, turn.token):
-        return root.run_turn is None and turn.started > run.turn_started + SAME_MOMENT
+        # Of a very long turn, a runtime may read only the end, which starts before the run ended.
+        known_until = max(run.turn_started + SAME_MOMENT, (run.ended or 0) - SAME_MOMENT)
+        return root.run_turn is None and turn.started > known_until
     return turn.started > run.turn_started
 
 

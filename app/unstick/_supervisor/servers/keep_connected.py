@@ -149,7 +149,6 @@ class ServerContact:
             {s.id: ref(s) for s in running},
             frozenset(lively).difference(afresh),
             first,
-            frozenset(afresh),
         )
 
     async def _run(self) -> None:
