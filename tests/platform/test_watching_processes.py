@@ -43,7 +43,9 @@ def test_a_line_is_found_in_a_shell_however_it_was_quoted(start):
     assert not command_lines.runs(shell, "sleep 601") and not command_lines.runs(shell, "")
 
 
-@pytest.mark.parametrize("line", ["cd . && ./build $HOME", "nice sh -c 'sleep 600; true'"])
+@pytest.mark.parametrize(
+    "line", ["cd . && ./build $HOME", "nice sh -c 'sleep 600; true'", "timeout $((600)) sleep 600"]
+)
 def test_a_shell_that_became_its_last_program_is_found_by_that(start, tmp_path, line):
     (tmp_path / "build").write_text("#!/bin/sh\nsleep 600; true\n")
     (tmp_path / "build").chmod(0o755)
@@ -51,6 +53,12 @@ def test_a_shell_that_became_its_last_program_is_found_by_that(start, tmp_path, 
     assert command_lines.became(process, line)
     assert not command_lines.became(process, "sh ./other")
     assert not command_lines.became(process.children()[0], "sleep 600")  # it leads no group
+
+
+@pytest.mark.parametrize("line", ["python3 build.py", "python3 -m pytest 2>&1", "echo 0"])
+def test_a_server_of_the_agents_is_not_taken_for_a_command(start, line):
+    server = start("python3 -m http.server -b 127.0.0.1 0", lambda p: p.name() != "bash")
+    assert not command_lines.runs(server, line) and not command_lines.became(server, line)
 
 
 def test_a_stopped_agent_is_halted_until_it_goes_on(start):

@@ -10,7 +10,8 @@ import psutil
 _QUOTING = re.compile(r"""[\s'"\\]""")
 _WORD = re.compile(r"[\w.+@-]+")
 _COMPARED = 1_000  # characters; agents and plugins cut a longer command
-_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "fish", "env"})
+# An agent's MCP and language servers are run by these too, so the name alone proves nothing.
+_RUNNER = re.compile(r"(ba|da|z|fi)?sh|env|node|bunx?|deno|np[mx]|uvx?|python[\d.]*|java|docker")
 
 
 def runs(process: psutil.Process, line: str) -> bool:
@@ -22,16 +23,29 @@ def runs(process: psutil.Process, line: str) -> bool:
 
 
 def became(process: psutil.Process, line: str) -> bool:
-    """Whether it may be a shell that has replaced itself with the line's last program.
+    """Whether it is a shell that has replaced itself with the line's last program.
 
     The line is then gone, its arguments may be expanded, and a script has its interpreter in front.
     What remains is that it leads a process group, and that the line names its program or script.
     """
     with suppress(psutil.Error, OSError):
-        if os.getpgid(process.pid) == process.pid:
-            words = " ".join(process.cmdline()).split()  # npm makes one word of its title
-            if words[1:] and _QUOTING.sub("", "".join(words)) in _QUOTING.sub("", line):
-                return True
-            names = {PurePath(word).name for word in words[:2] if not word.startswith("-")}
-            return not ({process.name(), *names} - _SHELLS).isdisjoint(_WORD.findall(line))
+        if os.getpgid(process.pid) != process.pid:
+            return False
+        if is_part(process, line):
+            return True
+        program, first, *_ = [*" ".join(process.cmdline()).split(), "", ""]  # npm's is one string
+        program, named = PurePath(program).name, set(_WORD.findall(line))
+        if not _RUNNER.fullmatch(program) or not first:
+            return program in named or process.name() in named
+        if "/" in first:
+            return PurePath(first).name in named
+        return program in named and first in named and not first.startswith("-")
+    return False
+
+
+def is_part(process: psutil.Process, line: str) -> bool:
+    """Whether the line holds its whole command line."""
+    with suppress(psutil.Error):
+        seen = _QUOTING.sub("", "".join(process.cmdline()))
+        return len(seen) > len(process.name()) and seen in _QUOTING.sub("", line)
     return False

@@ -48,6 +48,11 @@ class ProcessTable:
         """The pids in its process group, which outlives it."""
         return self._groups.get(leader, [])
 
+    def leaderless(self) -> dict[int, list[psutil.Process]]:
+        """The process groups that have outlived their leaders, by the leader's pid."""
+        left = (leader for leader in self._groups if leader and leader not in self._entries)
+        return {leader: self.family(self._groups[leader]) for leader in left}
+
     def family(self, tops: Iterable[int]) -> list[psutil.Process]:
         """Those of `tops` that run, then all that is below them, nearest first."""
         pids = [pid for pid in dict.fromkeys(tops) if pid in self._entries]

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -87,14 +87,21 @@ class ProcessSampler:
                 lost[key] = call
         if not lost:
             return
-        taken = {process.pid for watch in self._commands.values() for process in watch.members}
-        below = self._table.family([agent.pid])[1:]
-        for fits in (_is_named, _by_line(command_lines.runs), _by_line(command_lines.became)):
+        taken = {each.pid for watch in self._commands.values() for each in watch.tree(self._table)}
+        below = [(each.pid, each) for each in self._table.family([agent.pid])[1:]]
+        # After `server &` the shell has ended, but its call lasts while the output is held open.
+        left = [(pid, each) for pid, group in self._table.leaderless().items() for each in group]
+        for candidates, matches in (
+            (below + left, None),
+            (below, command_lines.runs),
+            (below, command_lines.became),
+            (left, command_lines.is_part),
+        ):
             for key, call in list(lost.items()):
-                free = (process for process in below if process.pid not in taken)
-                if leader := next(_fitting(free, call, fits), None):
-                    self._commands[key] = CommandWatch(leader.pid, agent, time.time())
-                    taken |= {process.pid for process in self._table.family([leader.pid])}
+                free = ((pid, each) for pid, each in candidates if each.pid not in taken)
+                if leader := _leader(free, call, matches):
+                    watch = self._commands[key] = CommandWatch(leader, agent, time.time())
+                    taken |= {each.pid for each in watch.tree(self._table)}
                     del lost[key]
 
     def _sample_command(self, server: Server, session: Session, call: Call, tcp: Tcp) -> bool:
@@ -124,19 +131,17 @@ class ProcessSampler:
         return blocker
 
 
-_Fits = Callable[[psutil.Process, Call], bool]
-
-
-def _is_named(process: psutil.Process, call: Call) -> bool:
-    return process.pid == call.pid
-
-
-def _by_line(matches: Callable[[psutil.Process, str], bool]) -> _Fits:
-    return lambda process, call: not call.pid and matches(process, call.summary)
-
-
-def _fitting(free: Iterator[psutil.Process], call: Call, fits: _Fits) -> Iterator[psutil.Process]:
-    for process in free:
+def _leader(
+    candidates: Iterable[tuple[int, psutil.Process]],
+    call: Call,
+    matches: Callable[[psutil.Process, str], bool] | None,
+) -> int | None:
+    """By its line if there is a way to match that, and otherwise by the pid that its agent gave."""
+    if bool(call.pid) == bool(matches):
+        return None
+    for pid, process in candidates:
         with suppress(psutil.Error):
-            if process.create_time() >= call.started - SAME_MOMENT and fits(process, call):
-                yield process
+            is_new = process.create_time() >= call.started - SAME_MOMENT
+            if is_new and (matches(process, call.summary) if matches else pid == call.pid):
+                return pid
+    return None

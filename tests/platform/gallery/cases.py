@@ -109,6 +109,7 @@ HANGS = {
     ),
     "curl with no answer": plain("curl -s 127.0.0.1:$MUTE", "network", connecting="False"),
     "curl with its meter": plain("curl -o a 127.0.0.1:$MUTE", "network", address="127.0.0.1:"),
+    "curl with a meter that is not shown": plain("curl 127.0.0.1:$MUTE 2>&1 | tail", "network"),
     "curl connecting": plain("curl -s 127.0.0.1:$FULL", "network", connecting="True"),
     "git clone": plain("git clone http://127.0.0.1:$MUTE/a.git", "network"),
     "ssh": typed("ssh -F /dev/null -p $MUTE 127.0.0.1", "network"),
@@ -117,7 +118,7 @@ HANGS = {
     "node request": plain(node("require('http').get('http://127.0.0.1:' + process.env.MUTE)"), "network"),
     "python server": plain(HTTP, "server"),
     "server in a pipeline": plain(f"{HTTP} 2>&1 | tee log", "server"),
-    "server left holding the output": plain(f"{HTTP} & sleep 4", "server"),
+    "server left holding the output": plain(f"{HTTP} &", "server"),
     "dev server that takes keys and ticks": typed(
         node(f"{NODE_SERVER}; process.stdin.setRawMode(true).resume(); setInterval(Date, 100)"),
         "server",

@@ -31,6 +31,7 @@ BUSY = 0.02
 BUSY_RESIDENT = 0.08  # a server or watcher may keep checking its files for changes
 BUSY_POLLING = 0.25  # each check of a polling loop starts a program
 BULK = 64 * 1024  # bytes a second; fewer, if only read, are a look at a status or a setting
+_METERED = ("curl", "wget")  # they draw a meter whether or not anything arrives
 _WAKE_UP = 8  # bytes that an event loop writes to wake itself
 
 
@@ -74,10 +75,13 @@ class CommandWatch:
         self._stirred = False  # a thread has run since the last sample that was taken
         self.last: Sample | None = None
 
+    def tree(self, table: ProcessTable) -> list[psutil.Process]:
+        """Also what the command left behind, which is no longer below its own process."""
+        known = (process.pid for process in self.members)
+        return table.family([self.leader, *table.group(self.leader), *known])
+
     def sample(self, table: ProcessTable, tcp: Tcp, output: str, now: float) -> Sample:
-        # What the command left behind is no longer below its process, which may even have ended.
-        known = [process.pid for process in self.members]
-        self.members = table.family([self.leader, *table.group(self.leader), *known])
+        self.members = self.tree(table)
         ran, self._ran = self._ran, {each.pid: nanoseconds_run(each.pid) for each in self.members}
         wrote = self._hear(output, now)
         if self.last and self._settled and not wrote and ran.keys() == self._ran.keys():
@@ -87,7 +91,7 @@ class CommandWatch:
                 self._sampled_at = now
             if 0 <= now - self._sampled_at < RECHECK_EVERY:
                 return self.last
-        started = bool(known and self._ran.keys() - ran.keys())
+        started = bool(ran and self._ran.keys() - ran.keys())
         self.last, self._stirred = self._sample(table, tcp, now, started, wrote), False
         return self.last
 
@@ -212,8 +216,9 @@ def _add_bytes(totals: _Totals, process: psutil.Process) -> None:
         counts = process.io_counters()
         totals.stored += counts.write_bytes
         totals.read += counts.read_chars
-        totals.written += counts.write_chars
-        totals.writes += counts.write_count
+        if process.name() not in _METERED:
+            totals.written += counts.write_chars
+            totals.writes += counts.write_count
 
 
 def _is_sleep(process: Process) -> bool:
