@@ -13,7 +13,7 @@ for_this_system = ["rubicon.objc"] if sys.platform == "darwin" else ["Xlib"]
 
 analysis = Analysis(
     [str(root / "app" / "unstick" / "__main__.py")],
-    pathex=[str(root / "app")],
+    pathex=[str(root / "app"), str(root / "app" / "clients" / "python")],
     # These load their parts by name, where the analysis cannot follow.
     hiddenimports=[
         module

@@ -25,14 +25,13 @@ def test_the_wheel_carries_every_module_and_resource(tmp_path, through_sdist):
         [source] = (tmp_path / "source").iterdir()
     with zipfile.ZipFile(build("wheel", source, tmp_path / "wheel")) as wheel:
         carried = {name for name in wheel.namelist() if ".dist-info/" not in name}
-        assert b"class Link" in wheel.read("unstick/_runtimes/acp/link.py")  # a link in a checkout
 
-    package = ROOT / "app" / "unstick"
-    modules = {str(path.relative_to(package.parent)) for path in package.rglob("*.py")}
+    packages = ROOT / "app" / "unstick", ROOT / "app" / "clients" / "python" / "unstick_client"
+    modules = {str(path.relative_to(p.parent)) for p in packages for path in p.rglob("*.py")}
     resources = {
         f"unstick/_resources/{path.relative_to(ROOT / 'resources')}"
         for path in (ROOT / "resources").rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert "unstick/_resources/icons/unstick.svg" in resources
-    assert carried == modules | resources | {"unstick/py.typed"}
+    assert carried == modules | resources | {"unstick/py.typed", "unstick_client/py.typed"}

@@ -81,3 +81,9 @@ def test_one_change_among_thousands_of_like_lines_is_shown_as_that():
         "   x",
         " }",
     ]
+
+
+def test_a_search_that_is_called_a_read_names_the_files_that_it_chooses():
+    arguments = {"pattern": "KEY", "paths": "/p", "glob": "*.env"}
+
+    assert "/p/*.env" in ask_for({"kind": "read", "rawInput": arguments}, OPTIONS)["paths"]

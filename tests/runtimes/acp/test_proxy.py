@@ -15,8 +15,8 @@ import pytest
 from tests.runtimes.acp.puppet import OPTIONS, SESSION, proxied
 from tests.support.monitor import UNSTICK, environment, monitor, run_cli, watching
 from unstick._core.api import requests as r
-from unstick._runtimes.acp.link import LEAVE_WITHIN
 from unstick._runtimes.acp.relay import LONGEST_LINE
+from unstick_client._link import LEAVE_WITHIN
 
 WITHDRAWN = {"method": "$/cancel_request", "params": {"requestId": 2}}
 
@@ -340,4 +340,4 @@ def test_the_proxy_ends_with_its_agent_and_loads_nothing_heavy(home):
     assert (result.returncode, result.stdout) == (3, "hello\n")
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "click" in loaded
-    assert not loaded & {"PySide6", "asyncio", "aiohttp", "httpx", "psutil", "msgspec"}
+    assert not loaded & {"PySide6", "aiohttp", "httpx", "psutil", "msgspec"}

@@ -171,3 +171,13 @@ def test_the_oldest_messages_make_room_and_pages_keep_their_ids():
     ids = [int(message["id"]) for page in reversed(pages) for message in page["messages"]]
     assert ids == list(range(16, 30))
     assert "without its beginning" in pages[0]["note"]
+
+
+def test_a_compaction_is_a_phase_whose_silence_proves_nothing(session):
+    seen = []
+    for status in ("started", "completed"):
+        meta = {"opencode/compaction": {"status": status}}
+        session.update({"sessionUpdate": "session_info_update", "_meta": meta})
+        seen.append(state(session)["phase"])
+
+    assert (seen[0]["visible"], seen[1]) == (False, None)

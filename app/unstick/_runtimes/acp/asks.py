@@ -4,7 +4,7 @@ import json
 
 from unstick._adapters.tool_arguments import UNNAMED_SEARCH, paths_in, search_of
 from unstick._runtimes.acp import calls
-from unstick._runtimes.acp.record import Json
+from unstick_client._record import Json
 
 IN_EDITOR = "answer it in the editor"
 
@@ -50,7 +50,8 @@ def ask_for(call: Json, options: list[Json], agent: str = "") -> Json:
     if kind == "edit" and paths:
         diff = calls.diff_of(call)
         return {"kind": "edit", "paths": paths, "diff": diff, "detail": "" if diff else detail}
-    if kind == "search" and arguments:
+    # Copilot CLI 1.0 calls its searches reads.
+    if (kind == "search" and arguments) or (kind == "read" and "pattern" in arguments):
         return _search_ask(call, paths) | {"detail": detail}
     if kind in ("read", "search") and paths:
         return {"kind": "read", "paths": paths, "detail": detail}

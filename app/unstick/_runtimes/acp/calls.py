@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from unstick._runtimes.acp.record import Json
+from unstick_client._record import Json
 
 # Arguments that change nothing about what a command can do. Any other might.
 ASIDES = {"description", "timeout", "timeout_ms", "initial_wait", "shellId"}

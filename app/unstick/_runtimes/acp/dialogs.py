@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from unstick._runtimes.acp import calls
 from unstick._runtimes.acp.asks import IN_EDITOR, ask_for, option_for, plan_options
-from unstick._runtimes.acp.record import Json
 from unstick._runtimes.acp.session import Session
+from unstick_client._record import Json
 
 Id = int | str
 Send = Callable[[Json], None]

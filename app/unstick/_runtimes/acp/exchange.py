@@ -14,13 +14,13 @@ from typing import Any
 
 from unstick._core.model.abilities import Ability
 from unstick._runtimes.acp.dialogs import Dialogs, Id, Send
-from unstick._runtimes.acp.link import Link
 from unstick._runtimes.acp.manifest import ACP
-from unstick._runtimes.acp.record import Json
 from unstick._runtimes.acp.relay import encode
 from unstick._runtimes.acp.session import Session
 from unstick._runtimes.acp.spending import Spending, file_for
 from unstick._runtimes.acp.transcript import Transcript
+from unstick_client._link import Link
+from unstick_client._record import Json
 
 VERSION = 1  # of ACP. Any other is only relayed.
 

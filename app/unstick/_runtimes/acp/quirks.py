@@ -5,7 +5,7 @@ import time
 from datetime import datetime
 from typing import NamedTuple
 
-from unstick._runtimes.acp.record import Json
+from unstick_client._record import Json
 
 # Gemini CLI 0.72 writes this as a thought.
 _GEMINI = re.compile(r"\[Retry (\d{1,3})/\d+\] (.*)\. Retrying in (\d{1,6})s\.\.\.", re.DOTALL)
@@ -41,6 +41,14 @@ def retry_in(update: Json, last_attempt: int) -> Retry | None:
             text == _RETRYING
         ):
             return Retry(last_attempt + 1, "a transient API error", None)
+    return None
+
+
+def is_compacting(update: Json) -> bool | None:
+    """None if the update does not say."""
+    match update:
+        case {"_meta": {"opencode/compaction": {"status": status}}}:  # OpenCode 2.2
+            return bool(status == "started")
     return None
 
 

@@ -14,9 +14,9 @@ from collections import Counter
 
 from unstick._adapters.provider_errors import is_full_context
 from unstick._runtimes.acp import calls, quirks
-from unstick._runtimes.acp.record import Json, Record
 from unstick._runtimes.acp.spending import Spending
 from unstick._runtimes.acp.transcript import Transcript
+from unstick_client._record import Json, Record
 
 _FAILURES = {
     "max_tokens": "the model reached its limit of tokens",
@@ -128,6 +128,10 @@ class Session(Record):
         attempt = (self.state.get("retry") or {}).get("attempt", 1)
         if self.running and (retry := quirks.retry_in(update, attempt)):
             self.retry(*retry)
+            return True
+        if self.running and (compacting := quirks.is_compacting(update)) is not None:
+            phase = {"name": "compacting its context", "at": time.time(), "visible": False}
+            self.state["phase"] = phase if compacting else None
             return True
         match update:
             case {"sessionUpdate": "session_info_update", "title": str(title)}:

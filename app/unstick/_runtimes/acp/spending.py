@@ -12,7 +12,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from unstick._runtimes.acp.record import Json
+from unstick_client._record import Json
 
 _KINDS = ("input", "output", "cache_read", "cache_write")
 _FORGOTTEN_AFTER = 90 * 86_400

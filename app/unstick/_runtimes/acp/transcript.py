@@ -2,7 +2,7 @@
 
 from unstick._core.api.conversation import MAX_CALL_TEXT, Conversation, Message, TodoItem
 from unstick._runtimes.acp import calls
-from unstick._runtimes.acp.record import Json
+from unstick_client._record import Json
 
 _KEPT = 8_000_000  # characters; the oldest messages go first
 _PAGE = 1_000_000  # characters, so that a page fits in a report

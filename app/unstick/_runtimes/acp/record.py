@@ -1,1 +1,0 @@
-../../../clients/python/unstick_client/_record.py
