@@ -1,6 +1,6 @@
 """Report sessions to Unstick and fetch its orders, on two threads that nothing waits for.
 
-Unstick's ACP proxy uses this file too, through a link, so it imports only the standard library.
+Unstick's ACP proxy imports this too.
 """
 
 import http.client

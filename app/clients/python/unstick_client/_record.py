@@ -1,6 +1,6 @@
 """One session's state, in the shape that the protocol reports.
 
-Unstick's ACP proxy uses this file too, through a link, so it imports only the standard library.
+Unstick's ACP proxy imports this too.
 """
 
 import json
