@@ -17,6 +17,7 @@ from tests.runtimes.opencode.live.plugin.plugged import install_plugin
 from tests.support.qt import button, click, on_qt_loop, texts, until
 from tests.support.waiting import eventually
 from tests.support.window import supervised_window
+from tests.ui.inbox.reading import read_through
 from unstick._supervisor.timings import Timings
 from unstick._ui import view_model
 
@@ -173,6 +174,7 @@ async def test_twelve_asks_take_three_keys_and_a_latecomer_waits(bed, tmp_path, 
             late.release.set()
             await until(lambda: len(rows.asks) == 13 and dialog.steady(), 60)
             assert all(call.command in texts(dialog) for call in calls)
+            await read_through(person, dialog)
             person.press("Return")
 
             await until(lambda: len(list(agent.project.glob("made*"))) == 12, 90)

@@ -1,8 +1,9 @@
 import pytest
 
-from tests.support.rows import ask_row, deadline_row, question_row, server_row, session_row, update
+from tests.support.rows import ask_row, deadline_row, question_row, session_row, update
 from unstick._core.api import requests as r
-from unstick._notify.alerts import Board
+from unstick._core.api.board import Board
+from unstick._notify.schedule import buttons
 
 NOW = 1000.0
 OFF = {"reason": "no", "install": None}
@@ -11,11 +12,11 @@ OFF = {"reason": "no", "install": None}
 def causes(**rows):
     board = Board(since=NOW - 10)
     board.merge(update(**rows))
-    return list(board.causes(NOW).values())
+    return list(board.alerts(NOW).values())
 
 
 def labels(cause):
-    return [action.label for action in cause.actions]
+    return [action.label for action in buttons(cause)]
 
 
 def test_a_short_command_is_shown_whole_and_can_be_allowed():
@@ -56,7 +57,9 @@ def test_an_ask_that_needs_no_person_is_no_cause():
 
 
 def test_a_control_that_is_off_is_not_offered():
-    stalled = session_row(state="stalled", off={"cancel": OFF})
+    stalled = session_row(
+        state="stalled", off=dict.fromkeys(("cancel", "retry", "extend", "leave"), OFF)
+    )
     assert [labels(c) for c in causes(asks=[ask_row(off=OFF)], sessions=[stalled])] == [[], []]
 
 
@@ -64,7 +67,9 @@ def test_a_control_that_is_off_is_not_offered():
 def test_a_deadline_is_told_when_it_is_on_the_shared_list(need):
     row = session_row(deadline=deadline_row(at=NOW + 20, enforced=True), needs_you=need)
     told = [(cause.title, labels(cause)) for cause in causes(sessions=[row])]
-    assert told == ([("An agent runs out of time in 20s", ["+5m"])] if need else [])
+    assert told == (
+        [("An agent runs out of time in 20s", ["+5m", "+30m", "Cancel"])] if need else []
+    )
 
 
 def test_only_runs_that_ended_since_the_start_are_news():
@@ -77,16 +82,19 @@ def test_only_runs_that_ended_since_the_start_are_news():
             session_row("stopped", state="idle", outcome="cancelled", ended_at=NOW),
         ]
     )
-    assert [cause.key for cause in found] == [("failed", "bad"), ("finished", "good")]
+    assert [(cause.kind, cause.row["id"]) for cause in found] == [
+        ("failed", "bad"),
+        ("finished", "good"),
+    ]
 
 
 def test_losing_contact_casts_doubt_and_removal_resolves():
     board = Board(since=0)
     board.merge(update(sessions=[session_row(state="stalled")], asks=[ask_row()]))
     board.merge(update(sessions=[session_row(state="unknown")]))
-    assert [cause.doubtful for cause in board.causes(NOW).values()] == [True, True]
+    assert [cause.doubtful for cause in board.alerts(NOW).values()] == [True, True]
     board.merge(update(removed_sessions=["ses_1"], removed_asks=["per_1"]))
-    assert not board.causes(NOW)
+    assert not board.alerts(NOW)
 
 
 TERMINAL = {"pid": 7, "tty": "/dev/pts/1", "multiplexer": "", "pane": "", "others": []}
@@ -97,49 +105,56 @@ TOKENS = {
     "limit": 100.0,
     "enforced": True,
     "description": "85 of 100",
+    "kept": True,
 }
 YOUR_TURN = {"state": "idle", "outcome": "finished", "needs_you": "your_turn", "ended_at": NOW}
+
+
+CANCEL = r.Cancel("ses_1", turn=TURN)
+MORE, DISMISS = r.Extend("ses_1", 300, TURN), r.Dismiss("ses_1", TURN)
+FAILED = {"state": "failed", "ended_at": NOW}
+
+
+def retry(running):
+    return r.RetrySession("ses_1", "", TURN, running)
 
 
 @pytest.mark.parametrize(
     ("row", "title", "what", "requests"),
     [
-        ({"state": "stalled"}, "has stalled", "why", [r.Cancel("ses_1", turn=TURN)]),
-        ({"state": "looping"}, "in circles", "why", [r.Cancel("ses_1", turn=TURN)]),
-        ({"state": "failed", "ended_at": NOW}, "has failed", "why", [r.Dismiss("ses_1", TURN)]),
+        ({"state": "stalled"}, "has stalled", "Why", [retry(True), MORE, CANCEL]),
+        ({"state": "looping"}, "in circles", "Why", [CANCEL, retry(True)]),
+        (FAILED, "has failed", "Why", [retry(False), DISMISS]),
         (
-            {"state": "failed", "ended_at": NOW, "server": "dead"},
+            FAILED | {"cause": {"kind": "crashed", "error": "killed"}},
             "has crashed",
-            "why",
-            [r.Dismiss("ses_1", TURN)],
+            "Killed",
+            [retry(False), DISMISS],
         ),
         (
-            {"needs_you": "deadline", "deadline": deadline_row(description="step 1")},
+            {"needs_you": "deadline", "deadline": deadline_row()},
             "runs out of time",
-            "step 1",
-            [r.Extend("ses_1", 300, TURN)],
+            "Why\nThis step may take 10m in all.",
+            [MORE, r.Extend("ses_1", 1800, TURN), CANCEL],
         ),
         (
             {"needs_you": "budget", "budgets": [TOKENS]},
             "budget",
-            "85 of 100",
-            [r.Cancel("ses_1", turn=TURN), r.RaiseBudget("ses_1", tokens=200, turn=TURN)],
+            "85 of 100 tokens. The run is stopped at the limit.",
+            [r.RaiseBudget("ses_1", tokens=200, turn=TURN), CANCEL],
         ),
         (
             YOUR_TURN | {"last_words": "Done.\nRedis or Postgres?", "marks": ["question"]},
             "asks you something",
-            "Done. Redis or Postgres?",
-            [r.Dismiss("ses_1", TURN)],
+            "Done.\nRedis or Postgres?",
+            [DISMISS],
         ),
     ],
 )
 def test_each_need_is_told_with_remedies_bound_to_its_turn(row, title, what, requests):
-    servers = [server_row(), server_row("dead", ended=True)]
-    (cause,) = causes(
-        sessions=[session_row(reason="why", terminal=TERMINAL, **row)], servers=servers
-    )
+    (cause,) = causes(sessions=[session_row(reason="why", terminal=TERMINAL, **row)])
     assert (title in cause.title, cause.what) == (True, what)
-    assert [each for button in cause.actions for each in button.requests] == [
+    assert [each for button in buttons(cause) for each in button.requests] == [
         *requests,
         r.GoTo("ses_1"),
     ]
@@ -148,8 +163,8 @@ def test_each_need_is_told_with_remedies_bound_to_its_turn(row, title, what, req
 def test_an_ask_shows_where_it_acts_and_its_replies_are_bound_to_its_digest():
     ask = ask_row(acts_in="/etc", sandbox="leaves the sandbox")
     (cause,) = causes(asks=[ask], sessions=[session_row(state="asking", terminal=TERMINAL)])
-    assert cause.what == "git push\nin /etc\nleaves the sandbox"
-    assert [button.requests for button in cause.actions] == [
+    assert cause.what == "git push\nActs in /etc\nSandbox: leaves the sandbox"
+    assert [button.requests for button in buttons(cause)] == [
         (r.ReplyToAsk("per_1", "once", digest=ask["digest"]),),
         (r.ReplyToAsk("per_1", "reject", digest=ask["digest"]),),
         (r.GoTo("ses_1"),),
@@ -158,15 +173,15 @@ def test_an_ask_shows_where_it_acts_and_its_replies_are_bound_to_its_digest():
 
 def test_long_last_words_keep_their_end_and_hide_nothing():
     (cause,) = causes(sessions=[session_row(**YOUR_TURN, last_words="so " * 300 + "\u202eWhich?")])
-    assert len(cause.what) == 200 and cause.what.endswith("so ⟨U+202E⟩Which?")
+    assert len(cause.what) < 200 and cause.what.endswith("so ⟨U+202E⟩Which?\n(more text)")
 
 
 def test_a_turn_that_was_dismissed_is_not_then_told_as_finished():
     board = Board(since=0)
     board.merge(update(sessions=[session_row(**YOUR_TURN)]))
-    assert list(board.causes(NOW)) == [("your_turn", "ses_1")]
+    assert list(board.alerts(NOW)) == [("your_turn", "ses_1")]
     board.merge(update(sessions=[session_row(**YOUR_TURN | {"needs_you": None})]))
-    assert not board.causes(NOW)
+    assert not board.alerts(NOW)
 
 
 def test_a_stall_still_stands_while_its_deadline_comes_first():
@@ -177,7 +192,7 @@ def test_a_stall_still_stands_while_its_deadline_comes_first():
 def test_a_turns_limit_is_told_of_its_root_alone():
     near = {"needs_you": "deadline", "deadline": deadline_row(limit="turn", at=NOW - 1)}
     (cause,) = causes(sessions=[session_row("a", **near), session_row("b", parent_id="a", **near)])
-    assert (cause.key, cause.title) == (("deadline", "a"), "An agent is out of time")
+    assert (cause.row["id"], cause.title) == ("a", "An agent is out of time")
 
 
 def test_a_waiting_asks_cause_follows_its_content_and_its_session():
@@ -185,9 +200,9 @@ def test_a_waiting_asks_cause_follows_its_content_and_its_session():
 
     def cause_after(**rows):
         board.merge(update(**rows))
-        return board.causes(NOW)["ask", ask_row()["id"]]
+        return board.alerts(NOW)["ask", ask_row()["id"]]
 
     assert not cause_after(sessions=[session_row()], asks=[ask_row(command="ls")]).doubtful
     changed = cause_after(asks=[ask_row(command="rm x", digest="new")])
-    assert (changed.what, changed.actions[0].requests[0].digest) == ("rm x", "new")
+    assert (changed.what, buttons(changed)[0].requests[0].digest) == ("rm x", "new")
     assert cause_after(sessions=[session_row(state="unknown")]).doubtful

@@ -9,9 +9,8 @@ from unittest import mock
 import pytest
 
 from unstick._notify import applescript, desktop
-from unstick._notify.alerts import AlertButton
 from unstick._notify.desktop import Desktop, DesktopError, notification_problem
-from unstick._notify.schedule import Announcement
+from unstick._notify.schedule import AlertButton, Announcement
 
 BUTTONS = (AlertButton("Extend", ()), AlertButton("Show", ()))
 

@@ -15,6 +15,7 @@ from tests.support.waiting import eventually
 from unstick._core.api.requests import Focus, Snooze
 from unstick._notify import apprise_sender, notifier
 from unstick._notify.desktop import notification_problem
+from unstick._notify.schedule import SETTLE, DesktopPlan
 from unstick._runtimes.demo.source import DemoSource
 
 # Apprise's email plugin imports it.
@@ -32,6 +33,23 @@ def dunst(shared_dunst, monkeypatch):
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", shared_dunst.env["DBUS_SESSION_BUS_ADDRESS"])
     shared_dunst.start()
     return shared_dunst
+
+
+@pytest.fixture
+def overdue(monkeypatch):
+    """Whether the notifier has gone past the step at which it would have told of that kind."""
+    steps, step = [], DesktopPlan.step
+
+    def recorded(plan, alerts, now, **options):
+        steps.append((now, {kind for kind, _ in alerts}))
+        return step(plan, alerts, now, **options)
+
+    def is_overdue(kind):
+        times = [now for now, kinds in steps if kind in kinds]
+        return sum(now >= times[0] + SETTLE for now in times) >= 2
+
+    monkeypatch.setattr(DesktopPlan, "step", recorded)
+    return is_overdue
 
 
 @asynccontextmanager
@@ -64,11 +82,11 @@ async def receiver(failures=0):
         yield f"json://127.0.0.1:{server.port}/t0ken", got
 
 
-async def test_a_burst_is_grouped_and_everything_is_withdrawn_on_exit(dunst, tmp_path):
+async def test_a_burst_is_grouped_and_everything_is_withdrawn_on_exit(dunst, tmp_path, overdue):
     async with notifying(tmp_path, "busy", snooze=600) as m:
         await m.until(lambda snapshot: len(snapshot["asks"]) >= 5)
         await m.session(state="looping")
-        await asyncio.sleep(2)  # silence has no condition to wait on
+        await eventually(lambda: overdue("looping") and overdue("stalled"))
         asks = (await m.backend.snapshot())["asks"]
         assert not dunst.displayed()
         await m.do(Snooze(0))
@@ -77,12 +95,13 @@ async def test_a_burst_is_grouped_and_everything_is_withdrawn_on_exit(dunst, tmp
         await m.until(lambda snapshot: snapshot["supervisor"]["snoozed_until"])
     assert not dunst.displayed()
     titles = [text.partition("\n")[0] for text in dunst.closed()]
-    assert titles.count(f"{len(asks)} asks need you") == titles.count("A subagent has stalled") == 1
+    stalled = "A subagent has stalled: waiting for the model"
+    assert titles.count(f"{len(asks)} asks need you") == titles.count(stalled) == 1
     assert "An agent is going in circles" in titles
     assert "An agent wants to run a command" not in titles
 
 
-async def test_the_desktop_is_silent_while_the_window_has_focus(dunst, tmp_path):
+async def test_the_desktop_is_silent_while_the_window_has_focus(dunst, tmp_path, overdue):
     async with (
         notifying(tmp_path, "diff", snooze=600) as m,
         aclosing(m.backend.subscribe(window=True)) as window,
@@ -91,7 +110,7 @@ async def test_the_desktop_is_silent_while_the_window_has_focus(dunst, tmp_path)
         await m.do(Focus(True))
         await m.do(Snooze(0))
         await m.ask()
-        await asyncio.sleep(2)  # silence has no condition to wait on
+        await eventually(lambda: overdue("ask"))
         assert not dunst.displayed()
         await m.do(Focus(False))
         await eventually(dunst.displayed)

@@ -1,20 +1,18 @@
-from dataclasses import replace
+from tests.support.rows import ask_row, deadline_row, session_row
+from unstick._core.api.board import AskAlert, SessionAlert
+from unstick._core.api.requests import Extend
+from unstick._notify.schedule import AlertButton, DesktopPlan, away_message, still_offered
 
-from unstick._core.api.requests import Extend, ReplyToAsk
-from unstick._notify.alerts import AlertButton, Cause
-from unstick._notify.schedule import DesktopPlan, away_message, still_offered
 
-
-def cause(id, kind="ask", **changes):
-    request = ReplyToAsk(id, "once") if kind == "ask" else Extend(id, 300)
-    made = Cause(
-        (kind, id), "Title", f"rm {id}", "shop", "Secret plan", (AlertButton("Do", (request,)),)
-    )
-    return replace(made, **changes)
+def cause(id, kind="ask", doubtful=False, **changes):
+    if kind == "ask":
+        return AskAlert(kind, doubtful, (), ask_row(id, f"rm {id}", **changes))
+    row = session_row(id, turn="t", deadline=deadline_row(), **changes)
+    return SessionAlert(kind, doubtful, (), row, 0)
 
 
 def by_key(*causes):
-    return {each.key: each for each in causes}
+    return {(each.kind, each.row["id"]): each for each in causes}
 
 
 def step(plan, now, *causes, quiet=False, finished=False, focused=False):
@@ -29,7 +27,7 @@ def sent(plan, now, *causes, **options):
 def test_a_cause_is_told_once_withdrawn_when_over_and_told_again_if_it_returns():
     plan, stall = DesktopPlan(), cause("a", "stalled")
     (notice,) = sent(plan, 0, stall)
-    assert not sent(plan, 50, replace(stall, what="quiet for longer"))
+    assert not sent(plan, 50, cause("a", "stalled", reason="quiet for longer"))
     assert step(plan, 60) == ([], [notice.id])
     assert len(sent(plan, 70, stall)) == 1
 
@@ -58,7 +56,9 @@ def test_a_steady_trickle_is_told_in_few_notices_and_nothing_is_left_out():
 
 def test_deadlines_in_a_group_can_be_extended_together():
     (group,) = sent(DesktopPlan(), 0, *(cause(name, "deadline") for name in "abcd"))
-    assert group.actions[0] == AlertButton("+5m each", tuple(Extend(name, 300) for name in "abcd"))
+    assert group.actions[0] == AlertButton(
+        "+5m each", tuple(Extend(name, 300, "t") for name in "abcd")
+    )
 
 
 def test_a_snooze_holds_back_only_what_still_stands_after_it():
@@ -77,20 +77,22 @@ def test_nothing_is_told_on_stale_knowledge_nor_again_after_a_reconnect():
 def test_finished_runs_are_told_only_from_when_that_is_asked_for():
     plan, old, new = DesktopPlan(), cause("old", "finished"), cause("new", "finished")
     assert not sent(plan, 0, old)
-    assert [n.keys for n in sent(plan, 20, old, new, finished=True)] == [{new.key}]
+    assert [n.keys for n in sent(plan, 20, old, new, finished=True)] == [{("finished", "new")}]
 
 
 def test_a_button_whose_reach_has_changed_is_no_longer_offered():
     ask = cause("a")
     (notice,) = sent(DesktopPlan(), 0, ask)
-    wider = replace(ask, actions=(replace(ask.actions[0], label="Do this and 2 more"),))
-    assert still_offered(notice, notice.actions[0], by_key(ask))
-    assert not still_offered(notice, notice.actions[0], by_key(wider))
+    wider = cause("a", reject_takes=["b", "c"])
+    assert still_offered(notice, notice.actions[1], by_key(ask))
+    assert not still_offered(notice, notice.actions[1], by_key(wider))
     assert not still_offered(notice, notice.actions[0], {})
 
 
 def test_an_away_message_quotes_the_agent_only_when_asked_to():
-    assert away_message([cause("x")], include_commands=False) == ("Unstick: Title", "Title (shop)")
+    title = "An agent wants to run a command"
+    plain = away_message([cause("x")], include_commands=False)
+    assert plain == (f"Unstick: {title}", f"{title} (shop)")
     assert "rm x" in away_message([cause("x")], include_commands=True)[1]
 
 

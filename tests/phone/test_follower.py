@@ -34,6 +34,7 @@ class Server:
     def __init__(self):
         self.showing, self.requests, self.replies, self.status = {}, [], [], 200
         self.published = []
+        self.refuses = {}  # by method: a status, and ntfy's own code
 
     async def answer(self, request):
         self.requests.append((now(), request))
@@ -42,6 +43,8 @@ class Server:
             raise httpx.ReadTimeout(str(request.url))
         if self.status != 200:
             return httpx.Response(self.status, json={"error": str(request.url)})
+        if refusal := self.refuses.get(request.method):
+            return httpx.Response(refusal[0], json={"code": refusal[1], "http": refusal[0]})
         if request.method == "GET":
             return httpx.Response(200, content=self._whole_cache_and_on())
         if request.method == "DELETE":
@@ -221,7 +224,7 @@ async def test_a_press_that_fails_says_so_and_the_buttons_come_again(night):
     server = await watch(night, config(allow=False, stall="30s"))
     night.agent.start("s")
     await asyncio.sleep(100)
-    assert labels(server.only) == ["Retry", "+5m", "Cancel"]
+    assert labels(server.only) == ["Retry", "More time", "Cancel"]
     night.agent.script = [RuntimeFaultError("cannot end `make secret`")]
     await server.press(server.only, "Cancel")
     assert "“Cancel” did not work" in server.only["message"]
@@ -332,3 +335,102 @@ async def test_an_access_token_never_crosses_a_network_in_clear(night, monkeypat
 async def test_no_server_is_contacted_until_one_is_set_up(night):
     server = await asked(night, config(server=""))
     assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("allow", "policy", "command", "waits"),
+    [
+        (False, "deny", "make", False),
+        (False, "allow", "make", True),
+        (True, "deny", "make", True),
+        (True, "deny", "make " + "all " * 40, False),
+        (True, "deny", "curl -H 'Authorization: Bearer abcdef0123456789' localhost", False),
+    ],
+)
+@in_virtual_time
+async def test_away_waits_for_the_phone_only_where_it_can_change_the_outcome(
+    night, allow, policy, command, waits
+):
+    server = await watch(night, config(allow=allow, more=f'[away]\npolicy = "{policy}"'))
+    await night.monitor.do(r.GoAway())
+    night.agent.start("s")
+    night.agent.ask("s", "a", command)
+    await asyncio.sleep(20)
+    assert (bool(replies(night)), bool(server.published)) == (not waits, waits)
+
+
+@pytest.mark.parametrize(("status", "sent"), [(200, True), (403, False)])
+@in_virtual_time
+async def test_a_locked_keyring_holds_nothing_up_and_is_named_if_a_token_is_wanted(
+    night, monkeypatch, status, sent
+):
+    unlocked = asyncio.Event()
+
+    async def from_keyring(name):
+        await unlocked.wait()
+        return "tk_dummy"
+
+    monkeypatch.setattr("unstick._store.passwords.from_keyring", from_keyring)
+    server = Server()
+    server.status = status
+    await watch(night, config(), server)
+    night.agent.start("s")
+    night.agent.ask("s", "a")
+    await asyncio.sleep(70)
+    assert (bool(server.published), "keyring" in await problems(night)) == (sent, not sent)
+
+    server.status = 200
+    unlocked.set()
+    night.agent.ask("s", "b")
+    await asyncio.sleep(100)
+    assert server.requests[-1][1].headers["authorization"] == "Bearer tk_dummy"
+    assert not await problems(night)
+
+
+@in_virtual_time
+async def test_a_spent_daily_quota_is_named_and_tried_once_an_hour(night):
+    server = Server()
+    server.refuses["POST"] = 429, 42908
+    await watch(night, config(), server)
+    night.agent.start("s")
+    night.agent.ask("s", "a")
+    await asyncio.sleep(1800)
+    assert "daily quota of messages. Nothing more is sent until" in await problems(night)
+    assert sum(request.method == "POST" for _, request in server.requests) <= 2
+    server.refuses.clear()
+    await asyncio.sleep(3700)
+    assert server.only
+    assert not await problems(night)
+
+
+@in_virtual_time
+async def test_a_server_that_cannot_delete_is_asked_once_and_delays_nothing(night):
+    server = await watch(night, config())
+    server.refuses["DELETE"] = 404, 40401
+    await night.monitor.do(r.GoAway())
+    night.agent.start("s")
+    night.agent.ask("s", "a", "make one")
+    await asyncio.sleep(5)
+    await night.monitor.do(r.ReplyToAsk("a", "once"))
+    await asyncio.sleep(100)
+    night.agent.ask("s", "b", "make two")
+    await asyncio.sleep(4)
+    assert server.published[-1]["message"].startswith("make two")
+    assert sum(request.method == "DELETE" for _, request in server.requests) == 1
+    assert not await problems(night)
+
+
+@in_virtual_time
+async def test_a_long_burst_is_prompt_until_both_the_phone_and_the_desk_are_told_otherwise(night):
+    server = await watch(night, config())
+    await night.monitor.do(r.GoAway())
+    night.agent.start("s")
+    for number in range(100):
+        night.agent.ask("s", f"a{number}", f"make {number}")
+        await asyncio.sleep(3)
+        if len(server.published) <= number:
+            break
+        await night.monitor.do(r.ReplyToAsk(f"a{number}", "once"))
+    assert 35 < number < 99
+    assert "may come late" in server.published[-1]["message"]
+    assert "held back" in await problems(night)

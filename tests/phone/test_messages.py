@@ -1,11 +1,13 @@
 import pytest
 
+from tests.support.causes import cause_row
 from tests.support.rows import ask_row, deadline_row, question_row, session_row, update
 from unstick._core.api import requests as r
 from unstick._phone.messages import Items
 
 SECRET = "hunter2"
 BUDGET = {"name": "cost", "used": 4.5, "limit": 5, "enforced": True, "description": SECRET}
+BUDGET |= {"kept": True, "basis": "reported"}
 
 
 def items(*, allow, started=0, **rows):
@@ -36,9 +38,9 @@ def asking(*questions):
 @pytest.mark.parametrize(
     ("kind", "by_default", "with_allow"),
     [
-        ("stalled", ["Retry", "+5m", "Cancel"], None),
-        ("deadline", ["Retry", "+5m", "Cancel"], None),
-        ("looping", ["Retry", "Cancel"], None),
+        ("stalled", ["Retry", "More time", "Cancel"], None),
+        ("deadline", ["+5m", "+30m", "Stop command"], None),
+        ("looping", ["Cancel", "Retry"], None),
         ("budget", ["Cancel"], ["Double the budget", "Cancel"]),
         ("failed", ["Retry", "Dismiss"], None),
         ("your_turn", ["Dismiss"], None),
@@ -47,7 +49,7 @@ def asking(*questions):
 def test_a_session_is_offered_remedies_for_its_turn(kind, by_default, with_allow):
     plain, full = (message(allow=allow, sessions=[needing(kind)]) for allow in (False, True))
     assert (labels(plain), labels(full)) == (by_default, with_allow or by_default)
-    assert {button.requests[0].turn for button in full.buttons} == {"t1"}
+    assert {button.request.turn for button in full.buttons if button.name != "stop"} == {"t1"}
     assert plain.body == "shop"
     assert SECRET not in plain.title
     assert SECRET in full.body
@@ -55,7 +57,7 @@ def test_a_session_is_offered_remedies_for_its_turn(kind, by_default, with_allow
 
 def test_no_button_is_offered_that_cannot_work_or_cannot_be_bound():
     off = {"retry": {"reason": "", "install": None}}
-    no_retry = needing("stalled", off=off, deadline=None)
+    no_retry = needing("stalled", off=off | {"extend": off["retry"]})
     assert labels(message(allow=True, sessions=[no_retry])) == ["Cancel"]
     assert labels(message(allow=True, sessions=[needing("stalled", turn=None)])) == []
     assert labels(message(allow=True, asks=[ask_row(off=off["retry"])])) == []
@@ -95,7 +97,7 @@ def test_a_short_question_has_a_button_for_each_option():
     ask = asking(question_row("Which?", ("Reject", "B")))
     told = message(allow=True, asks=[ask])
     assert labels(told) == ["1. Reject", "2. B", "Reject"]
-    assert told.buttons[1].requests == (r.AnswerAsk(ask["id"], (("B",),), ask["digest"]),)
+    assert told.buttons[1].request == r.AnswerAsk(ask["id"], (("B",),), ask["digest"])
     three = asking(question_row(options="ABC"))
     assert labels(message(allow=True, asks=[three])) == ["1. A", "2. B", "3. C"]
 
@@ -112,3 +114,18 @@ def test_a_short_question_has_a_button_for_each_option():
 )
 def test_any_other_question_can_only_be_rejected(questions):
     assert labels(message(allow=True, asks=[asking(*questions)])) == ["Reject"]
+
+
+def test_a_run_that_was_stopped_at_its_budget_is_retried_only_with_allow():
+    cause = {"kind": "budget", "why": "$5 of $5", "then": "rest", "attempt": 1, "retry_at": None}
+    rows = [needing("failed", state="failed", cause=cause)]
+    assert labels(message(allow=False, sessions=rows)) == ["Dismiss"]
+    assert labels(message(allow=True, sessions=rows)) == ["Retry", "Dismiss"]
+
+
+def test_by_default_a_message_names_neither_the_cause_nor_the_branch():
+    rows = [needing("stalled", state="stalled", cause=cause_row("input", command=SECRET))]
+    plain, full = (message(allow=allow, sessions=rows) for allow in (False, True))
+    assert (plain.title, plain.body) == ("An agent has stalled", "shop")
+    assert (full.title, SECRET in full.body) == (f"{plain.title}: waiting for a keyboard", True)
+    assert labels(plain) == labels(full) == ["Stop and tell it", "More time", "Retry"]

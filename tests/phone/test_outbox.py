@@ -1,15 +1,21 @@
+from types import SimpleNamespace
+
+import pytest
+
+from unstick._core.api.remedies import Remedy
 from unstick._core.api.requests import Cancel
-from unstick._notify.alerts import AlertButton
 from unstick._phone import allowance
-from unstick._phone.messages import Item, Message
+from unstick._phone.messages import Message
 from unstick._phone.outbox import LIFETIME, Outbox
 
 DAY = 86_400
 
 
-def item(kind="ask", **facts):
-    buttons = (AlertButton("Cancel", (Cancel("s"),)),)
-    return Item(kind, "shop", Message(kind, "shop", buttons=buttons), **facts)
+def item(kind="ask", doubtful=False):
+    message = Message(kind, "shop", buttons=(Remedy("cancel", "Cancel", Cancel("s")),))
+    alert = SimpleNamespace(row={"directory": "/shop"})
+    facts = {"ended": kind == "your_turn", "old": False, "doubtful": doubtful}
+    return SimpleNamespace(kind=kind, message=message, alert=alert, **facts)
 
 
 def sent(outbox, items, now):
@@ -25,21 +31,26 @@ def public():
     return Outbox(allowance.for_messages("https://ntfy.sh"), {})
 
 
-def test_a_day_of_constant_asks_stays_within_the_public_servers_quota():
-    outbox, posts = public(), []
+@pytest.mark.parametrize("pressed", [False, True])
+def test_a_day_of_constant_asks_stays_within_the_public_servers_quota(pressed):
+    outbox, counted = public(), 0
     for now in range(0, DAY, 20):
-        posts += sent(outbox, {f"{now // 100} {n}": item() for n in range(8)}, now)
-    assert 200 < len(posts) <= 250
+        posts = sent(outbox, {f"{now // 100} {n}": item() for n in range(8)}, now)
+        presses = [outbox.press(post.tokens[0], now) for post in posts if post.tokens and pressed]
+        for press in presses:
+            outbox.settle(press, Message("done", ""), now)
+        counted += len(posts) + len(presses)
+    assert 200 < counted <= 250
     assert outbox.held_back
 
 
 def test_finished_turns_leave_half_of_the_allowance_for_what_is_blocked():
     outbox, posts = public(), []
-    for now in range(200):
-        posts += sent(outbox, {str(now // 2): item("your_turn")}, now)
+    for now in range(0, 800, 4):
+        posts += sent(outbox, {str(now // 8): item("your_turn")}, now)
     assert sum(bool(post.message) for post in posts) == 20
-    sent(outbox, {"ask": item()}, 200)
-    assert sent(outbox, {"ask": item()}, 201)[0].message.title == "ask"
+    sent(outbox, {"ask": item()}, 800)
+    assert sent(outbox, {"ask": item()}, 801)[0].message.title == "ask"
 
 
 def test_requests_stay_under_a_burst_of_60_and_one_each_5_seconds():

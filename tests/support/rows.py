@@ -49,6 +49,7 @@ def session_row(id="ses_1", **changes):
         "cost_estimated": False,
         "cost_known": bool(changes.get("cost")),
         "cost_per_minute": None,
+        "metered": True,
         "budgets": [],
         "resets_at": None,
         "repo": None,
@@ -149,6 +150,11 @@ def server_row(id="srv", **changes):
     } | changes
 
 
+def away_plan_row(**changes):
+    limits = {"renew": True, "stall_s": 120, "step_s": 600, "subagent_s": 600, "turn_s": 0}
+    return {"enforce": True, "policy": "deny", "ask_wait_s": 0, "repeats": 20} | limits | changes
+
+
 def supervisor_row(**changes):
     return {
         "pid": 1,
@@ -161,7 +167,7 @@ def supervisor_row(**changes):
         "problems": [],
         "window_focused": False,
         "away": None,
-        "away_plan": {"enforce": True, "policy": "deny", "ask_wait_s": 0},
+        "away_plan": away_plan_row(),
         "budget": {"cost": 0, "tokens": 0, "subagents": 0, "repeats": 0},
         "today": {
             "cost": 0.0,

@@ -23,9 +23,8 @@ from unstick._cli.doctor_checks import Finding
 from unstick._control.client import RemoteBackend
 from unstick._core.api.backend import BackendError
 from unstick._core.api.requests import Show
-from unstick._notify.alerts import AlertButton
 from unstick._notify.desktop import Desktop, DesktopError
-from unstick._notify.schedule import Announcement
+from unstick._notify.schedule import AlertButton, Announcement
 from unstick._platform import local_sockets
 from unstick._platform.cocoa import no_app_nap
 from unstick._platform.cpu_time import cpu_seconds

@@ -1,16 +1,21 @@
 """Rows as lines for a terminal. An agent's text never reaches it with control characters."""
 
+import shlex
+import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from pathlib import PurePath
+from typing import get_args
 
-from unstick._core.api.figures import dollars, joined
+from unstick._core.api import ask_text, figures, need_text, remedies
+from unstick._core.api import requests as r
+from unstick._core.api.awake import awake_words
+from unstick._core.api.figures import joined, project
 from unstick._core.api.needs_you import Need
 from unstick._core.api.rows import (
     AskRow,
+    BudgetName,
     DeadlineRow,
     Entry,
-    NeedName,
     ServerRow,
     SessionRow,
     SupervisorRow,
@@ -18,16 +23,6 @@ from unstick._core.api.rows import (
 )
 from unstick._core.text import one_line, span, visible
 
-NEED_WORDS: dict[NeedName, str] = {
-    "ask": "ask",
-    "deadline": "running out",
-    "budget": "near its budget",
-    "stalled": "stalled",
-    "looping": "looping",
-    "failed": "failed",
-    "your_turn": "your turn",
-}
-_MARK_WORDS = {"question": "it asks you something", "timed_out": "a timeout ended one of its calls"}
 _MOST_QUOTED = 200  # lines of a diff or plan
 
 
@@ -38,6 +33,7 @@ def supervisor_line(row: SupervisorRow) -> str:
     if row["away"]:
         until = row["away"]["until_at"]
         away = f" Away until {clock(until) if until else '`unstick back`'}."
+        away = f"{away} {awake_words(row['away'])}".rstrip()
     return f"{demo}Enforcement is {switch}; asks.policy is {row['policy']}.{away}"
 
 
@@ -56,74 +52,107 @@ def unreachable_line(row: UnreachableRow) -> str:
 def session_line(row: SessionRow) -> str:
     deadline = f"  [{_deadline(row['deadline'])}]" if row["deadline"] else ""
     title = one_line(row["title"], 60)
-    cost = f"  {dollars(row['cost'])}" if row["cost_known"] else ""
-    if cost and row["cost_per_minute"]:
-        cost += f" ({dollars(row['cost_per_minute'])} a minute)"
-    return one_line(f"{row['id']}  {title}  {row['state']}: {row['reason']}{deadline}{cost}", 800)
+    cost = "  ".join(filter(None, ("", figures.cost_of(row), figures.rate_of(row))))
+    reason = need_text.reason(row, time.time())
+    return one_line(f"{row['id']}  {title}  {row['state']}: {reason}{deadline}  {cost}", 800)
 
 
-def need_lines(need: Need, now: float) -> list[str]:
-    """One entry of the Needs you list, opening with its kind."""
-    first, *rest = ask_lines(need.ask) if need.ask else _session_need_lines(need, now)
-    return [f"{NEED_WORDS[need.name]} {first}", *rest]
+def need_lines(need: Need, now: float, *, altered: bool = False) -> list[str]:
+    """One entry of the Needs you list, opening with its kind and ending with its remedies.
+
+    `altered`: secrets were masked in it, so it gives no means to approve it.
+    """
+    if need.ask:
+        whole = all(len(quoted(t)) <= _MOST_QUOTED for t in _texts(need.ask))
+        first, *rest = ask_lines(need.ask, altered=altered)
+        offered = [] if altered else remedies.for_ask(need.ask, shown_whole=whole)
+    else:
+        assert need.session
+        first, *rest = _session_need_lines(need.session, need, now)
+        offered = remedies.for_session(need.session, need.name)
+    commands = (f"{each.label}: {command_for(each.request)}" for each in offered)
+    return [f"{need_text.NAMES[need.name]} {first}", *rest, *_notes(commands)]
 
 
-def _session_need_lines(need: Need, now: float) -> list[str]:
-    row = need.session
-    assert row
-    terminal, resets_at = row["terminal"], row["resets_at"]
-    place = terminal and (
-        f"{terminal['multiplexer']} {terminal['pane']}".strip() or terminal["tty"]
-    )
+def _session_need_lines(row: SessionRow, need: Need, now: float) -> list[str]:
     since = f"for {span(round(now - need.since))}" if 0 < need.since <= now - 1 else ""
-    notes = [
-        joined(row["runtime_label"], project(row["directory"]), place or "", since),
-        *(_MARK_WORDS[mark] for mark in row["marks"] if need.name == "your_turn"),
-        *(each["description"] for each in row["budgets"][:1] if need.name == "budget"),
-        f"the usage limit resets in {span(resets_at - now)}"
-        if resets_at and resets_at > now
-        else "",
+    where = joined(row["runtime_label"], figures.place(row), figures.pane(row["terminal"]), since)
+    heading, (words, left_out) = need_text.heading(row, need.name), need_text.said(row, need.name)
+    more = left_out and f"{left_out}: unstick show {shlex.quote(row['id'])}"
+    return [
+        one_line(f"{row['id']}  {heading}: {one_line(row['title'], 60)}", 800),
+        *_notes([where, *need_text.matter(row, need.name, now)]),
+        *quoted(words),
+        *_notes([more]),
     ]
-    words = row["last_words"] if need.name in ("your_turn", "failed") else ""
-    return [session_line(row), *quoted(words), *_notes(notes)]
+
+
+def command_for(request: r.Request) -> str:
+    """The command line that makes a remedy's request."""
+    bound: dict[str, object] = {"turn": getattr(request, "turn", None)}
+    match request:
+        case r.ReplyToAsk():
+            words, bound = ["reply", request.ask, request.reply], {"digest": request.digest}
+        case r.AnswerAsk():
+            words, bound = ["answer", request.ask, *request.answers[0]], {"digest": request.digest}
+        case r.StopCommand():
+            words, bound = ["cancel", request.session, "--command"], {"call": request.call}
+        case r.Extend():
+            words = ["extend", request.session, span(request.seconds or 0)]
+        case r.SendMessage():
+            words = ["send", request.session, request.text or "-"]
+        case r.RaiseBudget():
+            words = ["budget", request.session]
+            bound = {name: getattr(request, name) for name in get_args(BudgetName)} | bound
+        case r.RetrySession() | r.Cancel() | r.Dismiss() | r.GoTo():
+            words = [r.name_of(request), request.session]
+        case _:
+            raise ValueError(f"not a remedy: {request}")
+    options = [each for key, value in bound.items() if value for each in (f"--{key}", str(value))]
+    return shlex.join(["unstick", *words, *options])
 
 
 def _deadline(row: DeadlineRow) -> str:
     left = round(row["remaining_s"])
     about = "about " if row["estimated"] else ""
-    time = f"{about}{span(left)} left" if left >= 0 else f"overdue by {about}{span(-left)}"
+    when = f"{about}{span(left)} left" if left >= 0 else f"overdue by {about}{span(-left)}"
     whose = "runtime's timer" if row["owner"] == "runtime" else row["limit"]
-    return f"{whose}: {time}{', paused' if row['paused'] else ''}"
+    return f"{whose}: {when}{', paused' if row['paused'] else ''}"
 
 
-def ask_lines(row: AskRow) -> list[str]:
+def _texts(row: AskRow) -> list[str]:
+    questions = [
+        one_line(f"{each['text']}  ({' | '.join(o['label'] for o in each['options'])})", 2000)
+        for each in row["questions"]
+    ]
+    return [*ask_text.parts(row).values(), *(each.removesuffix("  ()") for each in questions)]
+
+
+def ask_lines(row: AskRow, *, altered: bool = False) -> list[str]:
     """All of what would be approved, so that a reply from the terminal is never blind."""
-    named = dict.fromkeys([*row["patterns"], *row["paths"]])
-    body = [row["command"] or ("" if row["questions"] else "\n".join(named))]
-    for question in row["questions"]:
-        options = " | ".join(option["label"] for option in question["options"])
-        body.append(one_line(question["text"] + (f"  ({options})" if options else ""), 2000))
     lines = [one_line(f"{row['id']}  {row['title']}  ({' › '.join(row['ancestry'])})", 800)]
-    lines += quoted("\n".join(body))
-    for text in (row["plan"], row["diff"], row["detail"]):
-        shown = quoted(text)
+    lines += (f"  ⚠ {fact}" for fact in ask_text.reach(row))
+    for shown in map(quoted, _texts(row)):
         lines += shown[:_MOST_QUOTED]
         if more := len(shown[_MOST_QUOTED:]):
             lines.append(f"  and {more} more lines; `unstick status --json` has them all")
-    elsewhere = row["acts_in"] not in ("", row["directory"])
+    choices = " | ".join(each["label"] for each in row["choices"])
     notes = (
-        row["truncated"] and row["subject"] != "dialog" and "cut short: this is not all of it",
-        f"directory: {row['acts_in'] or row['directory']}"
-        + f" (its session is in {row['directory']})" * elsewhere,
-        row["sandbox"] and f"sandbox: {row['sandbox']}",
         row["reason"] and f"reason: {row['reason']}",
         not row["reason"] and row["last_words"] and f"last words: {row['last_words']}",
+        choices and f"with `once`, --choice takes: {choices}",
         row["always"] and f"always approves {', '.join(row['always'])} {row['always_scope']}",
+        row["reserved"],
         row["reject_takes"] and f"reject also rejects {', '.join(row['reject_takes'])}",
-        row["decision"] and f"decided: {row['decision']['reply']} {row['decision']['error']}",
-        row["held"],
+        ask_text.standing(row),
         row["off"] and row["off"]["reason"],
-        joined(row["runtime_label"], f"digest {row['digest']}"),
+        altered and "A secret is masked here. `unstick status` shows all of it.",
+        joined(
+            row["runtime_label"],
+            figures.place(row),
+            row["directory"],
+            "" if altered else f"digest {row['digest']}",
+        ),
     )
     return lines + _notes(notes)
 
@@ -141,7 +170,7 @@ def entry_line(entry: Entry) -> str:
     session = (
         f' "{one_line(entry["title"], 60)}" ({entry["session_id"]})' if entry["session_id"] else ""
     )
-    if where := joined(entry["runtime"], project(entry["directory"])):
+    if where := joined(entry["runtime"], entry["directory"] and project(entry["directory"])):
         session += f" [{where}]"
     result = f" ({entry['result']})" if entry["result"] else ""
     if entry["message"] and entry["message"] not in entry["detail"]:
@@ -157,7 +186,3 @@ def stamp(moment: datetime) -> str:
 def clock(moment: float) -> str:
     """A time within a week or so: `Sat 07:30`."""
     return datetime.fromtimestamp(moment, UTC).astimezone().strftime("%a %H:%M")
-
-
-def project(directory: str) -> str:
-    return one_line(PurePath(directory).name or directory, 60)

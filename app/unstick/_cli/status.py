@@ -13,7 +13,7 @@ from unstick._cli.client import with_supervisor
 from unstick._cli.exits import NoSupervisorError
 from unstick._core.api import figures
 from unstick._core.api.backend import Backend
-from unstick._core.api.needs_you import needs_you
+from unstick._core.api.needs_you import blind_spots, needs_you
 from unstick._core.api.rows import STALE_AFTER, SessionRow, Snapshot
 from unstick._core.text import one_line, span
 
@@ -51,7 +51,11 @@ def status(as_json: bool, follow: bool) -> None:
 def _as_json(snapshot: Snapshot) -> str:
     needs = needs_you(snapshot["sessions"], snapshot["asks"])
     listed = [{"name": need.name, "id": need.id, "since_at": need.since} for need in needs]
-    return json.dumps({"needs_you": listed, **snapshot})
+    return json.dumps({"needs_you": listed, "blind_spots": _unseen(snapshot), **snapshot})
+
+
+def _unseen(snapshot: Snapshot) -> list[str]:
+    return blind_spots(snapshot["sessions"], snapshot["servers"], len(snapshot["unreachable"]))
 
 
 def status_lines(snapshot: Snapshot) -> Iterator[str]:
@@ -79,19 +83,13 @@ def status_lines(snapshot: Snapshot) -> Iterator[str]:
 def _needs(snapshot: Snapshot) -> Iterator[str]:
     """An empty list must mean that all is well, so what cannot be seen is counted beside it."""
     needs, now = needs_you(snapshot["sessions"], snapshot["asks"]), time.time()
-    silent = [
-        row
-        for row in snapshot["servers"]
-        if row["health"] in ("lost", "unauthorized") and not row["ended"]
-    ]
-    unseen = len(snapshot["unreachable"]) + len(silent)
-    if needs:
-        yield f"Needs you ({len(needs)})"
+    unseen = _unseen(snapshot)
+    if waiting := sum(need.open for need in needs):
+        yield f"Needs you ({waiting})"
     else:
         yield "Nothing that Unstick can see needs you." if unseen else "Nothing needs you."
     yield from (f"  {line}" for need in needs for line in lines.need_lines(need, now))
-    if unseen:
-        yield f"{figures.counted(unseen, 'agent')} cannot be reached; see Servers below."
+    yield from unseen
 
 
 def _trees(rows: list[SessionRow]) -> Iterator[str]:

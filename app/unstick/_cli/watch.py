@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,6 +20,7 @@ from unstick._core.api.needs_you import Need, needs_you
 from unstick._core.api.row_cache import RowCache
 from unstick._core.api.rows import CONNECTING, SessionRow, Update
 from unstick._core.model.config import Policy
+from unstick._core.secrets import mask, masked
 from unstick._core.text import one_line
 from unstick._platform.lifetime import on_quit
 from unstick._store.config_file import ConfigError
@@ -76,7 +78,7 @@ def _print(text: str) -> None:
 
 
 class Log:
-    """Turns updates into lines: each thing once, and again when it changes."""
+    """Turns updates into lines, with secrets masked: each thing once, and again when it changes."""
 
     def __init__(self) -> None:
         self._standing: set[str] = set()
@@ -84,7 +86,7 @@ class Log:
         self._needs: set[tuple[str, str, str | None]] = set()
 
     def lines(self, update: Update) -> Iterator[str]:
-        yield from self._standing_lines(update)
+        yield from map(mask, self._standing_lines(update))
         before = {row["id"]: self._rows.sessions.get(row["id"]) for row in update["sessions"]}
         self._rows.apply(update)
         news = self._new_needs()
@@ -92,21 +94,22 @@ class Log:
         for row in update["sessions"]:
             changed = _gist(row) != _gist(before[row["id"]])
             if changed and row["state"] != "unknown" and row["id"] not in told:
-                yield lines.session_line(row)
+                yield lines.session_line(masked(row))
         for need in news:
-            first, *rest = lines.need_lines(need, time.time())
+            shown = replace(need, session=masked(need.session), ask=masked(need.ask))
+            first, *rest = lines.need_lines(shown, time.time(), altered=shown.ask != need.ask)
             yield from (f"needs you: {first}", *rest)
-        yield from map(lines.entry_line, update["entries"])
+        yield from map(lines.entry_line, masked(update["entries"]))
 
     def _new_needs(self) -> list[Need]:
         """An ask that changes, or a session's next turn, is news again."""
         needs = {
             (need.name, need.id, _subject(need)): need
             for need in needs_you(self._rows.sessions.values(), self._rows.asks.values())
+            if need.open
         }
         told, self._needs = self._needs, set(needs)
-        new = (need for key, need in needs.items() if key not in told)
-        return [need for need in new if not (need.ask and need.ask["decision"])]
+        return [need for key, need in needs.items() if key not in told]
 
     def _standing_lines(self, update: Update) -> Iterator[str]:
         supervisor = update["supervisor"]

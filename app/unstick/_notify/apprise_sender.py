@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
+from unstick._core.api.board import Alert, Key, SentLog
 from unstick._core.model.config import Notify
-from unstick._notify.alerts import Cause, Key
-from unstick._notify.schedule import BURST_WINDOW, SETTLE, SentLog, away_message
+from unstick._notify.schedule import BURST_WINDOW, SETTLE, away_message
 
 RETRY_AFTER = 60.0
 
@@ -22,7 +22,7 @@ _NOT_SENT = "did not take the last message; it is tried each minute while an age
 
 @dataclass(slots=True)
 class _Receiver:
-    sent_log: SentLog = field(default_factory=SentLog)
+    sent_log: SentLog[Key] = field(default_factory=SentLog)
     checked: bool = False
     busy: bool = False
     not_before: float = 0.0
@@ -36,20 +36,20 @@ class AppriseSender:
         self._tasks = tasks
         self._receivers: dict[str, _Receiver] = {}
 
-    def step(self, causes: Mapping[Key, Cause], notify: Notify, now: float, *, quiet: bool) -> str:
+    def step(self, alerts: Mapping[Key, Alert], notify: Notify, now: float, *, quiet: bool) -> str:
         """Start sending what is due. Returns the standing problem, if there is one."""
         self._receivers = {url: self._receivers.get(url) or _Receiver() for url in notify.urls}
         if notify.urls and find_spec("apprise") is None:
             return _NO_APPRISE
-        blocking = {key: cause for key, cause in causes.items() if cause.kind in ("ask", "stalled")}
+        blocking = {key: alert for key, alert in alerts.items() if alert.kind in ("ask", "stalled")}
         for url, receiver in self._receivers.items():
             due = receiver.sent_log.due(blocking, now, max(SETTLE, notify.after))
             if not receiver.checked:
                 receiver.checked = receiver.busy = True
                 self._tasks.create_task(_check(url, receiver))
             elif due and not (quiet or receiver.busy or now < receiver.not_before):
-                receiver.busy = True
-                self._tasks.create_task(_deliver(url, receiver, due, notify, now))
+                receiver.busy, alerts_due = True, {key: blocking[key] for key in due}
+                self._tasks.create_task(_deliver(url, receiver, alerts_due, notify, now))
         return " ".join(
             f"Entry {notify.urls.index(url) + 1} of notify.urls {receiver.problem}."
             for url, receiver in self._receivers.items()
@@ -66,12 +66,12 @@ async def _check(url: str, receiver: _Receiver) -> None:
 
 
 async def _deliver(
-    url: str, receiver: _Receiver, due: list[Cause], notify: Notify, now: float
+    url: str, receiver: _Receiver, due: dict[Key, Alert], notify: Notify, now: float
 ) -> None:
-    message = away_message(due, include_commands=notify.include_commands)
+    message = away_message(list(due.values()), include_commands=notify.include_commands)
     sent = await asyncio.to_thread(_post, url, message)
     if sent:
-        receiver.sent_log.told([cause.key for cause in due])
+        receiver.sent_log.told(due)
     receiver.problem = "" if sent else _NOT_SENT
     receiver.not_before = now + (BURST_WINDOW if sent else RETRY_AFTER)
     receiver.busy = False

@@ -9,8 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from unstick._notify.alerts import AlertButton
-from unstick._notify.schedule import Announcement
+from unstick._notify.schedule import AlertButton, Announcement
 from unstick._platform.cocoa import turn_run_loop
 from unstick._platform.system import is_macos
 from unstick._store.paths import resource

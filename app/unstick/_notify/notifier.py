@@ -10,14 +10,15 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from unstick._core.api.backend import Backend, BackendError
+from unstick._core.api.board import Alert, Board, Key
 from unstick._core.api.requests import Request, Result, Show
 from unstick._core.model.config import Config, Notify
+from unstick._core.secrets import mask
 from unstick._core.text import one_line
 from unstick._install.installer import own_command
-from unstick._notify.alerts import AlertButton, Board, Cause, Key
 from unstick._notify.apprise_sender import AppriseSender
 from unstick._notify.desktop import Desktop, DesktopError
-from unstick._notify.schedule import Announcement, DesktopPlan, still_offered
+from unstick._notify.schedule import AlertButton, Announcement, DesktopPlan, still_offered
 from unstick._platform.lifetime import start_detached
 
 PACE = 0.5  # the backend merges the updates that come meanwhile
@@ -37,12 +38,12 @@ async def run_notifier(
             async for update in updates:
                 board.merge(update)
                 now, notify = time.time(), config().notify
-                causes = board.causes(now)
+                alerts = board.alerts(now)
                 quiet = now < (update["supervisor"]["snoozed_until"] or 0)
                 focused = update["supervisor"]["window_focused"]
                 problems = (
-                    urls.step(causes, notify, now, quiet=quiet),
-                    await at_desk.step(causes, notify, now, quiet=quiet, focused=focused),
+                    urls.step(alerts, notify, now, quiet=quiet),
+                    await at_desk.step(alerts, notify, now, quiet=quiet, focused=focused),
                 )
                 if (problem := " ".join(filter(None, problems))) != reported:
                     report(reported := problem)
@@ -58,17 +59,17 @@ class _AtDesk:
         self._backend, self._tasks = backend, tasks
         self._loop = asyncio.get_running_loop()
         self._plan = DesktopPlan()
-        self._causes: dict[Key, Cause] = {}
+        self._alerts: dict[Key, Alert] = {}
         self._desktop: Desktop | None = None
         self._problem = ""
         self._connect_at = 0.0
         self._opening_window = asyncio.Lock()
 
     async def step(
-        self, causes: dict[Key, Cause], notify: Notify, now: float, *, quiet: bool, focused: bool
+        self, alerts: dict[Key, Alert], notify: Notify, now: float, *, quiet: bool, focused: bool
     ) -> str:
         """Returns the standing problem, if there is one."""
-        self._causes = causes
+        self._alerts = alerts
         if not notify.desktop:
             await self.disconnect()
             self._problem, self._connect_at = "", 0.0
@@ -80,7 +81,7 @@ class _AtDesk:
                 self._problem = ""
             quiet = quiet or self._desktop is None
             notices, over = self._plan.step(
-                causes, now, quiet=quiet, finished=notify.finished, focused=focused
+                alerts, now, quiet=quiet, finished=notify.finished, focused=focused
             )
             if self._desktop:
                 await self._desktop.withdraw(*over)
@@ -103,7 +104,7 @@ class _AtDesk:
         self._loop.call_soon_threadsafe(self._start, notice, action)
 
     def _start(self, notice: Announcement, action: AlertButton) -> None:
-        if not still_offered(notice, action, self._causes):
+        if not still_offered(notice, action, self._alerts):
             action = notice.actions[-1]
         if self._desktop:
             self._tasks.create_task(self._carry_out(notice, action))
@@ -116,7 +117,7 @@ class _AtDesk:
         if failed and self._desktop:
             title = f"“{action.label}” did not work"
             word = Announcement(
-                uuid.uuid4().hex, title, one_line(failed.message), notice.actions[-1:]
+                uuid.uuid4().hex, title, one_line(mask(failed.message)), notice.actions[-1:]
             )
             with suppress(DesktopError):  # the next notice finds that out, and reports it
                 await self._desktop.send(word, self._pressed)

@@ -4,6 +4,4 @@ A button posts a one-time token to a second topic, which Unstick listens to, so 
 `messages` (what is said and offered), `outbox` (when, and which tokens work) and `allowance` (how
 often) are pure. `ntfy` talks to the server, `follower` joins them to a `Backend`, and `pairing` is
 what `unstick phone` and the Settings page share.
-
-May import `_core`, `_store` and `_notify`. No Qt, so that it runs under `watch` too.
 """

@@ -14,7 +14,7 @@ from unstick._core.api.requests import Result
 from unstick._core.model.config import Config, Phone
 from unstick._phone import allowance
 from unstick._phone.messages import Items, closed, outcome
-from unstick._phone.ntfy import Ntfy, PhoneError
+from unstick._phone.ntfy import Ntfy, PhoneError, QuotaError
 from unstick._phone.outbox import Outbox, Post, Press
 from unstick._store.atomic_write import write_file
 
@@ -24,6 +24,7 @@ PACE = 0.5
 LONGEST_PAUSE = 30.0
 LAST_WORDS_WITHIN = 3.0
 _STOPPED = "Unstick has stopped. If this still stands, it is sent again when Unstick starts."
+_TRYING = "Unstick keeps trying."
 _HELD_BACK = "Messages to the phone are being held back, to stay within its server's limits."
 
 
@@ -65,6 +66,7 @@ class _Follower:
         self._outbox = Outbox(allowance.for_messages(phone.server), self._recorded)
         self._wake = asyncio.Event()
         self._cannot_send = self._cannot_listen = ""
+        self._quota_until = 0.0
 
     async def run(self, items: Items, report: Callable[[str], None]) -> None:
         try:
@@ -97,28 +99,30 @@ class _Follower:
                     items.now(now, allow=self._phone.allow), now, after, quiet=quiet
                 )
                 self._wake.set()
-                fault = self._cannot_listen or self._cannot_send
-                problem = f"{fault} Unstick keeps trying." if fault else ""
-                if (problem := problem or _HELD_BACK * self._outbox.held_back) != reported:
+                held_back = _HELD_BACK if self._outbox.held_back else ""
+                if (problem := self._cannot_listen or self._cannot_send or held_back) != reported:
                     report(reported := problem)
                 await asyncio.sleep(PACE)
 
     async def _send(self) -> None:
-        requests, pause = allowance.for_requests(), 1.0
+        pause = 1.0
         while True:
             await self._wake.wait()
             self._wake.clear()
-            while self._is_current() and requests.has(now := self._clock()):
+            while self._is_current() and self._quota_until <= (now := self._clock()):
                 post = self._outbox.next_post(now)
                 self._write_record()  # first, or a crash could leave a message unaccounted for
                 if post is None:
                     self._cannot_send = ""
                     break
-                requests.spend()
                 try:
                     await self._ntfy.send(post)
+                except QuotaError as error:
+                    self._quota_until = allowance.quota_retry_at(now)
+                    at = time.strftime("%H:%M", time.localtime(self._quota_until))
+                    self._cannot_send = f"{error} Nothing more is sent until {at}."
                 except PhoneError as error:
-                    self._cannot_send, pause = str(error), min(2 * pause, LONGEST_PAUSE)
+                    self._cannot_send, pause = f"{error} {_TRYING}", min(2 * pause, LONGEST_PAUSE)
                     await asyncio.sleep(pause)
                 else:
                     self._cannot_send, pause = "", 1.0
@@ -139,13 +143,13 @@ class _Follower:
                 if self._clock() - began > LONGEST_PAUSE:
                     pause = 0  # a long connection that drops is no problem, if it comes back
                 else:
-                    self._cannot_listen = str(error)
+                    self._cannot_listen = f"{error} {_TRYING}"
             pause = min(2 * pause or 1, LONGEST_PAUSE)
             await asyncio.sleep(pause)
 
     async def _carry_out(self, press: Press) -> None:
         try:
-            result = await self._backend.submit(press.button.requests[0], "phone")
+            result = await self._backend.submit(press.button.request, "phone")
         except BackendError as error:
             result = Result(False, str(error))
         ending = outcome(press.message, press.button, result, allow=self._phone.allow)

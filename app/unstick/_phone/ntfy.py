@@ -1,10 +1,12 @@
 """Talk to an ntfy server. No error or log line from here holds the topic or a token."""
 
+import asyncio
 import json
 import logging
 import re
+import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn, Self
 
 import httpx
@@ -16,18 +18,32 @@ from unstick._store import passwords
 from unstick._store.values import exposes_password, is_loopback
 
 TOKEN_VARIABLE = "UNSTICK_PHONE_TOKEN"
+KEYRING_WAIT = 2.0  # a locked one answers only when a person does
 _TIMEOUT = httpx.Timeout(15)
 _LISTENING = httpx.Timeout(15, read=120)  # ntfy sends a keepalive each 45 seconds
 _MAX_LINE = 65_536
 _REFUSALS = {
     401: "does not accept the access token",
     403: "refuses access; it wants an access token that may read and write both topics",
-    429: "says that its rate limit or daily quota is used up",
+    429: "says that its rate limit is used up",
 }
+_DAILY_QUOTA = re.compile(rb'"code":\s*42908\b')
+_LOCKED = (
+    "wants an access token, and the keyring has not answered. "
+    f"Unlock it, or give the token in {TOKEN_VARIABLE}"
+)
 
 
 class PhoneError(Exception):
     """The message says what is wrong, and is safe to show."""
+
+
+class QuotaError(PhoneError):
+    """The server takes no more messages today."""
+
+
+class _RefusedError(PhoneError):
+    """The server understood, and would say the same again."""
 
 
 def keyring_name(server: str) -> str:
@@ -49,7 +65,8 @@ class Ntfy:
         self._client = httpx.AsyncClient(
             transport=transport, timeout=_TIMEOUT, trust_env=not is_loopback(phone.server)
         )
-        self._login: dict[str, str] | None = None
+        self._stored: asyncio.Task[str | None] | None = None  # the keyring's answer
+        self._stored_by = 0.0
         self._last_heard = "all"
 
     async def __aenter__(self) -> Self:
@@ -58,14 +75,17 @@ class Ntfy:
 
     async def __aexit__(self, *error: object) -> None:
         logging.getLogger("httpx").removeFilter(self._keeps_topic_secret)
+        if self._stored:
+            self._stored.cancel()
         await self._client.aclose()
 
     async def send(self, post: Post) -> None:
         if (message := post.message) is None:
-            async with self._request(
-                "DELETE", f"{self._server}/{self._topic}/{post.id}"
-            ) as response:
-                await response.aread()
+            # ntfy 2.11 cannot delete. The message stays, but its buttons are dead either way.
+            with suppress(_RefusedError):
+                url = f"{self._server}/{self._topic}/{post.id}"
+                async with self._request("DELETE", url) as response:
+                    await response.aread()
             return
         # A button has no headers: whoever reads the message would get the access token.
         actions = [
@@ -110,24 +130,43 @@ class Ntfy:
         headers = await self._headers()
         try:
             async with self._client.stream(method, url, headers=headers, **options) as response:
-                if (status := response.status_code) in (401, 403):
-                    self._login = None  # a new token may have been stored since
                 if not response.is_success:
-                    raise self._fault(_REFUSALS.get(status, f"answered with HTTP status {status}"))
+                    raise await self._refusal(response)
                 yield response
         except httpx.ConnectError as error:
             raise self._fault(f"cannot be reached ({one_line(str(error), 120)})") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:  # whose text may quote the URL
             raise self._fault(f"did not answer properly ({type(error).__name__})") from None
 
+    async def _refusal(self, response: httpx.Response) -> PhoneError:
+        status = response.status_code
+        what = _REFUSALS.get(status, f"answered with HTTP status {status}")
+        if status == 429:
+            if _DAILY_QUOTA.search(await response.aread()):
+                return self._fault("has taken its daily quota of messages", QuotaError)
+        elif status in (401, 403) and self._stored:
+            if not self._stored.done():
+                return self._fault(_LOCKED)
+            self._stored = None  # a new token may have been stored since
+        elif status in (400, 404, 405, 501):
+            return self._fault(what, _RefusedError)
+        return self._fault(what)
+
     async def _headers(self) -> dict[str, str]:
-        if self._login is None:
-            stored = await passwords.from_keyring(keyring_name(self._server))
-            token = next(iter(passwords.from_environment([TOKEN_VARIABLE])), stored or "").strip()
-            if token:
-                check_access_token(self._server, token)
-            self._login = {"Authorization": f"Bearer {token}"} if token else {}
-        return self._login
+        """Most servers need no token, so a keyring that does not answer holds nothing up."""
+        token = next(iter(passwords.from_environment([TOKEN_VARIABLE])), "").strip()
+        if not token:
+            if (stored := self._stored) is None:
+                stored = self._stored = asyncio.create_task(
+                    passwords.from_keyring(keyring_name(self._server))
+                )
+                self._stored_by = time.monotonic() + KEYRING_WAIT
+            if not stored.done():
+                await asyncio.wait([stored], timeout=max(0, self._stored_by - time.monotonic()))
+            token = (stored.result() or "").strip() if stored.done() else ""
+        if token:
+            check_access_token(self._server, token)
+        return {"Authorization": f"Bearer {token}"} if token else {}
 
     def _event(self, line: bytes) -> dict[str, Any]:
         try:
@@ -141,8 +180,8 @@ class Ntfy:
     def _not_ntfy(self) -> PhoneError:
         return self._fault("does not answer as ntfy does")
 
-    def _fault(self, what: str) -> PhoneError:
-        return PhoneError(f"The phone's server, {self._server}, {what}.")
+    def _fault(self, what: str, kind: type[PhoneError] = PhoneError) -> PhoneError:
+        return kind(f"The phone's server, {self._server}, {what}.")
 
     def _keeps_topic_secret(self, record: logging.LogRecord) -> bool:
         return self._topic not in record.getMessage()

@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from unstick._notify.alerts import AlertButton
-from unstick._phone.allowance import Allowance
+from unstick._core.api.board import SentLog
+from unstick._core.api.remedies import Remedy
+from unstick._phone.allowance import Allowance, for_requests
 from unstick._phone.messages import QUIET, Item, Message, summary
 
 LIFETIME = 4 * 3600.0
@@ -20,6 +21,7 @@ PER_KIND = 3  # messages out at once; the rest wait in one summary
 SUMMARY_EVERY = 60.0
 AGAIN_AFTER = 15.0  # for what still stands after a press
 _SUMMARY = "summary"
+_SLOWER = "The next messages may come late, to stay within the server's limits."
 
 
 def new_token() -> str:
@@ -44,14 +46,14 @@ class Press:
     key: str
     id: str
     message: Message
-    button: AlertButton
+    button: Remedy
 
 
 @dataclass(slots=True)
 class _Out:
     id: str
     message: Message
-    tokens: dict[str, AlertButton] = field(repr=False)
+    tokens: dict[str, Remedy] = field(repr=False)
     made_at: float
     item: Item | None  # None for the summary
     delivered: bool = False
@@ -65,12 +67,12 @@ class Outbox:
         """`left_over` is an earlier outbox's `on_phone`. Those buttons are dead, so the messages
         are withdrawn, and what still stands is sent again without the usual wait.
         """
-        self._allowance = allowance
+        self._allowance, self._requests = allowance, for_requests()
         self._out: dict[str, _Out] = {}
         self._pressed: dict[str, Press] = {}  # being carried out
         self._endings = {id: Post(id, None) for id in left_over}
         self._told_before = set(left_over.values())
-        self._since: dict[str, float] = {}
+        self._sent_log = SentLog[str]()
         self._not_before: dict[str, float] = {}
         self._wanted: dict[str, tuple[Message, Item | None]] = {}
         self.held_back = False  # something pressing waits for the allowance
@@ -87,9 +89,9 @@ class Outbox:
 
     def follow(self, items: Mapping[str, Item], now: float, after: float, *, quiet: bool) -> None:
         """Take in Needs you as it is now. What `quiet` holds back comes after it."""
-        self._since = {key: min(now, self._since.get(key, now)) for key in items}
+        ripe = set(self._sent_log.due(items, now, max(SETTLE, after)))
         self._not_before = {key: at for key, at in self._not_before.items() if now < at}
-        due = [key for key in items if not quiet and self._is_due(key, items[key], now, after)]
+        due = {key for key in items if not quiet and self._is_due(key, items[key], key in ripe)}
         self._wanted = {}
         taken: Counter[str] = Counter()
         waiting = []
@@ -108,21 +110,37 @@ class Outbox:
 
     def next_post(self, now: float) -> Post | None:
         """The same one again until `posted` hears of it, in case it did arrive."""
+        post = self._choose(now)
+        if post:
+            self._requests.spend()
+        return post
+
+    def _choose(self, now: float) -> Post | None:
         self.held_back = False
         for ending in self._endings.values():
-            if ending.message:  # a person is looking at the phone for it
+            if ending.message and self._requests.has(now):  # a person is looking at the phone
                 return ending
         for key, (message, item) in self._wanted.items():
-            if self._is_outdated(key, message, item, now):
-                pressing = bool(item and not item.ended)
-                if not self._allowance.has(now, keeping=0 if pressing else 0.5):
-                    self.held_back |= pressing
-                    continue
+            outdated = self._is_outdated(key, message, item, now)
+            if not outdated and self._out[key].delivered:
+                continue
+            pressing = bool(item and not item.ended)
+            spare = 0 if pressing else 0.5
+            allowed = not outdated or self._allowance.has(now, keeping=spare)
+            if not (allowed and self._requests.has(now, keeping=spare)):
+                self.held_back |= pressing
+                continue
+            if outdated:
                 self._allowance.spend()
+                last = not (self._allowance.has(now) and self._requests.has(now, keeping=0.05))
+                if last and item:
+                    message = replace(message, body=f"{message.body}\n{_SLOWER}")
                 self._issue(key, message, item, now)
-            if not (out := self._out[key]).delivered:
-                return Post(out.id, out.message, tuple(out.tokens))
-        return next(iter(self._endings.values()), None)
+            out = self._out[key]
+            return Post(out.id, out.message, tuple(out.tokens))
+        # Tidying up leaves room for the next ask.
+        tidy = self._requests.has(now, keeping=0.75)
+        return next(iter(self._endings.values()), None) if tidy else None
 
     def posted(self, post: Post) -> None:
         if self._endings.get(post.id) == post:
@@ -137,6 +155,7 @@ class Outbox:
             button = out.tokens.get(token)
             if button and out.is_fresh(now) and button in self._wanted[key][0].buttons:
                 del self._out[key], self._wanted[key]
+                self._allowance.spend(0.5)
                 self._pressed[key] = Press(key, out.id, out.message, button)
                 return self._pressed[key]
         return None
@@ -146,12 +165,10 @@ class Outbox:
         self._endings[press.id] = Post(press.id, ending)
         self._not_before[press.key] = now + AGAIN_AFTER
 
-    def _is_due(self, key: str, item: Item, now: float, after: float) -> bool:
+    def _is_due(self, key: str, item: Item, ripe: bool) -> bool:
         if item.doubtful or key in self._pressed or key in self._not_before:
             return False
-        if key in self._told_before:
-            return True
-        return not item.old and now - self._since[key] >= max(SETTLE, after)
+        return key in self._told_before or (ripe and not item.old)
 
     def _is_outdated(self, key: str, message: Message, item: Item | None, now: float) -> bool:
         if (out := self._out.get(key)) is None:
@@ -178,5 +195,5 @@ def _same_offer(item: Item, other: Item | None) -> bool:
     )
 
 
-def _tokens_for(buttons: Iterable[AlertButton]) -> dict[str, AlertButton]:
+def _tokens_for(buttons: Iterable[Remedy]) -> dict[str, Remedy]:
     return {new_token(): button for button in buttons}

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 import segno
 from tomlkit import TOMLDocument
 
+from unstick._core.api.remedies import Remedy
+from unstick._core.api.requests import Show
 from unstick._core.model.config import Phone
 from unstick._core.text import span
-from unstick._notify.alerts import AlertButton
 from unstick._phone.messages import QUIET, URGENT, Message
 from unstick._phone.ntfy import TOKEN_VARIABLE, Ntfy, PhoneError, check_access_token, keyring_name
 from unstick._phone.outbox import Post, new_id, new_token
@@ -67,33 +68,38 @@ def turn_off(path: Path) -> Phone:
 def qr_code(phone: Phone) -> segno.QRCode:
     """Of the link that subscribes ntfy's Android app to the topic."""
     scheme, rest = phone.server.split("://")
-    return segno.make_qr(f"ntfy://{rest}/{phone.topic}{'?secure=false' * (scheme == 'http')}")
+    insecure = "?secure=false" if scheme == "http" else ""
+    return segno.make_qr(f"ntfy://{rest}/{phone.topic}{insecure}")
 
 
 def who_can_press(phone: Phone) -> str:
-    readers = (
-        f"whoever runs {urlsplit(phone.server).hostname or 'the server'}, "
-        + "anyone on the network on the way (this is plain http), " * exposes_password(phone.server)
-        + "and, unless the server has accounts, anyone who learns the topic. An agent that can "
+    readers = f"whoever runs {urlsplit(phone.server).hostname or 'the server'}, "
+    if exposes_password(phone.server):
+        readers += "anyone on the network on the way (this is plain http), "
+    readers += (
+        "and, unless the server has accounts, anyone who learns the topic. An agent that can "
         "read your config file can learn it."
     )
     if phone.allow:
         can = "read commands, approve them, answer questions and raise budgets"
     else:
-        can = "see project names, reject, retry, cancel and give more time, but approve nothing"
+        can = (
+            "see project names, reject, retry, stop, cancel and give more time, but approve nothing"
+        )
     return f"Whoever can read the topic can {can}. That is you, {readers}"
 
 
 def unreachable_warning(phone: Phone) -> str:
-    local = is_loopback(phone.server)
-    return "A phone cannot reach this address: it names this machine to itself." * local
+    if is_loopback(phone.server):
+        return "A phone cannot reach this address: it names this machine to itself."
+    return ""
 
 
 async def round_trip(phone: Phone, wait: float, sent: Callable[[], None]) -> None:
     """Send a test, and return when its button has been pressed. Raises `PhoneError`."""
     id, token = new_id(), new_token()
     body = f"Press “{TEST_BUTTON}” to show that your answers reach Unstick."
-    test = Message(_TEST_TITLE, body, URGENT, (AlertButton(TEST_BUTTON, ()),))
+    test = Message(_TEST_TITLE, body, URGENT, (Remedy("dismiss", TEST_BUTTON, Show()),))
     listening, pressed = asyncio.Event(), asyncio.Event()
 
     def heard(text: str) -> None:

@@ -53,7 +53,7 @@ class ReplyBox(QWidget):
         self._drafts = drafts
         self._row: SessionRow | None = None
         self._obstacle: str | None = None
-        self.editor = _Editor()
+        self.editor = Editor("Reply")
         self.editor.textChanged.connect(self._edited)
         self.editor.submitted.connect(self._submit)
         self._button = styled(QPushButton(actions.SEND.label), "primary")
@@ -108,16 +108,16 @@ class ReplyBox(QWidget):
             self.send.emit(self._row)
 
 
-class _Editor(QPlainTextEdit):
+class Editor(QPlainTextEdit):
     """As tall as its text, up to a few lines."""
 
     submitted = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(tabChangesFocus=True)
         self._hint = ""
         self.setObjectName("field")
-        self.setAccessibleName("Reply")
+        self.setAccessibleName(name)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(5)
         self.textChanged.connect(self.fit)

@@ -6,11 +6,10 @@ from itertools import count
 from operator import itemgetter
 from typing import Literal
 
-from unstick._core.api.needs_you import ORDER, needs_you
+from unstick._core.api.needs_you import ORDER, blind_spots, is_open, needs_you
 from unstick._core.api.row_cache import RowCache
 from unstick._core.api.rows import (
     STALE_AFTER,
-    AskRow,
     NeedName,
     ServerRow,
     SessionRow,
@@ -84,7 +83,7 @@ class ViewModel(RowCache):
         """The asks that still want an answer, oldest first."""
         if self._open_asks is None:
             asks = filter(None, map(self.asks.get, self.needs))
-            self._open_asks = [row["id"] for row in asks if needs_an_answer(row)]
+            self._open_asks = [row["id"] for row in asks if is_open(row)]
         return self._open_asks
 
     @property
@@ -104,6 +103,11 @@ class ViewModel(RowCache):
         if self.broken or not self.supervisor:
             return False
         return now - self.supervisor["passed_at"] <= STALE_AFTER
+
+    def blind_spots(self, now: float) -> list[str]:
+        if not self.live(now):
+            return ["It is starting." if self.starting else "Nothing is supervising."]
+        return blind_spots(self.sessions.values(), self.servers.values(), len(self.unreachable))
 
     def lineage(self, row: SessionRow) -> Iterator[SessionRow]:
         """A session and then its known ancestors, each once even if they form a cycle."""
@@ -131,10 +135,6 @@ class ViewModel(RowCache):
 
 def _need_of(row: SessionRow | None) -> tuple[NeedName, float | None] | None:
     return (row["needs_you"], row["needs_you_at"]) if row and row["needs_you"] else None
-
-
-def needs_an_answer(row: AskRow) -> bool:
-    return row["decision"] is None or bool(row["decision"]["error"])
 
 
 def folded(row: SessionRow, now: float) -> bool:

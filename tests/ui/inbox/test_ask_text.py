@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.rows import ask_row
-from unstick._ui.inbox.ask_text import changes
+from unstick._core.api.ask_text import changes
 
 FILE = "/code/shop/x.sql"
 HUNK = "@@ -1,2 +1,2 @@\n--- a comment\n+++ another\n same"

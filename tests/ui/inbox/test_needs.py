@@ -20,7 +20,8 @@ from unstick._core.api.requests import (
 )
 from unstick._core.api.rows import CONNECTING
 
-COST = {"name": "cost", "used": 4.1, "limit": 5, "enforced": True, "description": "$4.10 of $5.00"}
+COST = {"name": "cost", "used": 4.1, "limit": 5, "enforced": True, "description": ""}
+COST |= {"kept": True, "basis": "reported"}
 UNREACHABLE = {"label": "Agent", "pid": 7, "directory": "/x", "advice": "do so", "install": None}
 
 
@@ -43,8 +44,14 @@ def wholly_in_view(card):
 @pytest.mark.parametrize(
     ("need", "says", "remedy", "confirm", "wanted"),
     [
-        ("deadline", "10m (limits.step)", "+5m", None, Extend("deadline", 300, "t1")),
-        ("budget", "$4.10 of $5.00", "Raise…", "Raise", RaiseBudget("budget", 10, turn="t1")),
+        ("deadline", "This step may take 10m", "+5m", None, Extend("deadline", 300, "t1")),
+        (
+            "budget",
+            "$4.10 of $5.00",
+            "Double the budget",
+            "Raise",
+            RaiseBudget("budget", 10, turn="t1"),
+        ),
         ("stalled", "No first token", "Retry", "Retry", RetrySession("stalled", "", "t1", True)),
         ("looping", "grep 9 times", "Cancel", "Cancel turn", Cancel("looping", "", "t1")),
         ("failed", "program crashed", "Dismiss", None, Dismiss("failed", "t1")),
@@ -152,7 +159,7 @@ async def test_a_usage_limit_counts_down_and_a_long_past_turn_keeps_its_row(tmp_
     sessions = [needing("failed", resets_at=time.time() + 7230), needing("your_turn", ended_at=1)]
     async with fed_window(tmp_path, sessions=sessions) as person:
         card = await person.session_card("failed", "failed")
-        assert any(f"resets in {left}," in texts(card) for left in ("2h", "1h 59m"))
+        assert any(f"resets in {left}." in texts(card) for left in ("2h", "1h 59m"))
         assert (await person.row("your_turn", "idle")).look.word == "your turn"
 
 

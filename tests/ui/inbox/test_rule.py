@@ -15,11 +15,11 @@ from unstick._store.config_file import load_config
 
 
 @asynccontextmanager
-async def making_a_rule(home, command):
+async def making_a_rule(home, command, **changes):
     """The open dialog. The rule is saved on leaving."""
     config = home / "config.toml"
     config.write_text("")
-    asks = [ask_row(command=command, patterns=[command])]
+    asks = [ask_row(command=command, patterns=[command], **changes)]
     supervisor = supervisor_row(config_path=str(config))
     async with fed_window(home, asks=asks, supervisor=supervisor) as person:
         click(button(await person.card(), "More for this ask"))
@@ -76,3 +76,12 @@ async def test_the_asks_own_wildcards_can_be_made_to_count(tmp_path):
 async def test_it_says_when_no_rule_can_allow_the_ask(tmp_path):
     async with making_a_rule(tmp_path, "echo $HOME") as dialog:
         assert "would not decide this ask: rules do not understand “$HOME”" in str(texts(dialog))
+
+
+@on_qt_loop
+async def test_a_rule_can_hold_for_a_repository_with_its_worktrees(tmp_path):
+    repo = {"name": "shop", "root": "/code/main", "branch": "tax", "checkout": "/code/shop"}
+    async with making_a_rule(tmp_path, "make", repo=repo) as dialog:
+        button(dialog, "And in the rest of shop, with all its worktrees").click()
+    (rule,) = load_config(tmp_path / "config.toml").asks.rules
+    assert (rule.repository, rule.directory) == ("/code/main", None)

@@ -6,6 +6,7 @@ from unstick._core.api.figures import budget_words, counted
 from unstick._core.api.requests import GoAway
 from unstick._core.api.rows import AskRow, AwayPlanRow, BudgetName, Snapshot, SupervisorRow
 from unstick._core.model.config import Budget
+from unstick._core.model.spending import FALLBACK
 from unstick._core.text import one_line, span
 
 FATES = {"deny": "rejected", "allow": "ALLOWED", "prompt": "left waiting for you"}
@@ -14,8 +15,11 @@ FATES = {"deny": "rejected", "allow": "ALLOWED", "prompt": "left waiting for you
 def fate(plan: AwayPlanRow) -> str:
     """What becomes of an ask that no rule decides."""
     words = FATES[plan["policy"]]
-    if plan["ask_wait_s"] and plan["policy"] != "prompt":
-        words += f", after waiting {span(plan['ask_wait_s'])} for an answer from your phone"
+    wait = span(plan["ask_wait_s"])
+    if plan["ask_wait_s"] and plan["policy"] == "allow":
+        words += f", unless you reject it from your phone within {wait}"
+    elif plan["ask_wait_s"] and plan["policy"] == "deny":
+        words += f", after {wait} if it is short enough to be allowed from your phone"
     return words
 
 
@@ -28,29 +32,64 @@ def decided_by(policy: str, asks: Iterable[AskRow]) -> list[AskRow]:
 
 
 def consequences(
-    snapshot: Snapshot, budget: Mapping[BudgetName, float], *, set_one: str, token_budget: str
+    snapshot: Snapshot, budget: Mapping[BudgetName, float], *, set_one: str
 ) -> Iterator[str]:
-    """A sentence each. The keywords name the caller's own means of setting a budget."""
+    """A sentence or two each. `set_one` names the caller's own means of setting a budget."""
     supervisor = snapshot["supervisor"]
     plan = supervisor["away_plan"]
     enforced = plan["enforce"] or (supervisor["enforce"] and not supervisor["away"])
-    yield f"Work that runs past its deadline is {'' if enforced else 'not '}cancelled."
+    if enforced:
+        yield from _what_is_ended(plan, budget["repeats"] or plan["repeats"])
+    else:
+        yield "Nothing that hangs or loops is ended."
     yield f"A permission request that no rule decides is {fate(plan)}."
-    if not (limits := budget_words(budget)):
-        yield f"No budget stops a runaway. {set_one}"
+    if not (limits := budget_words({**budget, "repeats": 0})):
+        yield f"No budget caps what a run spends. {set_one}"
     elif enforced:
         yield f"A run is stopped at any of: {limits}."
+        yield from _how_spending_is_counted(snapshot, budget)
     else:
         yield f"The budget ({limits}) stops nothing, since away.enforce is false."
-    costless = {
-        r["runtime_label"] for r in snapshot["sessions"] if r["tokens"] and not r["cost_known"]
-    }
-    if budget["cost"] and costless:
-        agents = one_line(", ".join(sorted(costless)))
-        yield f"{agents} reported no cost, so {token_budget} is the safer budget."
     if unreachable := len(snapshot["unreachable"]):
         yield f"None of this covers {counted(unreachable, 'agent')} that cannot be reached."
     yield from (f"Problem: {one_line(problem, 800)}" for problem in supervisor["problems"])
+
+
+def _what_is_ended(plan: AwayPlanRow, repeats: float) -> Iterator[str]:
+    def within(*limits: tuple[float, str]) -> list[str]:
+        return [words.format(span(seconds)) for seconds, words in limits if seconds]
+
+    commands = within(
+        (plan["stall_s"], "{} if it waits for a keyboard"),
+        (plan["step_s"], "{} if it hangs in another way"),
+    )
+    if when := ", or ".join(commands):
+        yield f"A command is stopped after {when}. Its model is told why, and goes on."
+    work = within((plan["step_s"], "a step after {}"), (plan["subagent_s"], "a subagent after {}"))
+    if (limits := " and ".join(work)) and plan["renew"]:
+        yield f"Unstick cancels {limits} without progress. While it progresses, it is left alone."
+    elif limits:
+        yield f"Unstick cancels {limits}, even while it makes progress."
+    if plan["turn_s"]:
+        yield f"A turn is cancelled after {span(plan['turn_s'])}, even while it makes progress."
+    if repeats:
+        yield f"A loop is told that it is one, and is stopped at {counted(repeats, 'repeat')}."
+    else:
+        yield "A loop is not stopped."
+    yield "A suspended or frozen agent, and a dialog in its terminal, wait for you."
+
+
+def _how_spending_is_counted(
+    snapshot: Snapshot, budget: Mapping[BudgetName, float]
+) -> Iterator[str]:
+    if budget["cost"]:
+        rates = f"${FALLBACK.input:g} in and ${FALLBACK.output:g} out a million"
+        yield f"Cost that is not reported is estimated from tokens (an unknown model: {rates})."
+    if budget["cost"] or budget["tokens"]:
+        blind = {row["runtime_label"] for row in snapshot["sessions"] if not row["metered"]}
+        who = one_line(", ".join(sorted(blind)))
+        now = f" At present that is {who}." if who else ""
+        yield f"Spending cannot be capped where an agent does not report it as it works.{now}"
 
 
 def request_for(

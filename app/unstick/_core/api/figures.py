@@ -1,29 +1,58 @@
-"""Counts, money and budgets in words, the same in the window and on the command line."""
+"""Counts, money, times and places in words, the same in every front end."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 
-from unstick._core.api.rows import BudgetName, SpendRow
+from unstick._core.api.rows import AskRow, BudgetName, RunRow, SessionRow, SpendRow, TerminalRow
+from unstick._core.text import one_line, span
 
 
 def joined(*parts: str) -> str:
     return " · ".join(filter(None, parts))
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
-def dollars(cost: float) -> str:
-    return "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+def dollars(cost: float, *, estimated: bool = False) -> str:
+    if 0 < cost < 0.005:
+        return "under $0.01"
+    return f"{'~' if estimated else ''}${cost:,.2f}"
+
+
+def cost_of(row: SessionRow) -> str:
+    """Empty where it is not known."""
+    return dollars(row["cost"], estimated=row["cost_estimated"]) if row["cost_known"] else ""
+
+
+def rate_of(row: SessionRow) -> str:
+    rate = row["cost_per_minute"]
+    if not (rate and row["cost_known"] and row["running"]):
+        return ""
+    return f"{dollars(rate, estimated=row['cost_estimated'])}/min"
 
 
 def spend(row: SpendRow) -> str:
-    """A cost that was not reported is never counted as $0."""
-    unknown = row["runs_without_cost"]
-    if unknown >= row["runs"]:
-        return joined(counted(row["tokens"], "token"), "cost not reported")
+    """A cost that is not known is never counted as $0."""
+    tokens, unknown = counted(row["tokens"], "token"), row["runs_without_cost"]
+    if unknown and not row["cost"]:
+        return joined(tokens, "cost not reported")
     left_out = f" (without {counted(unknown, 'run')} that reported no cost)" if unknown else ""
-    return joined(counted(row["tokens"], "token"), dollars(row["cost"]) + left_out)
+    return joined(tokens, dollars(row["cost"], estimated=row["cost_estimated"]) + left_out)
+
+
+def today(row: SpendRow) -> str:
+    """In a few words. A part of the cost that is too small to name gives way to the tokens."""
+    partial = bool(row["runs_without_cost"])
+    if not row["cost"] or (partial and row["cost"] < 0.005):
+        return f"Today: {counted(row['tokens'], 'token')}"
+    cost = dollars(row["cost"], estimated=row["cost_estimated"])
+    return f"Today: {cost} or more" if partial else f"Today: {cost}"
 
 
 def budget_words(budget: Mapping[BudgetName, float]) -> str:
@@ -33,3 +62,29 @@ def budget_words(budget: Mapping[BudgetName, float]) -> str:
         for name, limit in budget.items()
         if limit
     )
+
+
+def roughly(seconds: float) -> str:
+    """Rounded down, so that it does not change each second."""
+    step = 1 if seconds < 10 else 10 if seconds < 60 else 60
+    return span(max(0, seconds) // step * step)
+
+
+def project(directory: str) -> str:
+    return one_line(PurePosixPath(directory).name or directory or "no project", 60)
+
+
+def place(row: SessionRow | AskRow | RunRow) -> str:
+    """Its repository, with any folder below the top, and its branch; or else its folder."""
+    if not (repo := row["repo"]):
+        return project(row["directory"])
+    below = row["directory"].removeprefix(repo["checkout"]).rstrip("/")
+    name = repo["name"] + (below if row["directory"].startswith(f"{repo['checkout']}/") else "")
+    return joined(one_line(name, 60), one_line(repo["branch"], 60))
+
+
+def pane(terminal: TerminalRow | None) -> str:
+    if terminal is None:
+        return ""
+    where = f"{terminal['multiplexer']} {terminal['pane']}" if terminal["pane"] else terminal["tty"]
+    return one_line(where.removeprefix("/dev/"), 60)

@@ -56,11 +56,11 @@ class ApprovalPrompt(Prompt):
     def paintEvent(self, event: QPaintEvent) -> None:
         self._still_since = self._still_since or time.monotonic()
 
-    def _go_pressed(self) -> None:
+    def press_go(self) -> None:
         if unread := next((each for each in self._readings if each.lines_left), None):
             unread.show_next()
         elif self.steady():
-            super()._go_pressed()
+            super().press_go()
             return
         if self._still_since is not None:
             self._still_since = time.monotonic()

@@ -6,19 +6,21 @@ from typing import NamedTuple
 
 from PySide6.QtGui import QGuiApplication
 
+from unstick._core.api import ask_text
 from unstick._core.api.requests import AnswerAsk, HandBack, ReplyToAsk, Request
 from unstick._core.api.rows import AskRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
 from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
-from unstick._ui.inbox import ask_text, batch
+from unstick._ui.inbox import batch
 from unstick._ui.inbox.approval_prompt import ApprovalPrompt
 from unstick._ui.inbox.ask_card import AskCard, allow_label, boxes
 from unstick._ui.inbox.card import STEADY_AFTER
 from unstick._ui.inbox.code import CodeBox
 from unstick._ui.inbox.form import Choices
 from unstick._ui.inbox.pane import Inbox
+from unstick._ui.inbox.session_card import SessionCard
 from unstick._ui.widgets import plain_text
 
 _IN_MENU = (
@@ -49,8 +51,11 @@ class AskControls:
     def key_pressed(self, action: UiAction) -> None:
         """A key acts only on the ticked asks, or on a card that the person has gone to."""
         card, now, flash = self._inbox.current, time.monotonic(), self._context.notices.flash
-        if self._inbox.selection.ticked and action in (actions.ALLOW, actions.REJECT):
+        ticked = self._inbox.selection.ticked and action in (actions.ALLOW, actions.REJECT)
+        if ticked or action is actions.DISMISS_ALL:
             self.answer_ticked(action)
+        elif isinstance(card, SessionCard) and action is actions.READ:
+            self._inbox.invoked.emit(action, card.id, now)
         elif card and action is actions.SHOW_ROW:
             self._show_row(card.session)
         elif not isinstance(card, AskCard):
@@ -95,14 +100,17 @@ class AskControls:
 
     def answer_ticked(self, action: UiAction) -> None:
         asks = self._context.view_model.asks
-        if rows := [asks[each] for each in self._inbox.selection.in_order() if each in asks]:
+        if action is actions.DISMISS_ALL:
+            self._context.tasks.start(batch.dismiss_all(self._context, self._inbox.your_turns))
+        elif rows := [asks[each] for each in self._inbox.selection.in_order() if each in asks]:
             self._context.tasks.start(self._answer_together(action, rows))
 
     async def _answer_together(self, action: UiAction, rows: list[AskRow]) -> None:
         confirm = batch.confirm_allow if action is actions.ALLOW else batch.confirm_reject
         if requests := await confirm(self._context, rows):
             self._inbox.tick([request.ask for request in requests], on=False)
-            await batch.send_all(self._context, requests)
+            verb = "allowed" if action is actions.ALLOW else "rejected"
+            await batch.send_all(self._context, requests, "ask", verb)
 
     def _select(self, action: UiAction, ask: str) -> None:
         selection, flash = self._inbox.selection, self._context.notices.flash
@@ -135,7 +143,7 @@ class AskControls:
         elif request := await self._request(action, shown):
             card.answered_here = not card.gone
             name = (actions.ALLOW if action is actions.READ else action).button.rstrip("…")
-            result = await self._context.submit(request, f"{name}: “{wording.gist(row, 60)}”")
+            result = await self._context.submit(request, f"{name}: “{ask_text.gist(row, 60)}”")
             card.answered_here = card.answered_here and result.done
 
     async def _request(self, action: UiAction, shown: _Shown) -> Request | None:
@@ -185,7 +193,7 @@ class AskControls:
         return ReplyToAsk(row["id"], "once", digest=row["digest"], choice=choice)
 
     def _show_all(self, prompt: ApprovalPrompt, row: AskRow) -> None:
-        prompt.say(wording.whose(row["runtime_label"], row["directory"], row["ancestry"]), "muted")
+        prompt.say(wording.origin(row, row["ancestry"]), "muted")
         for fact in ask_text.reach(row):
             prompt.add(plain_text.Paragraph(f"⚠ {fact}", "warning"))
         for question in row["questions"][:20]:

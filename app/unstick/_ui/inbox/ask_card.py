@@ -6,13 +6,12 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QCheckBox
 
-from unstick._core.api.figures import counted
+from unstick._core.api import ask_text, figures, need_text
 from unstick._core.api.rows import AskRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
 from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
-from unstick._ui.inbox import ask_text
 from unstick._ui.inbox.card import Card
 from unstick._ui.inbox.code import CodeBox
 from unstick._ui.inbox.form import Choices, Form, fits_a_form
@@ -29,8 +28,8 @@ _ON_A_PLAN = {actions.ALLOW: "Start the work", actions.REJECT: "Keep planning…
 def content(row: AskRow) -> tuple[object, ...]:
     """What a card is built from. If this changes, it is a new card."""
     texts = row["title"], row["command"], row["diff"], row["plan"], row["detail"], row["reason"]
-    lists = row["patterns"], row["paths"], row["questions"], ask_text.reach(row)
-    return row["digest"], row["subject"], texts, lists
+    lists = row["patterns"], row["paths"], row["questions"], row["choices"], ask_text.reach(row)
+    return row["digest"], row["subject"], row["reserved"], texts, lists
 
 
 def allow_label(row: AskRow) -> str:
@@ -49,7 +48,7 @@ class AskCard(Card):
         super().__init__(context, row["id"], row["session_id"], "ask", actions.ASK_MENU)
         self.row = row
         self._covered = Covered()  # of its height
-        self.setAccessibleName(wording.gist(row))
+        self.setAccessibleName(ask_text.gist(row))
         self._title.setText(one_line(row["title"]))
         self._tick = QCheckBox()
         self._tick.setAccessibleName(actions.SELECT.label)
@@ -60,7 +59,7 @@ class AskCard(Card):
         self._top.addWidget(self._tick)
         self._tick.hide()
 
-        why = one_line(row["reason"], 400) or wording.last_sentence(row["last_words"])
+        why = one_line(row["reason"], 400) or need_text.last_sentence(row["last_words"])
         if why and not row["plan"]:
             self._body.addWidget(plain_text.label(f"“{why}”", wrap=True, selectable=True))
         self._boxes = boxes(row, MAX_LINES)
@@ -70,6 +69,8 @@ class AskCard(Card):
         for box in self._boxes:
             box.overflow_changed.connect(self._overflow_changed)
             self._body.addWidget(box)
+        if row["reserved"]:
+            self._body.addWidget(plain_text.Paragraph(self.obstacle(actions.ALWAYS), "muted"))
         self.choices = Choices(row["choices"]) if row["choices"] else None
         if self.choices:
             self._body.addWidget(self.choices)
@@ -106,7 +107,7 @@ class AskCard(Card):
         row = self.row = self._context.view_model.asks[self.id]
         about = "~" if row["asked_at_estimated"] else ""
         self._corner.setText(about + wording.age(now - row["asked_at"]))
-        self._whose.setText(wording.whose(row["runtime_label"], row["directory"], row["ancestry"]))
+        self._whose.setText(wording.origin(row, row["ancestry"]))
         elsewhere = row["off"] is not None and row["subject"] == "dialog"
         for action in self._replies:
             obstacle = self.obstacle(action)
@@ -158,12 +159,14 @@ class AskCard(Card):
             return "This is a question: answer it, or reject it."
         if action is actions.MAKE_RULE and row["subject"] in ("plan", "dialog"):
             return f"No rule answers a {row['subject']}."
+        if action in (actions.ALWAYS, actions.MAKE_RULE) and row["reserved"]:
+            return one_line(row["reserved"], 400)
         if action is actions.HAND_BACK and not row["hidden"]:
             return "This ask is not being held back from the agent's terminal."
         if action not in (*_REPLIES.values(), actions.ANSWER):
             return ""
         if row["off"]:
-            return wording.sentence(self._context.advise_on(row["off"]).text)
+            return figures.sentence(self._context.advise_on(row["off"]).text)
         if action is actions.ALWAYS and not row["always"]:
             return "The agent offers no Always for this ask."
         if action is actions.ANSWER and not self.form:
@@ -174,20 +177,19 @@ class AskCard(Card):
 
     def _standing(self, now: float) -> tuple[str, Role]:
         row = self.row
-        if (decision := row["decision"]) and decision["error"]:
-            told = f"“{decision['reply']}” has not arrived: {one_line(decision['error'])}"
-            return f"{told}. It is sent again until it does, or at once if you repeat it.", "error"
-        if decision and not self.answered_here:
-            return f"Sending “{decision['reply']}”, decided by {decision['actor']}…", "muted"
+        decision, standing = row["decision"], ask_text.standing(row)
+        if decision and decision["error"]:
+            return standing, "error"
+        if decision:
+            return "" if self.answered_here else standing, "muted"
         if row["off"] or (row["questions"] and not self.form):
             return one_line(self.obstacle(actions.ANSWER), 400), "warning"
-        if row["truncated"]:
-            return "Part of this ask could not be read, so it may do more than is shown.", "error"
-        if row["held"]:
-            return f"A rule or policy rejects this, but {row['held']}.", "warning"
+        if standing:
+            return standing, "error" if row["truncated"] else "warning"
         if any(box.overflows for box in self._boxes):
-            lines = counted(sum(box.blockCount() for box in self._boxes), "line")
-            return f"Only part is in view ({lines}). O shows all, as does approving it.", "warning"
+            lines = figures.counted(sum(box.blockCount() for box in self._boxes), "line")
+            rest = "Press O for all. You see the rest before it is approved."
+            return f"Only part is in view ({lines}). {rest}", "warning"
         if row["hand_back_at"]:
             left = wording.time_left(max(0, row["hand_back_at"] - now))
             return f"Goes back to the agent's terminal in {left}; B sends it now.", "muted"

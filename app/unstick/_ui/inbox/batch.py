@@ -1,15 +1,16 @@
-"""Answer asks after one confirmation that lists them: several at once, or one reject."""
+"""Act on several cards at once. Asks, and any reject, take a confirmation that lists them."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 
-from unstick._core.api.requests import ReplyToAsk, Result
+from unstick._core.api import ask_text, figures
+from unstick._core.api.requests import Dismiss, ReplyToAsk, Request, Result
 from unstick._core.api.rows import AskRow
 from unstick._core.text import one_line
 from unstick._ui import wording
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
-from unstick._ui.inbox import ask_text
 from unstick._ui.inbox.approval_prompt import ApprovalPrompt
 from unstick._ui.inbox.code import CodeBox, lines_that_fit
 from unstick._ui.widgets.confirm_dialog import Prompt
@@ -18,6 +19,7 @@ from unstick._ui.widgets.confirm_dialog import Prompt
 MAX_ASKS = 100
 MAX_CHARACTERS = 100_000
 _AT_ONCE = 8
+_JUST_COME = 2.0  # seconds from the end of a turn, which allows for its card to be drawn
 _WIDTH = 720
 
 
@@ -31,10 +33,10 @@ async def confirm_allow(context: Context, ticked: Sequence[AskRow]) -> list[Repl
             break
         rows.append(row)
         headings.append(len(lines))
-        whose = wording.whose(row["runtime_label"], row["directory"], row["ancestry"])
+        whose = wording.origin(row, row["ancestry"])
         lines.append(f"{len(rows)}. {one_line(row['title'])} · {whose}")
         lines += [f"   {line}" for line in body.removesuffix("\n").split("\n")]
-    asks = wording.count(len(rows), "ask")
+    asks = figures.counted(len(rows), "ask")
     prompt = ApprovalPrompt(context.window, f"Allow {asks}, once each?", f"Allow {len(rows)}")
     room = lines_that_fit(context.window)
     prompt.must_show(CodeBox("What is approved", "\n".join(lines), muted=headings, max_lines=room))
@@ -60,7 +62,7 @@ async def confirm_reject(context: Context, rows: Sequence[AskRow]) -> list[Reply
     while True:
         prompt = _reject_prompt(context, rows)
         if shown := others():
-            prompt.say(f"It also rejects {wording.count(len(shown), 'other ask')}:", "warning")
+            prompt.say(f"It also rejects {figures.counted(len(shown), 'other ask')}:", "warning")
             prompt.add(CodeBox("Also rejected", _listing(list(shown.values())), max_lines=6))
         message = prompt.field("Message for the model (optional)")
         message.setText(typed)
@@ -87,25 +89,34 @@ def _reject_prompt(context: Context, rows: Sequence[AskRow]) -> Prompt:
         prompt.say("The work does not start. Say what the plan should change.", "muted")
     else:
         prompt = Prompt(context.window, "Reject this ask?", "Reject", dangerous=True)
-        prompt.say(wording.gist(rows[0], 200), "muted")
+        prompt.say(ask_text.gist(rows[0], 200), "muted")
     return prompt
 
 
 def _listing(rows: Sequence[AskRow]) -> str:
-    return "\n".join(wording.gist(row, 200) for row in rows)
+    return "\n".join(ask_text.gist(row, 200) for row in rows)
 
 
-async def send_all(context: Context, requests: Sequence[ReplyToAsk]) -> None:
-    """Each is a request of its own, bound to its ask's content and journalled by itself."""
-    verb = "rejected" if requests[0].reply == "reject" else "allowed"
+async def dismiss_all(context: Context, sessions: Sequence[str]) -> None:
+    """A card that has only just come stays, as does one with a reply begun."""
+    rows = [context.view_model.sessions[id] for id in sessions if not context.drafts.get(id)]
+    seen = [row for row in rows if (row["needs_you_at"] or 0) < time.time() - _JUST_COME]
+    if requests := [Dismiss(row["id"], row["turn"]) for row in seen]:
+        await send_all(context, requests, "card", "dismissed")
+    else:
+        context.notices.flash("There is nothing to dismiss.")
+
+
+async def send_all(context: Context, requests: Sequence[Request], noun: str, verb: str) -> None:
+    """Each is a request of its own, bound to what was shown and journalled by itself."""
     key, turns = f"{verb} together", asyncio.Semaphore(_AT_ONCE)
 
-    async def send(request: ReplyToAsk) -> Result:
+    async def send(request: Request) -> Result:
         async with turns:
             return await context.backend.submit(request)
 
     context.notices.withdraw(key)
-    context.notices.flash(f"Answering {wording.count(len(requests), 'ask')}…", until_replaced=True)
+    context.notices.flash(f"Sending {len(requests):,}…", until_replaced=True)
     results = await asyncio.gather(*map(send, requests))
     failed = {
         request: result.message
@@ -113,10 +124,10 @@ async def send_all(context: Context, requests: Sequence[ReplyToAsk]) -> None:
         if not result.done
     }
     done = len(requests) - len(failed)
-    context.notices.flash(f"{wording.count(done, 'ask')} {verb}." if done else "")
+    context.notices.flash(f"{figures.counted(done, noun)} {verb}." if done else "")
     if failed:
         why = "; ".join(dict.fromkeys(failed.values()))
-        text = f"{len(failed):,} of {len(requests):,} asks could not be {verb}: {why}"
+        text = f"{len(failed):,} of {len(requests):,} {noun}s could not be {verb}: {why}"
         again = list(failed)
         context.notices.post(
             Notice(
@@ -124,6 +135,6 @@ async def send_all(context: Context, requests: Sequence[ReplyToAsk]) -> None:
                 text,
                 "error",
                 "Try again",
-                lambda: context.tasks.start(send_all(context, again)),
+                lambda: context.tasks.start(send_all(context, again, noun, verb)),
             )
         )

@@ -5,6 +5,8 @@ import time
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QPushButton, QVBoxLayout, QWidget
 
+from unstick._core.api import ask_text
+from unstick._core.api.needs_you import is_open
 from unstick._core.api.rows import NeedName
 from unstick._ui import actions, wording
 from unstick._ui.actions import UiAction
@@ -15,14 +17,14 @@ from unstick._ui.inbox.column import CardColumn
 from unstick._ui.inbox.selection import Selection
 from unstick._ui.inbox.session_card import SessionCard
 from unstick._ui.inbox.verdict import Verdict
-from unstick._ui.view_model import matches, needs_an_answer
+from unstick._ui.view_model import matches
 from unstick._ui.widgets.pane_heading import PaneHeading, flat_button
 from unstick._ui.widgets.theme import styled
 
 
 class Inbox(QWidget):
     invoked = Signal(object, str, float)  # as Card.invoked
-    batch_invoked = Signal(object)  # ALLOW or REJECT, for the ticked asks
+    batch_invoked = Signal(object)  # ALLOW or REJECT for the ticked asks, or DISMISS_ALL
     chosen = Signal()  # another card is marked, or none
 
     def __init__(self, context: Context) -> None:
@@ -31,6 +33,7 @@ class Inbox(QWidget):
         self._words: list[str] = []
         self._needs: dict[str, NeedName] | None = None
         self._wanted: dict[str, NeedName] = {}  # those of `_needs` that pass the filter
+        self.your_turns: list[str] = []  # of those
         self._blind_spots: list[str] = []
         self.selection = Selection()
         self.current: Card | None = None  # the card that keys act on
@@ -49,6 +52,10 @@ class Inbox(QWidget):
             button.clicked.connect(lambda _=False, action=action: self._batch_clicked(action))
             self._strip.row.addWidget(button)
             button.hide()
+        self._dismiss_all = flat_button("", actions.DISMISS_ALL.hint)
+        self._dismiss_all.clicked.connect(lambda: self._batch_clicked(actions.DISMISS_ALL))
+        self._strip.row.addWidget(self._dismiss_all)
+        self._dismiss_all.hide()
         self._verdict = Verdict()
         self._column = CardColumn(self._build, self._verdict)
         self._column.leaving.connect(self._take_focus_from)
@@ -93,6 +100,7 @@ class Inbox(QWidget):
             self._needs = self._wanted = needs
             if self._words:
                 self._wanted = {id: name for id, name in needs.items() if self._passes(id, name)}
+            self.your_turns = [id for id, name in self._wanted.items() if name == "your_turn"]
             self.selection.choose_among(filter(None, map(asks.get, self._wanted)))
         waiting = len(needs) - len(asks) + len(self._view_model.open_asks)
         self._strip.heading.setText(f"Needs you ({waiting:,})" if waiting else "Needs you")
@@ -107,11 +115,11 @@ class Inbox(QWidget):
     def _passes(self, id: str, name: NeedName) -> bool:
         if name == "ask":
             ask = self._view_model.asks[id]
-            texts = [wording.gist(ask, 2000), ask["directory"], *ask["ancestry"], "asking"]
-            return matches(self._words, *texts, ask["runtime_label"])
+            texts = [ask_text.gist(ask, 2000), ask["directory"], *ask["ancestry"], "asking"]
+            return matches(self._words, *texts, wording.origin(ask))
         row = self._view_model.sessions[id]
         texts = [wording.need_heading(row), row["directory"], row["reason"], row["last_words"]]
-        return matches(self._words, *texts, row["runtime_label"], row["state"], id)
+        return matches(self._words, *texts, wording.origin(row), row["state"], id)
 
     def _build(self, id: str) -> Card | None:
         card: Card
@@ -139,6 +147,8 @@ class Inbox(QWidget):
             self._batch[actions.REJECT].setText(f"Reject {number:,}…")
         for button in self._batch.values():
             button.setVisible(bool(number))
+        self._dismiss_all.setText(f"Dismiss all {len(self.your_turns):,} Your turn")
+        self._dismiss_all.setVisible(len(self.your_turns) > 1 and not number)
         for card in self._column.cards.values():
             if isinstance(card, AskCard) and not card.gone:
                 self._show_tick(card)
@@ -167,7 +177,7 @@ class Inbox(QWidget):
         """Keys go on to the next card only after an answer from here. Otherwise one that was
         meant for an ask which has just vanished would approve its neighbour.
         """
-        if not left.gone and not (isinstance(left, AskCard) and not needs_an_answer(left.row)):
+        if not left.gone and not (isinstance(left, AskCard) and not is_open(left.row)):
             return
         others = [id for id in self.stops() if id != left.id]
         self.choose(None)

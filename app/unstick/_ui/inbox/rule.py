@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QRadioButton, QWidget
 
+from unstick._core.api import figures
 from unstick._core.api.requests import ReloadConfig
 from unstick._core.api.rows import AskRow
 from unstick._core.approval import drafts
@@ -13,7 +14,6 @@ from unstick._core.model.config import Policy, Rule
 from unstick._core.text import one_line, visible
 from unstick._store.config_edit import add_rules
 from unstick._store.config_file import ConfigError
-from unstick._ui import wording
 from unstick._ui.context import Context
 from unstick._ui.inbox.approval_prompt import ApprovalPrompt
 from unstick._ui.widgets import plain_text
@@ -35,6 +35,8 @@ async def make_rule(context: Context, row: AskRow) -> bool:
         row["acts_in"],
         beyond_text=row["beyond_text"],
         truncated=row["truncated"],
+        reserved=row["reserved"],
+        repo=row["repo"],
     )
     return await _offer(context, call, context.window)
 
@@ -99,21 +101,29 @@ class _RulePrompt(ApprovalPrompt):
         self._allow = self.add(QRadioButton("Allow what matches, without asking"))
         self.add(QRadioButton("Reject what matches"))
         self._allow.setChecked(True)
-        only_here = plain_text.caption(f"Only in {wording.project(call.project)}")
+        only_here = plain_text.caption(f"Only in {figures.project(call.project)}")
         self._here = self.add(QCheckBox(only_here))
         self._here.setToolTip(plain_text.tooltip(call.project))
         self._here.setChecked(bool(call.project))
         self._here.setEnabled(bool(call.project))
+        name = one_line(call.repo["name"], 60) if call.repo else ""
+        everywhere = plain_text.caption(f"And in the rest of {name}, with all its worktrees")
+        self._repository = self.add(QCheckBox(everywhere))
+        self._repository.setVisible(call.repo is not None)
+        self._here.toggled.connect(self._repository.setEnabled)
         self._reach = self.add(plain_text.label(wrap=True, selectable=True))
         self.say("It goes last in the config, so it wins, and it applies to waiting asks.", "muted")
         self._patterns.textChanged.connect(self._show_reach)
-        for choice in (self._wide, self._allow, self._here):
+        for choice in (self._wide, self._allow, self._here, self._repository):
             choice.toggled.connect(self._show_reach)
         self._show_reach()
 
     def rules(self) -> list[Rule]:
         action = Policy.ALLOW if self._allow.isChecked() else Policy.DENY
         directory = self._call.project if self._here.isChecked() else None
+        repository = None
+        if directory and self._call.repo and self._repository.isChecked():
+            directory, repository = None, self._call.repo["root"]
         typed = (line.strip() for line in self._patterns.toPlainText().split("\n"))
         lines = list(dict.fromkeys(filter(None, typed)))
         replaced = [line for line in self._offered if line not in lines]
@@ -125,6 +135,7 @@ class _RulePrompt(ApprovalPrompt):
                 self._offered.get(line, line.replace("⟨U+000A⟩", "\n")),
                 directory,
                 exact=not (self._wide.isChecked() or line in widened),
+                repository=repository,
             )
             for line in lines
         ]

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from unstick._ui import wording
+from unstick._core.api import figures
 from unstick._ui.widgets import plain_text
 from unstick._ui.widgets.state_icons import Mark
 from unstick._ui.widgets.theme import styled
@@ -35,7 +35,7 @@ class Verdict(QWidget):
         if more := len(blind_spots) - len(reasons):
             reasons.append(f"And {more:,} more.")
         if filtered_out:
-            reasons.append(f"The filter hides {wording.count(filtered_out, 'card')}.")
+            reasons.append(f"The filter hides {figures.counted(filtered_out, 'card')}.")
         if blind_spots:
             heading = f"Unstick cannot tell if anything{' else' if needs else ''} needs you"
         else:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from unstick._core.api import figures, need_text
 from unstick._core.api.rows import SessionRow, StateName
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
@@ -45,12 +46,15 @@ class Look:
 def look_of(row: SessionRow, now: float, *, live: bool) -> Look:
     if not live:
         return Look(wording.title(row), "unknown", f"was {row['state']} when last heard of")
-    state, reason = row["state"], wording.reason(row)
+    state, reason = row["state"], need_text.reason(row, now)
     mark: Tally = state
     if (wait := row["wait"]) and wait["detail"] not in reason:
         reason = f"{reason} · {wait['detail']}"
     if row["needs_you"] == "your_turn":
-        mark, reason = "your_turn", wording.last_sentence(row["last_words"]) or reason
+        mark, reason = (
+            "your_turn",
+            need_text.last_sentence(row["last_words"]) or reason,
+        )
     elif state == "idle" and row["outcome"] in ("cancelled", "interrupted"):
         mark = "cancelled"
     if row["policy"]:
@@ -111,8 +115,8 @@ def clock_of(row: SessionRow, now: float, *, live: bool) -> Gauge | None:
 
 def spend_of(row: SessionRow) -> Gauge | None:
     """The cost, over a bar of the fullest budget."""
-    cost, rate = wording.spend(row), wording.spend_rate(row)
-    countable = [each for each in row["budgets"] if each["name"] != "cost" or row["cost_known"]]
+    cost, rate = figures.cost_of(row), figures.rate_of(row)
+    countable = [each for each in row["budgets"] if each["kept"]]
     if not (countable and row["running"]):
         return Gauge(cost, None, "still", rate) if cost else None
     used = wording.used(countable[0])
@@ -126,7 +130,7 @@ def explanation(row: SessionRow) -> str:
     """The row in full, for its tooltip."""
     lines = [row["title"] or row["id"], f"{row['state']}: {row['reason']}"]
     if deadline := row["deadline"]:
-        lines.append(f"Next deadline: {deadline['description']}")
+        lines.append(need_text.limit_words(deadline))
         if deadline["owner"] == "runtime":
             lines.append("This is the agent's own timer, which Unstick cannot move.")
         elif deadline["limit"] != "wait" and not deadline["enforced"]:
@@ -135,9 +139,9 @@ def explanation(row: SessionRow) -> str:
             lines.append("Its start was not seen, so the time is an estimate (~).")
         if deadline["paused"]:
             lines.append(f"Paused with {wording.countdown(deadline['remaining_s'])} left.")
-    lines += [f"Budget: {budget['description']}" for budget in row["budgets"]]
-    tokens = wording.count(row["tokens"], "token") if row["tokens"] else ""
-    cost = wording.spend(row) if row["cost_known"] else "cost not reported"
-    facts = [row["runtime_label"], wording.pane(row["terminal"]), row["agent"], row["model"]]
-    facts += [tokens, cost, wording.spend_rate(row), row["id"]]
+    lines += [f"Budget: {need_text.budget_use(budget)}" for budget in row["budgets"]]
+    tokens = figures.counted(row["tokens"], "token") if row["tokens"] else ""
+    cost = figures.cost_of(row) if row["cost_known"] else "cost not reported"
+    facts = [row["runtime_label"], figures.pane(row["terminal"]), row["agent"], row["model"]]
+    facts += [tokens, cost, figures.rate_of(row), row["id"]]
     return "\n".join([*lines, " · ".join(filter(None, facts))])

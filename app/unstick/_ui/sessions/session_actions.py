@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
+from unstick._core.api import figures
 from unstick._core.api.requests import Dismiss, EndWait, Extend, GoTo, Request, SendMessage
 from unstick._core.api.rows import OffRow, SessionRow
 from unstick._core.text import one_line, visible
@@ -21,6 +22,7 @@ from unstick._ui.widgets.confirm_dialog import Prompt
 _DIALOGS: dict[UiAction, Callable[[QWidget, SessionRow], Awaitable[Request | None]]] = {
     actions.CANCEL: session_dialogs.cancel,
     actions.STOP_COMMAND: session_dialogs.stop_command,
+    actions.TELL: session_dialogs.tell,
     actions.RETRY: session_dialogs.retry,
     actions.EXTEND_BY: session_dialogs.extend_by,
     actions.POLICY: session_dialogs.set_policy,
@@ -69,6 +71,9 @@ class SessionControls:
                 if off and action in actions.EXTENDING and action is not actions.EXTEND_BY:
                     continue  # one line is enough to say why
                 advice = self._context.advise_on(off) if off else None
+                by_the_way = not row["running"] or action is actions.DISMISS
+                if advice and not advice.install and by_the_way:
+                    continue  # nobody would look for it here
                 item = actions.add_to_menu(
                     menu,
                     action,
@@ -84,7 +89,7 @@ class SessionControls:
         advice = self._context.advise_on(off)
         heading, verb = f"{_verb(action)} is not available", "Install…" if advice.install else ""
         prompt = Prompt(self._context.window, heading, verb, dismiss="Close")
-        prompt.say(visible(wording.sentence(advice.text)))
+        prompt.say(visible(figures.sentence(advice.text)))
         if await prompt.confirmed() and advice.install:
             await self._context.offer_install(advice.install)
 

@@ -4,22 +4,28 @@ A request is bound to `row`, which is the session as it was shown when the perso
 """
 
 import math
+import time
 
+from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QRadioButton, QWidget
 
+from unstick._core.api import cause_words, need_text
 from unstick._core.api.requests import (
     Cancel,
     Extend,
     RaiseBudget,
     RetrySession,
+    SendMessage,
     SetPolicy,
     StopCommand,
 )
 from unstick._core.api.rows import BudgetName, SessionRow
+from unstick._core.model import causes
 from unstick._core.model.config import Policy
 from unstick._core.text import one_line
 from unstick._ui import wording
 from unstick._ui.inbox.code import CodeBox
+from unstick._ui.reply_box import Editor
 from unstick._ui.sessions.row_text import NEARLY_SPENT
 from unstick._ui.widgets import plain_text
 from unstick._ui.widgets.confirm_dialog import Prompt
@@ -42,6 +48,14 @@ def _name(row: SessionRow) -> str:
     return f"“{wording.title(row, 80)}”"
 
 
+def _prompt(
+    window: QWidget, row: SessionRow, heading: str, verb: str, *, dangerous: bool = False
+) -> Prompt:
+    prompt = Prompt(window, heading, verb, dangerous=dangerous)
+    prompt.say(wording.origin(row), "muted")
+    return prompt
+
+
 async def _with_words(prompt: Prompt, field: str) -> str | None:
     text = prompt.field(f"{field} for the model (optional)")
     return text.text().strip() if await prompt.confirmed() else None
@@ -49,7 +63,7 @@ async def _with_words(prompt: Prompt, field: str) -> str | None:
 
 async def cancel(window: QWidget, row: SessionRow) -> Cancel | None:
     verb = f"Cancel {'subagent' if row['parent_id'] else 'turn'}"
-    prompt = Prompt(window, f"Cancel {_name(row)}?", verb, dangerous=True, dismiss="Leave it")
+    prompt = _prompt(window, row, f"Cancel {_name(row)}?", verb, dangerous=True)
     prompt.say(
         "It stops, with any subagents of its own. Its parent is told and goes on."
         if row["parent_id"]
@@ -59,21 +73,55 @@ async def cancel(window: QWidget, row: SessionRow) -> Cancel | None:
     return None if reason is None else Cancel(row["id"], reason, row["turn"])
 
 
+async def _with_written_words(prompt: Prompt, written: str) -> str | None:
+    """They are written already, and can be changed."""
+    prompt.say("What the model is told:", "muted")
+    editor = prompt.add(Editor("What the model is told"))
+    editor.setPlainText(written)
+    editor.moveCursor(QTextCursor.MoveOperation.End)
+    editor.submitted.connect(prompt.press_go)
+    editor.setFocus()
+
+    def check() -> None:
+        if not editor.text().strip():
+            raise ValueError("Write what the model should be told.")
+
+    prompt.check = check
+    return editor.text().strip() if await prompt.confirmed() else None
+
+
 async def stop_command(window: QWidget, row: SessionRow) -> StopCommand | None:
-    heading = f"Stop command in {_name(row)}?"
-    prompt = Prompt(window, heading, "Stop command", dangerous=True, dismiss="Leave it")
-    if row["command"]:
-        prompt.add(CodeBox("The command", row["command"], max_lines=6))
+    cause = row["cause"]
+    blocked = cause if causes.is_command(cause) and row["state"] == "stalled" else None
+    verb = "Stop and tell it" if blocked else "Stop command"
+    prompt = _prompt(window, row, f"Stop command in {_name(row)}?", verb, dangerous=True)
+    if command := blocked["command"] if blocked else row["command"]:
+        prompt.add(CodeBox("The command", command, max_lines=6))
     prompt.say(
         "Only the command stops. The model gets its output so far and goes on."
         if row["running"]
         else "The command has outlived its turn. Only it stops."
     )
+    if blocked:
+        words = await _with_written_words(prompt, cause_words.for_model(blocked, time.time()))
+        return StopCommand(row["id"], call=blocked["call"], reason=words) if words else None
     reason = await _with_words(prompt, "Reason")
     return None if reason is None else StopCommand(row["id"], reason, row["call"])
 
 
+async def tell(window: QWidget, row: SessionRow) -> SendMessage | None:
+    prompt = _prompt(window, row, f"Tell {_name(row)} that it is in a loop?", "Tell it")
+    prompt.say("Nothing is cancelled.")
+    written = cause_words.for_model(row["cause"], time.time()) if row["cause"] else ""
+    words = await _with_written_words(prompt, written)
+    return SendMessage(row["id"], words, row["turn"]) if words else None
+
+
 def retry_effect(row: SessionRow) -> str:
+    if row["cause"] and row["cause"]["kind"] == "context_full":
+        return "Its context is compacted, and it is prompted to go on."
+    if not row["running"] and row["state"] == "stalled" and causes.is_command(row["cause"]):
+        return "The command that hangs in the background is stopped, and it is prompted to go on."
     if not row["running"]:
         return "Nothing is cancelled. It is prompted to go on."
     if row["parent_id"] and not row["background"]:
@@ -82,7 +130,7 @@ def retry_effect(row: SessionRow) -> str:
 
 
 async def retry(window: QWidget, row: SessionRow) -> RetrySession | None:
-    prompt = Prompt(window, f"Retry {_name(row)}?", "Retry", dismiss="Leave it")
+    prompt = _prompt(window, row, f"Retry {_name(row)}?", "Retry")
     prompt.say(retry_effect(row))
     message = await _with_words(prompt, "Message")
     if message is None:
@@ -98,16 +146,16 @@ async def extend_by(window: QWidget, row: SessionRow) -> Extend | None:
             raise ValueError("Give a duration longer than zero, such as 10m.")
         return parsed
 
-    prompt = Prompt(window, f"Extend {_name(row)}", "Extend")
+    prompt = _prompt(window, row, f"Extend {_name(row)}", "Extend")
     if row["deadline"]:
-        prompt.say(f"Next deadline: {one_line(row['deadline']['description'])}", "muted")
+        prompt.say(need_text.limit_words(row["deadline"]), "muted")
     text = prompt.field("By how long? For example 90s, 10m or 1h30m")
     prompt.check = seconds
     return Extend(row["id"], seconds(), row["turn"]) if await prompt.confirmed() else None
 
 
 async def set_policy(window: QWidget, row: SessionRow) -> SetPolicy | None:
-    prompt = Prompt(window, f"Asks from {_name(row)} and its subagents", "Set policy")
+    prompt = _prompt(window, row, f"Asks from {_name(row)} and its subagents", "Set policy")
     prompt.say("For asks that no rule matches, including those waiting now.", "muted")
     choices = {policy: prompt.add(QRadioButton(text)) for policy, text in _POLICIES.items()}
     now = choices[Policy(row["policy"]) if row["policy"] else None]
@@ -119,7 +167,7 @@ async def set_policy(window: QWidget, row: SessionRow) -> SetPolicy | None:
 
 
 async def raise_budget(window: QWidget, row: SessionRow) -> RaiseBudget | None:
-    prompt = Prompt(window, f"Raise the budget of {_name(row)}", "Raise")
+    prompt = _prompt(window, row, f"Raise the budget of {_name(row)}", "Raise")
     prompt.say("New totals, for this run only. 0 lifts a budget.", "muted")
     form = QFormLayout(prompt.add(QWidget()))
     form.setContentsMargins(0, 0, 0, 0)
@@ -131,7 +179,7 @@ async def raise_budget(window: QWidget, row: SessionRow) -> RaiseBudget | None:
         field = fields[name] = QLineEdit(f"{limit:.2f}" if name == "cost" else f"{limit:.0f}")
         field.setAccessibleName(_UNITS[name])
         form.addRow(_UNITS[name], field)
-        form.addRow("", plain_text.label(one_line(budget["description"]), "muted", wrap=True))
+        form.addRow("", plain_text.label(need_text.budget_use(budget), "muted", wrap=True))
     first = next(iter(fields.values()))
     first.setFocus()
     first.selectAll()

@@ -51,7 +51,7 @@ class Prompt(QDialog):
             )
             styled(go, "danger" if dangerous else "primary").setDefault(True)
             go.setFocus()
-        buttons.accepted.connect(self._go_pressed)
+        buttons.accepted.connect(self.press_go)
         buttons.rejected.connect(self.reject)
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(20, 18, 20, 16)
@@ -94,7 +94,7 @@ class Prompt(QDialog):
                 self.resize(self.width(), needed)
         return handled
 
-    def _go_pressed(self) -> None:
+    def press_go(self) -> None:
         try:
             self.check()
         except ValueError as error:

@@ -1,4 +1,4 @@
-"""An ask as text: all that an approval would cover, for a card, a dialog or the clipboard."""
+"""An ask as text: all that an approval would cover, in full or in a line."""
 
 import re
 from pathlib import PurePosixPath
@@ -85,3 +85,25 @@ def parts(row: AskRow) -> dict[str, str]:
         "Details": row["detail"],
     }
     return {name: text for name, text in found.items() if text}
+
+
+def standing(row: AskRow) -> str:
+    """What has become of it, or what limits the reply; empty if it simply waits."""
+    if (decision := row["decision"]) and decision["error"]:
+        told = f"“{decision['reply']}” has not arrived: {one_line(decision['error'])}"
+        return f"{told}. It is sent again until it does, or at once if you repeat it."
+    if decision:
+        return f"Sending “{decision['reply']}”, decided by {decision['actor']}…"
+    if row["held"]:
+        return f"A rule or policy rejects this, but {row['held']}."
+    if row["truncated"] and row["subject"] != "dialog":
+        return "Part of this ask could not be read, so it may do more than is shown."
+    return ""
+
+
+def gist(row: AskRow, limit: int = 80) -> str:
+    """An ask in one line, for a list of them."""
+    questions = [question["text"] for question in row["questions"]]
+    about = row["command"] or ", ".join(questions or row["patterns"]) or row["plan"]
+    title = row["title"]
+    return one_line(title if about in title else f"{title}: {about[:limit]}", limit)
