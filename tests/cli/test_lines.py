@@ -36,7 +36,7 @@ def test_status_opens_with_what_needs_you_in_the_shared_order():
     needs = shown[1 : next(n for n, line in enumerate(shown) if "Enforcement" in line)]
 
     assert shown[0] == "Needs you (4)"
-    assert [line.split("  ")[1] for line in needs if line[2] != " "] == [
+    assert [line.split("  ")[1] for line in needs if line[:2] == "  " != line[2:4]] == [
         "ask per_1",
         "stalled stuck",
         "failed dead",
@@ -48,23 +48,24 @@ def test_status_opens_with_what_needs_you_in_the_shared_order():
 def test_an_empty_list_says_what_cannot_be_seen():
     servers = [rows.server_row(health="lost"), rows.server_row("b", health="lost", ended=True)]
     assert status()[0] == "Nothing needs you."
-    assert status(unreachable=[UNREACHABLE], servers=servers)[:2] == [
+    assert status(unreachable=[UNREACHABLE], servers=servers)[:3] == [
         "Nothing that Unstick can see needs you.",
-        "2 agents cannot be reached; see Servers below.",
+        "1 agent cannot be reached.",
+        "The connection to Test agent is lost.",
     ]
 
 
 def test_an_ask_shows_all_that_it_asks_for():
     ask = rows.ask_row(acts_in="/etc", sandbox="leaves it", reason="for CI", plan="1. a\n2. b")
     assert lines.ask_lines(ask)[1:7] == [
+        "  ⚠ Acts in /etc",
+        "  ⚠ Sandbox: leaves it",
         "  │ git push",
         "  │ 1. a",
         "  │ 2. b",
-        "  directory: /etc (its session is in /code/shop)",
-        "  sandbox: leaves it",
         "  reason: for CI",
     ]
-    assert lines.ask_lines(ask)[-1] == "  Test agent · digest digest-of-per_1"
+    assert lines.ask_lines(ask)[-1] == "  Test agent · shop · /code/shop · digest digest-of-per_1"
     assert "and 50 more lines" in lines.ask_lines(rows.ask_row(diff="+x\n" * 250))[202]
 
 
@@ -98,15 +99,17 @@ def test_watch_tells_each_need_once_and_again_for_the_next_turn():
     log = Log()
 
     def told(**changes):
-        return [line for line in log.lines(rows.update(**changes)) if "ses_1" in line]
+        return [line for line in log.lines(rows.update(**changes)) if "Session ses_1" in line]
 
     assert told(sessions=[rows.session_row()]) == ["ses_1  Session ses_1  working: writing"]
-    once = ["needs you: your turn ses_1  Session ses_1  idle: finished"]
+    once = ["needs you: your turn ses_1  Your turn: Session ses_1"]
     assert told(sessions=[your_turn()]) == once
     assert told(sessions=[your_turn(quiet_s=9)]) == []
     assert told(sessions=[your_turn(turn="next")]) == once
     assert told(asks=[rows.ask_row()])[0].startswith("needs you: ask per_1")
-    assert not told(asks=[rows.ask_row("b", decision={"reply": "once", "actor": "rule"})])
+    assert not told(
+        asks=[rows.ask_row("b", decision={"reply": "once", "actor": "rule", "error": ""})]
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,7 +117,7 @@ def test_watch_tells_each_need_once_and_again_for_the_next_turn():
     [("deny", "1 waiting ask will be rejected:"), ("allow", "1 waiting ask will be ALLOWED:")],
 )
 def test_away_lists_only_the_asks_that_its_policy_would_decide(policy, heading):
-    plan = {"enforce": True, "policy": policy, "ask_wait_s": 0}
+    plan = rows.away_plan_row(policy=policy)
     asks = [rows.ask_row("a", "rm a"), rows.ask_row("b", "rm b", follows_policy=False)]
     snapshot = rows.snapshot(supervisor=rows.supervisor_row(away_plan=plan), asks=asks)
 
@@ -125,7 +128,7 @@ def test_away_lists_only_the_asks_that_its_policy_would_decide(policy, heading):
 
 
 def test_away_promises_nothing_that_it_will_not_do():
-    plan = {"enforce": False, "policy": "prompt", "ask_wait_s": 600}
+    plan = rows.away_plan_row(enforce=False, policy="prompt", ask_wait_s=600)
     snapshot = rows.snapshot(
         supervisor=rows.supervisor_row(away_plan=plan, problems=["the disk is full"]),
         asks=[rows.ask_row()],
@@ -134,10 +137,9 @@ def test_away_promises_nothing_that_it_will_not_do():
     )
     assert list(plan_lines(snapshot, None, NO_BUDGET | {"cost": 5})) == [
         "Until you run `unstick back`:",
-        "  Work that runs past its deadline is not cancelled.",
+        "  Nothing that hangs or loops is ended.",
         "  A permission request that no rule decides is left waiting for you.",
         "  The budget ($5.00) stops nothing, since away.enforce is false.",
-        "  Test agent reported no cost, so --tokens is the safer budget.",
         "  None of this covers 1 agent that cannot be reached.",
         "  Problem: the disk is full",
     ]
@@ -228,4 +230,4 @@ def test_an_agents_text_stays_text_in_status_and_the_report():
 def test_a_dialog_that_cannot_be_read_is_not_said_to_be_cut_short():
     for subject, cut in (("shell", True), ("dialog", False)):
         told = lines.ask_lines(rows.ask_row(subject=subject, truncated=True))
-        assert ("  cut short: this is not all of it" in told) == cut
+        assert ("could not be read" in str(told)) == cut

@@ -86,7 +86,7 @@ async def test_a_session_that_takes_no_reply_says_why(tmp_path):
     async with fed_window(tmp_path, sessions=[your_turn(off=off)]) as person:
         card = await person.session_card("ses_1", "your_turn")
         assert "This agent takes no prompt" in texts(card)
-        assert not card.reply.isEnabled()
+        assert not card.reply.isVisible()
 
 
 @on_qt_loop

@@ -66,7 +66,7 @@ def plan_lines(
     left = f"{lines.clock(ends_at)} (in {span(round(ends_at - time.time()))})" if ends_at else ""
     yield f"Until {left or 'you run `unstick back`'}:"
     flags = "--cost, --tokens, --subagents and --repeats set one."
-    for line in away_plan.consequences(snapshot, budget, set_one=flags, token_budget="--tokens"):
+    for line in away_plan.consequences(snapshot, budget, set_one=flags):
         yield f"  {line}"
     if asks := away_plan.decided_by(plan["policy"], snapshot["asks"]):
         yield f"{figures.counted(len(asks), 'waiting ask')} will be {away_plan.fate(plan)}:"

@@ -77,7 +77,7 @@ def _runs(report: Report) -> Iterator[str]:
     yield "  " + "   ".join(f"{mark} {name.replace('_', ' ')}" for name, mark in _MARKS.items())
     yield f"  {lines.clock(start):<{AXIS_WIDTH // 2 + 1}}{lines.clock(end):>{AXIS_WIDTH // 2 + 1}}"
     for run in report_words.in_order(runs):
-        where = figures.joined(run["runtime_label"], lines.project(run["directory"]))
+        where = figures.joined(run["runtime_label"], figures.place(run))
         yield f"\n  [{_bar(run, start, end)}]"
         yield "  " + one_line(f"{one_line(run['title'], 60)}  {where}  {run['session_id']}", 400)
         yield f"    {report_words.ending(run)}"

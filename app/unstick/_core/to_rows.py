@@ -110,6 +110,7 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "cost_known": cost > 0 or spent.free,
         "cost_estimated": spent.estimated or any(row["cost_estimated"] for row in below),
         "cost_per_minute": _cost_per_minute(session, now),
+        "metered": not session.run or budgets.is_reported("cost", session, session.run),
         "budgets": budget_rows,
         "resets_at": turn.resets_at if turn else None,
     }

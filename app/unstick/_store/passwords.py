@@ -2,7 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 
 _SERVICE = "unstick"
 
@@ -15,7 +17,7 @@ async def from_keyring(url: str) -> str | None:
     import keyring.errors
 
     try:
-        return await asyncio.to_thread(keyring.get_password, _SERVICE, url)
+        return await _in_a_thread(lambda: keyring.get_password(_SERVICE, url))
     except keyring.errors.KeyringError:
         return None
 
@@ -29,3 +31,18 @@ async def store(url: str, password: str) -> bool:
     except keyring.errors.KeyringError:
         return False
     return True
+
+
+async def _in_a_thread(read: Callable[[], str | None]) -> str | None:
+    """A locked keyring waits for a person, which in the loop's own threads would hold up exit."""
+    answer: Future[str | None] = Future()
+    answer.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            answer.set_result(read())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(answer)

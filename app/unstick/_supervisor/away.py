@@ -5,7 +5,7 @@ from dataclasses import astuple, replace
 from unstick._adapters.interface import RefusedError
 from unstick._core.api.requests import GoAway, Result
 from unstick._core.api.rows import Awake, AwayPlanRow, AwayRow
-from unstick._core.model.config import Config
+from unstick._core.model.config import Config, Policy
 from unstick._core.model.run import Absence
 from unstick._core.model.size_caps import MAX_TOTAL
 from unstick._core.model.state import State
@@ -105,9 +105,19 @@ class Away:
 
 
 def _plan(config: Config) -> AwayPlanRow:
-    away = config.away
-    wait = away.ask_wait if config.phone.set_up else 0
-    return {"enforce": away.enforce, "policy": away.policy.value, "ask_wait_s": wait}
+    away, phone, limits = config.away, config.phone, config.limits
+    phone_matters = phone.set_up and (phone.allow or away.policy is Policy.ALLOW)
+    return {
+        "enforce": away.enforce,
+        "policy": away.policy.value,
+        "ask_wait_s": away.ask_wait if phone_matters else 0,
+        "renew": limits.renew,
+        "stall_s": limits.stall,
+        "step_s": limits.step,
+        "subagent_s": limits.subagent,
+        "turn_s": limits.turn,
+        "repeats": away.repeats,
+    }
 
 
 def _overlay(absence: Absence) -> Overlay:

@@ -63,6 +63,8 @@ SEND = UiAction("Send", control="message")
 GO_TO = UiAction("Go to its terminal", ("G",), "Go to", "goto")
 GO_ANSWER = UiAction("Answer it in its terminal", short="Go to", control="goto")
 DISMISS = UiAction("Dismiss", ("Del", "Backspace"), control="dismiss")
+DISMISS_ALL = UiAction("Dismiss all whose turn is yours", ("Shift+Del", "Shift+Backspace"))
+TELL = UiAction("Tell it that it is in a loop…", short="Tell it", control="message")
 RAISE_BUDGET = UiAction("Raise its budget…", ("Shift+B",), "Raise…")
 INSTALL_THIS = UiAction("Install…")
 POLICY = UiAction("Answer its asks by policy…", ("P",))
@@ -116,7 +118,7 @@ SCHEMES: dict[UiAction, Scheme] = {
 }
 
 APPROVING = (ALLOW, ALWAYS, ANSWER)
-ON_AN_ASK = (ALLOW, ALWAYS, REJECT, ALIKE, READ, MAKE_RULE, HAND_BACK, SHOW_ROW, COPY)
+ON_AN_ASK = (ALLOW, ALWAYS, REJECT, ALIKE, READ, MAKE_RULE, HAND_BACK, SHOW_ROW, COPY, DISMISS_ALL)
 ATTENDING = (REPLY, GO_TO, DISMISS, RAISE_BUDGET)
 EXTENDING = (EXTEND_1M, EXTEND_5M, EXTEND_30M, EXTEND_BY, NO_LIMIT)
 ENDING = (CANCEL, RETRY, STOP_COMMAND, END_WAIT)

@@ -17,7 +17,6 @@ from unstick._install.installer import Installer
 from unstick._store.paths import Paths
 from unstick._ui import actions, app_actions
 from unstick._ui.actions import UiAction
-from unstick._ui.blind_spots import blind_spots
 from unstick._ui.context import Context
 from unstick._ui.frame.footer import Footer
 from unstick._ui.frame.header import Header
@@ -174,7 +173,7 @@ class Window(QWidget):
             self._offer_to_connect(pressing(counts))
         self.header.sync(view_model, counts, now)
         if self.workspace.isVisible():
-            self.workspace.sync(now, blind_spots(view_model, counts, now))
+            self.workspace.sync(now, view_model.blind_spots(now))
         self._footer.sync(view_model, now)
         self.context.notices.set_standing(conditions(self.context, now))
         if view_model.live(now):

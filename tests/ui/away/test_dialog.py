@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from tests.support.canned import cells
 from tests.support.qt import button, click, on_qt_loop, texts, until
-from tests.support.rows import ask_row, question_row, session_row, supervisor_row
+from tests.support.rows import ask_row, away_plan_row, question_row, session_row, supervisor_row
 from tests.support.scripted import Program, ScriptedSource
 from tests.support.window import fed_window, supervised_window
 from unstick._adapters.ask_builders import shell_ask
@@ -92,17 +92,19 @@ async def test_an_ask_that_arrives_meanwhile_takes_a_second_confirmation(tmp_pat
 
 @on_qt_loop
 async def test_it_says_what_it_would_allow_and_what_it_cannot_keep(tmp_path):
-    plan = {"enforce": True, "policy": "allow", "ask_wait_s": 600}
+    plan = away_plan_row(policy="allow", ask_wait_s=600)
     budget = {"cost": 5, "tokens": 0, "subagents": 0, "repeats": 0}
     async with fed_window(
         tmp_path,
         supervisor=supervisor_row(away_plan=plan, budget=budget),
         asks=[ask_row(), ask_row("q", "", questions=[question_row()])],
-        sessions=[session_row(tokens=10)],
+        sessions=[session_row(metered=False)],
     ) as person:
         said = texts(await opened(person))
-        assert "1 waiting ask will be ALLOWED, after waiting 10m" in said
-        assert "Test agent reported no cost" in said
+        assert (
+            "1 waiting ask will be ALLOWED, unless you reject it from your phone within 10m" in said
+        )
+        assert "At present that is Test agent" in said
 
 
 @on_qt_loop

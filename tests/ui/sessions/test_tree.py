@@ -116,7 +116,7 @@ async def test_the_rows_buttons_and_menus(tmp_path):
         await person.click_in_row(item, actions.EXTEND_MENU)
         await person.pick("No limit")
         await person.click_in_row(item, actions.CANCEL)
-        await person.confirm("Leave it")
+        await person.confirm("Back")
         await person.click_in_row(item, actions.SESSION_MENU)
         await person.pick("Answer its asks")
         button(await person.dialog(), "Reject them").click()
@@ -252,21 +252,15 @@ def test_a_cancelled_turn_a_finished_one_and_your_turn_have_marks_of_their_own()
     assert marks == ["idle", "cancelled", "your_turn"]
 
 
-@pytest.mark.parametrize(
-    ("reason", "shown"),
-    [
-        ("no first token for 3m 25s", "no first token for 3m"),
-        ("no new token for 47s", "no new token for 40s"),
-        ("no new token for 7s", "no new token for 7s"),
-        ("running `wait for 47s`", "running `wait for 47s`"),
-    ],
-)
-def test_a_silence_does_not_tick_each_second(reason, shown):
-    assert look_of(session_row(reason=reason), 0, live=True).reason == shown
+@pytest.mark.parametrize(("quiet", "shown"), [(205, "for 3m"), (47, "for 40s"), (7, "for 7s")])
+def test_a_silence_does_not_tick_each_second(quiet, shown):
+    row = session_row(state="stalled", cause={"kind": "model", "token": "first", "since_at": 0})
+    assert look_of(row, quiet, live=True).reason == f"no first token {shown}"
 
 
 def budget(name, used, limit):
-    return {"name": name, "used": used, "limit": limit, "enforced": True, "description": ""}
+    facts = {"enforced": True, "kept": bool(used), "basis": "reported", "description": ""}
+    return {"name": name, "used": used, "limit": limit} | facts
 
 
 @pytest.mark.parametrize(

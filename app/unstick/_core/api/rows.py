@@ -139,6 +139,7 @@ class SessionRow(TypedDict):
     background: bool  # a subagent that its parent does not wait for
     cost_known: bool  # false: none was reported or can be estimated, so `cost` means nothing
     cost_estimated: bool  # `cost` holds an estimate from tokens
+    metered: bool  # false: its agent has shown that it does not report as it spends
     cost_per_minute: float | None  # lately, while it runs
     budgets: list[BudgetRow]  # those that are set, the fullest first
     resets_at: float | None  # when the usage limit that stopped it lifts
@@ -221,7 +222,13 @@ class AwayPlanRow(TypedDict):
 
     enforce: bool
     policy: str
-    ask_wait_s: float  # 0 with no phone set up
+    ask_wait_s: float  # 0 unless a phone is set up that can change an outcome
+    renew: bool  # this and the four limits are the config's; 0 is no limit
+    stall_s: float
+    step_s: float
+    subagent_s: float
+    turn_s: float
+    repeats: int  # at which a loop is stopped, unless a budget says
 
 
 class SpendRow(TypedDict):

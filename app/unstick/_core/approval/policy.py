@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple
 
+from unstick._core.api.short_approval import fits_a_message
 from unstick._core.approval.rulebook import consult, describe
 from unstick._core.approval.subjects import call_of
 from unstick._core.availability import ask_obstacle
@@ -99,7 +100,10 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
         return None
     action, rule = _verdict(ask, ruled(state, session, pending)[1], policy_for(state, session))
     if rule is None and not ask.at_once and now < _policy_due(pending, config.asks.wait):
-        action = Policy.PROMPT
+        # A phone can always reject, but approves only what one message shows whole.
+        approvable = config.phone.allow and fits_a_message(ask, session.directory)
+        if action is Policy.ALLOW or approvable:
+            action = Policy.PROMPT
     actor = "rule" if rule else "policy"
     why = describe(rule) if rule else f"policy {action}"
     if action is Policy.ALLOW:

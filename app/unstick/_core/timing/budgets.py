@@ -85,7 +85,7 @@ def uses(state: State, session: Session) -> list[Use]:
             if name == "repeats":
                 amount = max(repeated_call(session).count, repeated_answer(session).count)
             basis = _basis(run) if name == "cost" else "reported"
-            kept = _is_reported(name, session, run)
+            kept = is_reported(name, session, run)
             found.append(Use(name, amount, limit, name in run.raised, kept, basis))
     return sorted(found, key=lambda use: -use.share)
 
@@ -96,7 +96,7 @@ def _basis(run: Run) -> CostBasis:
     return "estimated" if run.estimated else "reported"
 
 
-def _is_reported(name: BudgetName, root: Session, run: Run) -> bool:
+def is_reported(name: BudgetName, root: Session, run: Run) -> bool:
     """By its second step a turn has paid for its first, so an agent that tells has told."""
     turn = root.turn
     if name not in ("cost", "tokens") or not turn or turn.step < 2:

@@ -101,7 +101,7 @@ class AwayDialog(PolicyPrompt):
                 self._ends.setText(f"{clock}, in {span(round((until - time.time()) / 60) * 60)}")
         with suppress(ValueError):
             sentences = away_plan.consequences(
-                self.snapshot, self._budget(), set_one="Set one above.", token_budget="Tokens"
+                self.snapshot, self._budget(), set_one="Set one above."
             )
             self._plan.setText("\n".join(f"•  {sentence}" for sentence in sentences))
         super().show_snapshot()

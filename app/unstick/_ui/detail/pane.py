@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from unstick._core.api.backend import Backend, BackendError
+from unstick._core.api.figures import cost_of
 from unstick._core.api.rows import Detail, ProcessRow, SessionRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
@@ -28,7 +29,7 @@ from unstick._ui.refresher import Refresher
 from unstick._ui.widgets.plain_text import ElidedLabel, label
 from unstick._ui.widgets.table import Column, Line, Table
 from unstick._ui.widgets.theme import styled
-from unstick._ui.wording import money, spend
+from unstick._ui.wording import money
 
 MAX_HISTORY = 200
 
@@ -226,7 +227,7 @@ class DetailPane(QWidget):
 
 def _usage(detail: Detail, *, roomy: bool) -> str:
     session = detail["session"]
-    tokens, cost = session["tokens"], spend(session)
+    tokens, cost = session["tokens"], cost_of(session)
     parts = [
         one_line(session["model"], 60) if roomy or not tokens else "",
         f"{tokens:,} tokens" if tokens else "",

@@ -7,9 +7,10 @@ from PySide6.QtCore import QObject, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
+from unstick._core.api.needs_you import is_open
 from unstick._ui import actions, wording
 from unstick._ui.frame.welcome import app_icon
-from unstick._ui.view_model import Tally, ViewModel, needs_an_answer, pressing
+from unstick._ui.view_model import Tally, ViewModel, pressing
 from unstick._ui.widgets import plain_text, theme
 
 MAX_LISTED = 12
@@ -74,7 +75,7 @@ class Tray(QSystemTrayIcon):
 
 def _needing(view_model: ViewModel, counts: dict[Tally, int]) -> list[tuple[str, str]]:
     asks, sessions = view_model.asks, view_model.sessions
-    waiting = (id for id in view_model.needs if id not in asks or needs_an_answer(asks[id]))
+    waiting = (id for id in view_model.needs if id not in asks or is_open(asks[id]))
     listed = [
         (id, wording.gist(asks[id], 70) if id in asks else wording.need_heading(sessions[id], 60))
         for id in islice(waiting, MAX_LISTED)

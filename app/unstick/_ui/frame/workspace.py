@@ -195,6 +195,8 @@ class Workspace(QSplitter):
         card = self.inbox.typed_in(id) if action is actions.SEND else self.inbox.card(id)
         if card and action is actions.INSTALL_THIS and card.install:
             self._context.tasks.start(self._context.offer_install(card.install))
+        elif isinstance(card, SessionCard) and action is actions.READ:
+            self.read_all(card.session)
         elif card and (isinstance(card, SessionCard) or action.control):
             self._act_on_session_of(card, action, pressed_at)
         else:
@@ -213,14 +215,14 @@ class Workspace(QSplitter):
             self._context.notices.flash("Select a session first.")
 
     def _act_on_session_of(self, card: Card, action: UiAction, pressed_at: float) -> None:
-        own = isinstance(card, SessionCard)
+        own, hides = isinstance(card, SessionCard), action in (actions.DISMISS,)
         row = card.row if isinstance(card, SessionCard) else self._row(card.session)
         if row is None:
             self._context.notices.flash("That session is gone.")
-        elif action is actions.DISMISS and not card.steady(pressed_at):
+        elif hides and not card.steady(pressed_at):
             self._context.notices.flash(_NOT_STEADY)
         else:
-            card.answered_here |= own and action is actions.DISMISS and "dismiss" not in row["off"]
+            card.answered_here |= own and hides and action.control not in row["off"]
             self._session_controls.perform(action, row, card.menu_corner())
             if action is actions.SEND:
                 self._leave_reply(card)

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QTabWidget, QVBoxLayout, Q
 from unstick._core.api.backend import BackendError
 from unstick._core.api.report_words import totals_lines
 from unstick._core.api.rows import Report
-from unstick._ui.blind_spots import blind_spots
 from unstick._ui.context import Context
 from unstick._ui.history.entry_list import EntryList
 from unstick._ui.history.follow_ups import LeftList, SuggestionList, ask_of
@@ -129,7 +128,7 @@ class ReportView(QWidget):
         view_model, now = self._context.view_model, time.time()
         self._count(self.left, len(view_model.needs))
         if self.tabs.currentWidget() is self.left:
-            self.left.show_needs(blind_spots(view_model, view_model.counts(now), now))
+            self.left.show_needs(view_model.blind_spots(now))
 
     def _count(
         self, part: RunList | EntryList | LeftList | SuggestionList, listed: int, total: int = 0
