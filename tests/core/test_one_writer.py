@@ -13,7 +13,7 @@ from pathlib import Path
 import unstick
 
 SOURCE = Path(unstick.__file__).parent
-STATE_MODULES = [SOURCE / "_core" / "model" / name for name in ("state.py", "run.py")]
+STATE_MODULES = [SOURCE / "_core" / "model" / name for name in ("state.py", "turn.py", "run.py")]
 READ_ONLY = {"dict": "Mapping", "list": "Sequence", "deque": "Sequence", "set": "Set"}
 
 TRESPASSER = """
@@ -55,7 +55,7 @@ def test_nothing_outside_the_update_package_writes_the_state(tmp_path):
         if re.search(
             r'is read-only|"(Mapping|Sequence|AbstractSet)\[.*has no attr|indexed assign', line
         )
-        and not re.search(r"_core/(update/|model/state\.py)", line)
+        and not re.search(r"_core/(update/|model/(state|turn)\.py)", line)
     ]
     assert [line.split(":")[0] for line in writes] == ["trespasser.py"] * 5, (
         "\n".join(writes) or output

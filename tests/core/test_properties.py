@@ -78,7 +78,7 @@ def replays(events):
 
 def shape(world):
     def of(turn):
-        return turn and (turn.started, turn.step_started, sorted(turn.calls), turn.timed_return)
+        return turn and (turn.started, turn.step.started, sorted(turn.calls), turn.timed_return)
 
     return {s.id: (s.parent, of(s.turn), sorted(s.asks)) for s in world.state.sessions.values()}
 

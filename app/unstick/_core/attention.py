@@ -1,47 +1,78 @@
 """Why a session needs a person, if it does. docs/needs-you.md states the rules."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from unstick._core.api.requests import is_person
 from unstick._core.api.rows import BudgetRow, DeadlineRow, NeedName
 from unstick._core.diagnosis import Diagnosis
+from unstick._core.model import causes
 from unstick._core.model.state import Session, State
 from unstick._core.timing.budgets import WARN_AT
 
 WARNING = 30.0  # before a deadline that will end work
 
 
-def need_of(
+def need_of(session: Session, standing: Mapping[NeedName, str], now: float) -> NeedName | None:
+    """The first that a person has not put aside."""
+    aside = session.aside
+    quiet = aside.needs if aside and (aside.until is None or now < aside.until) else {}
+    return next((name for name, mark in standing.items() if quiet.get(name) != mark), None)
+
+
+def needs(
     state: State,
     session: Session,
     diagnosis: Diagnosis,
     deadline: DeadlineRow | None,
     budgets: list[BudgetRow],
     now: float,
-) -> NeedName | None:
-    name = diagnosis.state
-    if session.asks:
-        return "ask"
+) -> dict[NeedName, str]:
+    """All that apply, in order. Each has a mark, which changes when its cause does."""
+    name, run = diagnosis.state, state.root(session).run
+    halted = state.servers[session.server].halted(now)
+    found: dict[NeedName, str] = {}
+    if session.asks and not halted:
+        return {"ask": ""}
+    stalled = name == "stalled" and (session.turn or halted or not (run and run.stall_dismissed))
+    if stalled and causes.is_command(diagnosis.cause) and diagnosis.cause["kind"] != "unknown":
+        found["stalled"] = _mark(session, diagnosis)  # its cause says more than its countdown
     if deadline and _is_imminent(deadline, now):
-        return "deadline"
-    run = state.root(session).run
+        found["deadline"] = f"{deadline['description']} {deadline['at']:.0f}"
     going = name != "unknown" and run is not None and run.ended is None
-    if going and any(_is_nearly_spent(budget) for budget in budgets):
-        return "budget"
-    if name == "stalled":
-        return None if not session.turn and run and run.stall_dismissed else "stalled"
-    if name == "looping":
-        return "looping"
+    if run and going and (near := [each for each in budgets if _is_nearly_spent(each)]):
+        found["budget"] = f"{run.id} {sorted((each['name'], each['limit']) for each in near)}"
+    if stalled:
+        found["stalled"] = _mark(session, diagnosis)
+    elif name == "looping":
+        found["looping"] = _mark(session, diagnosis)
+    elif name != "stalled" and (ended := _after_its_turn(session, diagnosis, going)):
+        found[ended] = _mark(session, diagnosis)
+    return found
+
+
+def _after_its_turn(session: Session, diagnosis: Diagnosis, going: bool) -> NeedName | None:
     # A subagent's end is its parent's business, and one from before Unstick watched is history.
     if not session.run or session.run.dismissed:
         return None
+    name, stop = diagnosis.state, session.saved.stop
     if name == "failed":
         return "failed"
-    stop = session.saved.stop
     driven = session.attended and not session.closed and not (stop and is_person(stop.actor))
     # A server left running in the background must not hide the end of a turn for ever.
     over = name == "idle" or diagnosis.over or (name == "waiting" and "question" in marks(session))
     return "your_turn" if over and driven and not going else None
+
+
+def _mark(session: Session, diagnosis: Diagnosis) -> str:
+    cause, turn = diagnosis.cause, session.last_turn
+    if causes.is_command(cause):
+        return f"{cause['kind']} {cause['call']}"
+    if cause and cause["kind"] == "loop":
+        return f"{cause['of']} {cause['what']}"
+    if cause and cause["kind"] in ("suspended", "frozen"):
+        return str(cause)
+    return f"{cause and cause['kind']} {turn and (turn.token, turn.step.number)}"
 
 
 def since(session: Session, need: NeedName, now: float) -> float:
@@ -53,7 +84,7 @@ def since(session: Session, need: NeedName, now: float) -> float:
 def marks(session: Session) -> list[Literal["question", "timed_out"]]:
     found: list[Literal["question", "timed_out"]] = []
     if turn := session.last_turn:
-        if turn.last_words.rstrip(" \n*_`\"')”").endswith(("?", "？", "؟")):
+        if turn.words.question:
             found.append("question")
         if turn.timed_out:
             found.append("timed_out")
@@ -69,8 +100,8 @@ def _is_imminent(deadline: DeadlineRow, now: float) -> bool:
     if not deadline["enforced"] or deadline["paused"]:
         return False
     warning = WARNING
-    if deadline["limit"] == "call" or deadline["total_s"] <= WARNING:
-        # Or every command with a short timeout would be announced as it starts.
+    if deadline["limit"] == "call" or deadline["renews"] or deadline["total_s"] <= WARNING:
+        # Or every command with a short timeout, and every pause, would be announced.
         warning = min(WARNING, deadline["total_s"] / 2)
     # An agent's own timer that is long past was a wrong estimate; Unstick's own is still to act.
     return deadline["at"] - now <= warning and (

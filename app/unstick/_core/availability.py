@@ -1,13 +1,16 @@
 """Which controls can be used on a session or ask now. Rows and requests both go by this."""
 
 from unstick._core.api.rows import Control
-from unstick._core.diagnosis import goes_on
+from unstick._core.diagnosis import Diagnosis, goes_on
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.asks import Ask
-from unstick._core.model.events import CallKind
+from unstick._core.model.causes import is_command
 from unstick._core.model.state import Call, Session, State
+from unstick._core.quiet_commands import commands, stop_obstacle
 from unstick._core.timing import extend
 from unstick._core.timing.deadlines import Deadline
+
+__all__ = ["ask_obstacle", "command_in_question", "commands", "obstacles", "waits"]
 
 _NEED_CONTACT: tuple[Control, ...] = (
     "extend",
@@ -24,6 +27,9 @@ _NO_COMMAND = Unavailable("it is not running a shell command")
 _NO_WAIT = Unavailable("it is not in a wait")
 _NO_TERMINAL = Unavailable("no terminal on this machine is known to show it")
 _NOT_AT_REST = Unavailable("only a root session whose turn has ended can be dismissed")
+_CONTEXT_FULL = Unavailable(
+    "its context is full, so it would fail again; compact it in its terminal, or start afresh"
+)
 _SUBAGENT = Unavailable("a subagent takes its messages from its parent")
 
 
@@ -32,7 +38,9 @@ def obstacles(
 ) -> dict[Control, Unavailable]:
     server, root = state.servers[session.server], state.root(session)
     found: dict[Control, Unavailable | None]
-    if server.in_contact:
+    if halted := server.halted(now):
+        found = dict.fromkeys(_NEED_CONTACT, Unavailable(f"its program is {halted}"))
+    elif server.in_contact:
         found = _in_contact(state, session, soonest, now)
     else:
         found = dict.fromkeys(_NEED_CONTACT, _ENDED if server.ended else _NO_CONTACT)
@@ -49,11 +57,15 @@ def _in_contact(
     # A subagent that its parent waits for is retried by that parent, so it needs no prompt.
     cannot_prompt = None if state.blocks_parent(session) else server.lack(Ability.RETRY)
     cannot_message = server.lack(Ability.MESSAGE if session.turn else Ability.RETRY)
+    end = session.last_turn.end if session.last_turn else None
+    if end and end.context_full and not (server.info and server.info.runtime.compacts):
+        cannot_prompt = _CONTEXT_FULL
+    command = next(iter(commands(session)), None)
     found: dict[Control, Unavailable | None] = {
-        "extend": extend.obstacle(state, session, soonest, now) if session.turn else _IDLE,
+        "extend": extend.obstacle(state, session, soonest, now),
         "cancel": cannot_cancel,
         "retry": (cannot_cancel if session.turn else None) or cannot_prompt,
-        "stop_command": server.lack(Ability.STOP_COMMAND) if commands(session) else _NO_COMMAND,
+        "stop_command": stop_obstacle(state, session, command) if command else _NO_COMMAND,
         "end_wait": None if waits(session) else _NO_WAIT,
         "message": _SUBAGENT if session.parent else cannot_message,
     }
@@ -74,12 +86,11 @@ def ask_obstacle(state: State, session: Session, ask: Ask) -> Unavailable | None
     return server.lack(Ability.ANSWER if ask.questions else Ability.REPLY)
 
 
-def commands(session: Session) -> list[Call]:
-    """Its running shell commands: those that block it first, then the oldest."""
-    asked = {pending.ask.call for pending in session.asks.values()}
-    calls = session.calls.values()
-    running = [call for call in calls if call.kind is CallKind.SHELL and call.id not in asked]
-    return sorted(running, key=lambda call: (call.background, call.started))
+def command_in_question(session: Session, diagnosis: Diagnosis) -> Call | None:
+    """What Stop command would end: the one that its diagnosis names, or else the first."""
+    running = commands(session) if session.calls else []
+    named = diagnosis.cause["call"] if is_command(diagnosis.cause) else None
+    return min(running, key=lambda call: call.token != named, default=None)
 
 
 def waits(session: Session) -> list[Call]:

@@ -22,6 +22,24 @@ class CancelSession:
     spare: tuple[str, ...] = ()  # the sessions above it that get grace in return
     instead_of: str | None = None  # the one among them whose deadline was due
     actor: Literal["deadline", "budget"] = "deadline"
+    advice: str = ""  # for its model
+
+
+@dataclass(frozen=True, slots=True)
+class EndCommand:
+    """Stop one command, and let its session go on."""
+
+    session: str
+    call: str
+    reason: str
+    advice: str
+
+
+@dataclass(frozen=True, slots=True)
+class TellOfLoop:
+    session: str
+    began_at: float
+    advice: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,4 +64,4 @@ class LimitMove:
     ends_at: float | None
 
 
-Command = Decide | CancelSession | PromptSession | TimerMove
+Command = Decide | CancelSession | EndCommand | TellOfLoop | PromptSession | TimerMove

@@ -3,34 +3,53 @@
 from collections.abc import Iterator
 from math import inf
 
+from unstick._core import repetition
+from unstick._core.api import cause_words
 from unstick._core.approval import policy
-from unstick._core.commands import CancelSession, Command, Decide, PromptSession, TimerMove
-from unstick._core.diagnosis import diagnose, goes_on
+from unstick._core.commands import (
+    CancelSession,
+    Command,
+    Decide,
+    EndCommand,
+    PromptSession,
+    TellOfLoop,
+    TimerMove,
+)
+from unstick._core.diagnosis import command_cause, diagnose, goes_on
 from unstick._core.model.abilities import Ability
 from unstick._core.model.asks import Reply
 from unstick._core.model.events import CallKind
 from unstick._core.model.saved_session import AfterStop
-from unstick._core.model.state import Session, State
+from unstick._core.model.state import Call, Session, State
 from unstick._core.timing import budgets, limits, retry_backoff
-from unstick._core.timing.deadlines import Deadline, Keeper, deadlines, subagent_deadline
+from unstick._core.timing.deadlines import (
+    Deadline,
+    Keeper,
+    deadlines,
+    stuck_command,
+    subagent_deadline,
+)
 
 # A plugin's copy of a subagent's deadline is kept this far behind Unstick's, so that it acts
-# only if Unstick is gone. The paused margin is wider, so that it need not move every second.
+# only if Unstick is gone. Behind one that keeps moving it is kept further, to be moved less often.
 BACKSTOP = 5.0
 BACKSTOP_PAUSED = 15.0
+STOP_TRIES = 2  # at a command alone, before its turn is cancelled
 
 
 def decide(state: State, tree: list[Session], now: float) -> list[Command]:
     """`tree` is deepest first, and settled."""
     commands: list[Command] = []
     for session in tree:
-        if state.servers[session.server].in_contact:
+        server = state.servers[session.server]
+        if server.in_contact and not server.halted(now):
             commands += _replies(state, session, now)
             commands += _timer_moves(state, session, now)
     ready = {s.id for s in tree if _may_act_on(state, s, now)}
     if overspent := list(_overspent(state, tree, now)):
         return commands + overspent
     commands += [c for c in expiries(state, tree, now) if c.session in ready]
+    commands += [tell for s in tree if s.id in ready and (tell := _due_telling(state, s, now))]
     if tree[-1].id in ready and (prompt := due_prompt(state, tree[-1], now)):
         commands.append(prompt)
     return commands
@@ -45,6 +64,20 @@ def due_prompt(state: State, root: Session, now: float) -> PromptSession | None:
     if not stop and (at := retry_backoff.after_reset_at(state, root, now)) and at <= now:
         return PromptSession(root.id, "the usage limit has reset", attempt, after_reset=True)
     return None
+
+
+def _due_telling(state: State, session: Session, now: float) -> TellOfLoop | None:
+    """Halfway to being stopped, a loop is told once that it is one."""
+    if not session.turn or session.parent or not keeps_budget(state, session):
+        return None
+    if state.servers[session.server].lack(Ability.MESSAGE):
+        return None
+    use = next((use for use in budgets.uses(state, session) if use.name == "repeats"), None)
+    if not use or use.share < 0.5 or not (loop := repetition.repeating(session)):
+        return None
+    if (began_at := repetition.began_at(session)) == session.told_of_loop:
+        return None
+    return TellOfLoop(session.id, began_at, cause_words.for_model(loop, now))
 
 
 def keeps_budget(state: State, session: Session) -> bool:
@@ -67,28 +100,33 @@ def _overspent(state: State, tree: list[Session], now: float) -> Iterator[Cancel
         if not any(each.turn for each in state.tree(session)) and not goes_on(state, session, now):
             continue
         waiting = session.failures and now < session.not_before
-        if state.servers[session.server].in_contact and not session.acting and not waiting:
-            yield CancelSession(session.id, f"over budget, {use.description}", actor="budget")
+        server, reason = state.servers[session.server], f"over budget, {use.description}"
+        if use.name == "repeats" and (loop := repetition.repeating(session)):
+            reason += f": it {cause_words.reason(loop, now)}"
+        if server.in_contact and not (server.halted(now) or session.acting or waiting):
+            yield CancelSession(session.id, reason, actor="budget")
         if not session.parent:
             return
 
 
 def will_end_work(state: State, session: Session, deadline: Deadline) -> bool:
     if not deadline.is_ours:
-        return deadline.name != "wait"
+        return deadline.name != "wait" and not deadline.detaches
     if deadline.keeper is Keeper.UNSTICK and not state.config.enforce:
         return False
     if session.also_on:  # the steps of two processes cannot be told apart
         return False
+    if deadline.stops:
+        return True
     needs = [Ability.CANCEL_SUBAGENT if session.parent else Ability.CANCEL_TURN]
     if not session.parent and deadline.name != "turn":
         needs.append(Ability.RETRY)
     return not any(map(state.servers[session.server].lack, needs))
 
 
-def expiries(state: State, tree: list[Session], now: float) -> list[CancelSession]:
+def expiries(state: State, tree: list[Session], now: float) -> list[CancelSession | EndCommand]:
     """The cancels that are due: as little as will do."""
-    cancels: dict[str, CancelSession] = {}
+    cancels: dict[str, CancelSession | EndCommand] = {}
     for session in tree:
         due = _due(state, session, now)
         if not due:
@@ -96,38 +134,71 @@ def expiries(state: State, tree: list[Session], now: float) -> list[CancelSessio
         if turn := next((deadline for deadline in due if deadline.name == "turn"), None):
             return [CancelSession(session.id, _with_error(session, turn.message))]
         below = state.awaited(session)
+        if command := _command_at_fault(state, session, below, due, now):
+            cancels.setdefault(command.session, command)
+            continue
+        if not (due := [each for each in due if session.turn and not _is_for_background(each)]):
+            continue
         spared = session.saved.spared_at is not None and session.saved.spared_at >= due[0].started
         culprit = None if spared else _deepest_in_trouble(state, below, now)
         if culprit:
             own = cancels.get(culprit.id)
             reason = own.reason if own else _in_place_of(state, culprit, session, due[0], now)
             above = tuple(each.id for each in state.ancestors(culprit))
+            advice = _advice(state, culprit, now)
             cancels[culprit.id] = CancelSession(
-                culprit.id, reason, AfterStop.REST, above, session.id
+                culprit.id, reason, AfterStop.REST, above, session.id, advice=advice
             )
         elif not any(each.acting for each in below):
             for each in below:
                 cancels.pop(each.id, None)
-            then = (
-                AfterStop.REST
-                if session.parent
-                else retry_backoff.after_this_attempt(state, session)
-            )
-            cancels[session.id] = CancelSession(
-                session.id, _with_error(session, due[0].message), then
-            )
+            then = AfterStop.REST
+            if not session.parent:
+                then = retry_backoff.after_this_attempt(state, session)
+            reason, advice = _with_error(session, due[0].message), _advice(state, session, now)
+            cancels[session.id] = CancelSession(session.id, reason, then, advice=advice)
     return list(cancels.values())
+
+
+def _command_at_fault(
+    state: State, session: Session, below: list[Session], due: list[Deadline], now: float
+) -> EndCommand | None:
+    """Where silence is all that is wrong, ending the command that causes it is enough."""
+    if not all(deadline.renews for deadline in due):
+        return None
+    found = [(session, deadline.stops) for deadline in due]
+    if any(deadline.name != "call" for deadline in due):
+        found += [(each, stuck_command(state, each)) for each in reversed([session, *below])]
+    for each, call in found:
+        if call and (each.failures < STOP_TRIES or call.background) and not _is_alive(call, due[0]):
+            cause = command_cause(each, call)
+            reason = f"{cause_words.reason(cause, now)} ({due[0].limit.source})"
+            return EndCommand(each.id, call.id, reason, cause_words.for_model(cause, now))
+    return None
+
+
+def _is_alive(call: Call, due: Deadline) -> bool:
+    """A loop runs out of time though its commands work, and no one of them is at fault."""
+    return call is not due.stops and call.progress_at > due.started
+
+
+def _is_for_background(deadline: Deadline) -> bool:
+    return deadline.stops is not None and deadline.stops.background
+
+
+def _advice(state: State, session: Session, now: float) -> str:
+    cause = diagnose(state, session, now).cause
+    return cause_words.for_model(cause, now) if cause else ""
 
 
 def _may_act_on(state: State, session: Session, now: float) -> bool:
     server = state.servers[session.server]
-    return (
-        server.in_contact and not server.missed and not session.acting and now >= session.not_before
-    )
+    trusted = server.in_contact and not server.missed and not server.halted(now)
+    return trusted and not session.acting and now >= session.not_before
 
 
 def _due(state: State, session: Session, now: float) -> list[Deadline]:
-    if not session.turn or not (state.config.enforce or session.parent):
+    if not (session.turn or session.detached) or not (state.config.enforce or session.parent):
         return []
     return [d for d in _overdue(state, session, now) if will_end_work(state, session, d)]
 
@@ -162,7 +233,7 @@ def _in_place_of(state: State, culprit: Session, above: Session, due: Deadline, 
 
 
 def _with_error(session: Session, message: str) -> str:
-    error = session.turn.provider_error if session.turn else ""
+    error = session.turn.step.provider_error if session.turn else ""
     return f"{message}; the provider's last error: {error}" if error else message
 
 
@@ -188,7 +259,8 @@ def _timer_moves(state: State, session: Session, now: float) -> Iterator[TimerMo
             for child in state.children(session):
                 if (deadline := subagent_deadline(state, child, now)) and deadline.call is call:
                     wanted = deadline.at + BACKSTOP / 2
-                    margin = BACKSTOP_PAUSED if deadline.paused else BACKSTOP / 2
+                    moving = deadline.paused or deadline.renews
+                    margin = BACKSTOP_PAUSED if moving else BACKSTOP / 2
         elif call.kind is CallKind.SHELL and (limit := limits.for_tool(state.config.limits, call)):
             wanted = timer.started + (limit.seconds or inf)
         latest = inf if timer.latest is None else timer.latest

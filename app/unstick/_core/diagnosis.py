@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from unstick._core import quiet_commands, repetition
 from unstick._core.api import cause_words
 from unstick._core.api.rows import StateName
 from unstick._core.model import causes
@@ -11,14 +12,13 @@ from unstick._core.model.causes import Cause
 from unstick._core.model.config import Limits
 from unstick._core.model.events import CallKind, Outcome, PhaseChanged, RetryScheduled
 from unstick._core.model.saved_session import AfterStop, Stop
-from unstick._core.model.state import Call, Session, State, Turn
-from unstick._core.text import one_line, span, unstyled
-from unstick._core.timing import budgets, limits, retry_backoff
-from unstick._core.update import turns
+from unstick._core.model.state import Session, State
+from unstick._core.model.turn import Call, End, Turn
+from unstick._core.text import one_line
+from unstick._core.timing import limits, progress, retry_backoff
 
-LOOP_CALLS = 5
-LOOP_COMPACTIONS = 3
-LOOP_WINDOW = 300.0
+LONGEST_REST = 3600.0  # a command that sleeps or polls in silence for this long is worth a look
+SLOW = 5.0  # of silence, before a model in mid-answer or an MCP server is named
 RESUMES_WITHIN = 30.0  # or an agent that said it would go on by itself is taken to have stopped
 
 WORST_FIRST: tuple[StateName, ...] = (
@@ -47,43 +47,84 @@ def diagnose(state: State, session: Session, now: float) -> Diagnosis:
     turn, last = session.turn, session.last_turn
     if last and not turn and (server.ended or last.died) and not session.asks:
         return ending(session, last)
+    if halted := _halted(state, session, now):
+        return halted
     if not server.in_contact:
         return _because("unknown", {"kind": "no_contact", "since_at": server.heard_at or now}, now)
     if asks := [each for each in session.asks.values() if each.ask.blocks or not turn]:
         more = f" (and {len(asks) - 1} more)" if len(asks) > 1 else ""
         since = turn.progress_at if turn else asks[0].at
         return Diagnosis("asking", wants(asks[0].ask) + more, max(0.0, now - since))
-    if turn is None:
-        return _at_rest(state, session, now)
+    return _running(state, session, turn, now) if turn else _at_rest(state, session, now)
+
+
+def _halted(state: State, session: Session, now: float) -> Diagnosis | None:
+    """Work that it holds up is stalled, and is told of once: at the root."""
+    server = state.servers[session.server]
+    if not server.halt or not (kind := server.halted(now)):
+        return None
+    cause: Cause = {"kind": kind, "pid": server.halt.pid, "since_at": server.halt.since}
+    if is_under_way(state, state.tree(session), now):
+        name: StateName = "waiting" if state.parent(session) else "stalled"
+        return _because(name, cause, now, max(0.0, now - server.halt.since))
+    ended = ending(session, session.last_turn) if session.last_turn else None
+    return ended if ended and ended.state == "failed" else _because("idle", cause, now)
+
+
+def _running(state: State, session: Session, turn: Turn, now: float) -> Diagnosis:
     if turn.retry and turn.retry.next_at > now:
         return _because("retrying", _provider(turn.retry, now), now)
-
-    quiet = max(0.0, now - quiet_since(state, session, turn))
-    if turns.is_blocked(turn) and (reason := _waiting_for(state, session, turn)):
+    if call := quiet_commands.at_a_keyboard(session):
+        return _of_command("stalled", session, call, now)
+    since = quiet_since(state, session, turn)
+    quiet = max(0.0, now - since)
+    if turn.only_waits and (reason := _waiting_for(state, session, turn)):
         return Diagnosis("waiting", reason, quiet)
-    if lack := server.lack(Ability.SEE_PROGRESS):
+    if lack := state.servers[session.server].lack(Ability.SEE_PROGRESS):
         return Diagnosis("working", f"busy; {lack.reason}")
-    stall = _stall_limit(state, session)
+    cause, stall = _silence(session, turn, since), _stall_limit(state, session)
+    if stall and any(call.rests for call in turn.blocking):
+        stall = max(stall, LONGEST_REST)
     if stall and quiet >= stall:
-        return _because("stalled", _silence(turn, quiet_since(state, session, turn)), now, quiet)
+        return _because("stalled", cause, now, quiet)
     if turn.retry and turn.retry.next_at == turn.retry.at:  # the runtime did not say when
         return _because("retrying", _provider(turn.retry, now), now, quiet)
-    if loop := _loop(session, now):
+    if loop := repetition.named(session, now):
         return _because("looping", loop, now, quiet)
+    return _working(turn, cause, quiet, now)
+
+
+def _working(turn: Turn, cause: Cause, quiet: float, now: float) -> Diagnosis:
+    """Its cause is named as soon as it is known, long before it is a stall."""
     if turn.phase:
-        return Diagnosis("working", _phase(turn.phase), quiet)
+        named = cause if turn.phase.waits_for else None
+        return Diagnosis("working", _phase(turn.phase), quiet, cause=named)
+    if causes.is_command(cause) and cause["kind"] != "unknown":
+        return _because("working", cause, now, quiet)
     if calls := _own_calls(turn):
-        return Diagnosis("working", f"running {_listed(calls)}", quiet)
-    doing = turn.doing or "waiting for the first token"
+        named = cause if cause["kind"] == "mcp" and quiet >= SLOW else None
+        return Diagnosis("working", f"running {_listed(calls)}", quiet, cause=named)
+    named = cause if not turn.step.doing or quiet >= SLOW else None
     return Diagnosis(
-        "working", doing, quiet, cause=_silence(turn, quiet_since(state, session, turn))
+        "working", turn.step.doing or "waiting for the first token", quiet, cause=named
     )
 
 
 def quiet_since(state: State, session: Session, turn: Turn) -> float:
-    ends = (child.last_turn.ended_at for child in state.children(session) if child.last_turn)
-    retry = turn.retry.next_at if turn.retry else 0
-    return max(turn.progress_at, turn.unseen_until, retry, *filter(None, ends))
+    """A sleep is a silence while it lasts, but afterwards it does not count as one."""
+    resting = any(call.rests for call in turn.blocking)
+    alive_at = progress.turn_alive_at(state, session, turn, rests=not resting)
+    return progress.quiet_since(session, alive_at)
+
+
+def command_cause(session: Session, call: Call) -> causes.CommandCause:
+    since = progress.quiet_since(session, progress.call_alive_at(session, call))
+    return quiet_commands.cause_of(call, since)
+
+
+def _of_command(name: StateName, session: Session, call: Call, now: float) -> Diagnosis:
+    cause = command_cause(session, call)
+    return _because(name, cause, now, max(0.0, now - cause["since_at"]))
 
 
 def wants(ask: Ask) -> str:
@@ -115,24 +156,24 @@ def is_under_way(state: State, tree: list[Session], now: float) -> bool:
 
 def ending(session: Session, turn: Turn) -> Diagnosis:
     """How its last turn ended."""
-    stop, at = session.saved.stop, turn.ended_at or turn.started
-    if turn.died:
-        return _because("failed", {"kind": "crashed", "error": turn.error}, at)
+    stop, end = session.saved.stop, turn.end or End(Outcome.INTERRUPTED, turn.started)
+    if end.died:
+        return _because("failed", {"kind": "crashed", "error": end.error}, end.at)
     if stop:
         cause = _stopped(session, stop, None)
         at_rest = cause["kind"] == "stopped" and cause["then"] == "rest"
-        return _because("idle" if at_rest else "failed", cause, at)
-    if turn.outcome is Outcome.FAILED:
-        if turn.context_full:
-            return _because("failed", {"kind": "context_full", "error": turn.error}, at)
-        if turn.resets_at is not None:
-            return _because("failed", _usage_limit(turn, None), at)
-        return _because("failed", {"kind": "error", "error": turn.error}, at)
-    if turn.outcome is Outcome.INTERRUPTED:
+        return _because("idle" if at_rest else "failed", cause, end.at)
+    if end.outcome is Outcome.FAILED:
+        if end.context_full:
+            return _because("failed", {"kind": "context_full", "error": end.error}, end.at)
+        if end.resets_at is not None:
+            return _because("failed", _usage_limit(end, None), end.at)
+        return _because("failed", {"kind": "error", "error": end.error}, end.at)
+    if end.outcome is Outcome.INTERRUPTED:
         # One from before Unstick was watching is history, and no news of a failure.
         name: StateName = "failed" if session.run else "idle"
-        return _because(name, {"kind": "interrupted", "error": turn.error}, at)
-    return Diagnosis("idle", str(turn.outcome))
+        return _because(name, {"kind": "interrupted", "error": end.error}, end.at)
+    return Diagnosis("idle", str(end.outcome))
 
 
 def _stopped(session: Session, stop: Stop, retry_at: float | None) -> causes.Stopped:
@@ -150,11 +191,11 @@ def _stopped(session: Session, stop: Stop, retry_at: float | None) -> causes.Sto
     }
 
 
-def _usage_limit(turn: Turn, retry_at: float | None) -> causes.UsageLimit:
+def _usage_limit(end: End, retry_at: float | None) -> causes.UsageLimit:
     return {
         "kind": "usage_limit",
-        "error": turn.error,
-        "resets_at": turn.resets_at,
+        "error": end.error,
+        "resets_at": end.resets_at,
         "retry_at": retry_at,
     }
 
@@ -166,46 +207,60 @@ def _at_rest(state: State, session: Session, now: float) -> Diagnosis:
     ended = ending(session, turn) if turn else Diagnosis("idle", "idle")
     if ended.state == "failed":
         return ended
-    if turn and (wake := turn.wakes) and not session.saved.stop and not session.detached:
+    if stalled := _stalled_in_the_background(state, session, now):
+        return stalled
+    if turn and turn.end and (wake := turn.end.wakes) and not session.saved.stop:
         at = wake.at if wake.at and wake.at > now else None
         return _because("waiting", {"kind": "scheduled", "what": wake.what, "wakes_at": at}, now)
-    if calls := list(session.detached.values()):
-        return _in_the_background(calls, _stall_limit(state, session), now)
+    if session.detached:
+        return _in_the_background(state, session, now)
     if below := [each for each in state.tree(session) if each.turn or each.detached]:
         what = f'"{one_line(below[0].name, 80)}"' if len(below) == 1 else f"{len(below)} subagents"
         return Diagnosis("waiting", f"waiting for {what} in the background")
     return ended
 
 
-def _in_the_background(calls: list[Call], stall: float, now: float) -> Diagnosis:
+def _stalled_in_the_background(state: State, session: Session, now: float) -> Diagnosis | None:
+    if call := quiet_commands.at_a_keyboard(session):
+        return _of_command("stalled", session, call, now)
+    if stall := _stall_limit(state, session):
+        for call in quiet_commands.left_behind(session):
+            found = _of_command("stalled", session, call, now)
+            if found.quiet >= (max(stall, LONGEST_REST) if call.rests else stall):
+                return found
+    return None
+
+
+def _in_the_background(state: State, session: Session, now: float) -> Diagnosis:
+    calls, stall = list(session.detached.values()), _stall_limit(state, session)
     if wait := next((call for call in calls if call.kind is CallKind.WAIT), None):
-        calls = [call for call in calls if call.kind is not CallKind.WAIT and not call.meant]
-    silent = [call for call in calls if stall and now - call.progress_at >= stall]
-    quiet = max([0.0, *(now - call.progress_at for call in calls)])
-    if hung := next((call for call in silent if not call.meant), None):
-        return _because("stalled", _silent(hung, hung.progress_at), now, quiet)
-    if wait:
-        return Diagnosis("waiting", f"waiting for {one_line(wait.summary or wait.label)}", quiet)
-    return Diagnosis(
-        "waiting", f"running {_listed(calls)} in the background", quiet, over=silent == calls
+        return Diagnosis("waiting", f"waiting for {one_line(wait.summary or wait.label)}")
+    found = [_of_command("waiting", session, call, now) for call in calls]
+    quiet = max(each.quiet for each in found)
+    over = bool(stall) and all(each.quiet >= stall for each in found)
+    over = over and not any(call.rests for call in calls)
+    named = (
+        each for each, call in zip(found, calls, strict=True) if call.blocker and not call.meant
     )
+    running = Diagnosis("waiting", f"running {_listed(calls)} in the background", quiet, over=over)
+    return next(named, running)
 
 
 def goes_on(state: State, session: Session, now: float) -> Diagnosis | None:
     """What an idle session waits for, if it is to start again without a person."""
-    turn, stop = session.last_turn, session.saved.stop
-    if turn is None or turn.died:
+    end, stop = session.last_turn.end if session.last_turn else None, session.saved.stop
+    if end is None or end.died:
         return None
     if stop:
         if (at := retry_backoff.retry_at(state, session)) is None:
             return None
         return _because("retrying", _stopped(session, stop, at), now)
     at = retry_backoff.after_reset_at(state, session, now)
-    by_itself = turn.resumes and now < (turn.resets_at or turn.ended_at or 0) + RESUMES_WITHIN
-    if at := (turn.resets_at if by_itself else at):
-        return _because("retrying", _usage_limit(turn, at), now)
+    by_itself = end.resumes and now < (end.resets_at or end.at) + RESUMES_WITHIN
+    if at := (end.resets_at if by_itself else at):
+        return _because("retrying", _usage_limit(end, at), now)
     if by_itself:
-        if loop := _loop(session, now):
+        if loop := repetition.named(session, now):
             return _because("looping", loop, now)
         return Diagnosis("working", "about to go on by itself")
     return None
@@ -251,43 +306,18 @@ def _phase(phase: PhaseChanged) -> str:
     return one_line(phase.name) + ("" if phase.visible else "; its progress cannot be seen")
 
 
-def _silence(turn: Turn, since: float) -> Cause:
+def _silence(session: Session, turn: Turn, since: float) -> Cause:
+    """What a running turn waits for."""
     if phase := turn.phase:
         if phase.waits_for:
             return {"kind": phase.waits_for, "name": phase.subject or phase.name, "since_at": since}
         return {"kind": "phase", "name": phase.name, "visible": phase.visible, "since_at": since}
+    if command := quiet_commands.holding_up(session):
+        return quiet_commands.cause_of(command, since)
     if calls := _own_calls(turn):
-        return _silent(calls[0], since)
-    return {"kind": "model", "token": "next" if turn.doing else "first", "since_at": since}
-
-
-def _silent(call: Call, since: float) -> Cause:
-    if call.kind is not CallKind.SHELL:
-        return {"kind": "tool", "name": call.label, "since_at": since}
-    return {
-        "kind": "unknown",
-        "command": call.label,
-        "call": call.token,
-        "background": call.background,
-        "since_at": since,
-        "last_line": unstyled(call.output[-1000:]).strip().rpartition("\n")[2],
-        "cpu_seen": bool(call.processes),
-    }
-
-
-def _loop(session: Session, now: float) -> causes.Loop | None:
-    if (repeat := budgets.repeated_call(session)).count >= LOOP_CALLS:
-        return {"kind": "loop", "of": "call", "what": repeat.label, "count": repeat.count}
-    if (repeat := budgets.repeated_answer(session)).count >= LOOP_CALLS:
-        return {"kind": "loop", "of": "answer", "what": repeat.label, "count": repeat.count}
-    if sum(now - at <= LOOP_WINDOW for at in session.compactions) >= LOOP_COMPACTIONS:
-        return {
-            "kind": "loop",
-            "of": "compaction",
-            "what": span(LOOP_WINDOW),
-            "count": LOOP_COMPACTIONS,
-        }
-    return None
+        kind: Literal["mcp", "tool"] = "mcp" if calls[0].mcp else "tool"
+        return {"kind": kind, "name": calls[0].mcp or calls[0].label, "since_at": since}
+    return {"kind": "model", "token": "next" if turn.step.doing else "first", "since_at": since}
 
 
 def _quoted(text: str) -> str:

@@ -6,6 +6,7 @@ from unstick._core.api.rows import (
     BudgetRow,
     DeadlineRow,
     Detail,
+    NeedName,
     OffRow,
     ServerRow,
     SessionRow,
@@ -14,9 +15,10 @@ from unstick._core.api.rows import (
     WaitRow,
 )
 from unstick._core.approval import policy
-from unstick._core.availability import ask_obstacle, commands, obstacles
+from unstick._core.availability import ask_obstacle, command_in_question, obstacles
 from unstick._core.decide import keeps_budget, will_end_work
-from unstick._core.diagnosis import WORST_FIRST, diagnose, quiet_since
+from unstick._core.diagnosis import WORST_FIRST, Diagnosis, diagnose, quiet_since
+from unstick._core.last_words import Words
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.asks import Ask, AskKind, Reply
 from unstick._core.model.events import Terminal
@@ -25,7 +27,7 @@ from unstick._core.model_messages import live_output
 from unstick._core.text import one_line, span
 from unstick._core.timing import budgets
 from unstick._core.timing.deadlines import Deadline, Keeper, deadlines
-from unstick._core.update import turns
+from unstick._core.update import timeline
 
 
 def server_row(server: Server) -> ServerRow:
@@ -60,14 +62,15 @@ def session_rows(state: State, tree: list[Session], now: float) -> dict[str, Ses
 
 def _session_row(state: State, session: Session, below: list[SessionRow], now: float) -> SessionRow:
     diagnosis, turn = diagnose(state, session, now), session.last_turn
-    own = deadlines(state, session, now) if diagnosis.state != "unknown" else []
-    soonest = own[0] if own else None
+    soonest = _soonest(state, session, diagnosis, now)
     states: set[StateName | None] = {row["state"] for row in below}
     states.update(row["worst_below"] for row in below)
     deadline = _deadline_row(state, session, soonest, now) if soonest else None
     budget_rows = [_budget_row(state, session, use) for use in budgets.uses(state, session)]
-    need = attention.need_of(state, session, diagnosis, deadline, budget_rows, now)
-    command = next(iter(commands(session)), None) if session.calls else None
+    standing = attention.needs(state, session, diagnosis, deadline, budget_rows, now)
+    need = attention.need_of(session, standing, now)
+    words = turn.words if turn else Words()
+    command = command_in_question(session, diagnosis)
     spent = budgets.spent_by(state, session)
     cost = spent.cost + sum(row["cost"] for row in below)
     info = state.servers[session.server].info
@@ -98,7 +101,11 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "off": {name: _off(lack) for name, lack in obstacles(state, session, soonest, now).items()},
         "needs_you": need,
         "needs_you_at": attention.since(session, need, now) if need else None,
-        "last_words": turn.last_words if turn else "",
+        "aside": bool(standing) and not need,
+        "last_words": words.last,
+        "first_words": words.first,
+        "answer_lines": words.lines,
+        "question": words.question,
         "marks": attention.marks(session),
         "terminal": _terminal_row(session.terminals or state.root(session).terminals),
         "turn": turn.token if turn else None,
@@ -112,8 +119,20 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "cost_per_minute": _cost_per_minute(session, now),
         "metered": not session.run or budgets.is_reported("cost", session, session.run),
         "budgets": budget_rows,
-        "resets_at": turn.resets_at if turn else None,
+        "resets_at": turn.end.resets_at if turn and turn.end else None,
     }
+
+
+def _soonest(state: State, session: Session, diagnosis: Diagnosis, now: float) -> Deadline | None:
+    if diagnosis.state == "unknown" or state.servers[session.server].halted(now):
+        return None
+    return next(iter(deadlines(state, session, now)), None)
+
+
+def standing_needs(state: State, session: Session, now: float) -> dict[NeedName, str]:
+    row = session_rows(state, state.tree(session), now)[session.id]
+    diagnosis = diagnose(state, session, now)
+    return attention.needs(state, session, diagnosis, row["deadline"], row["budgets"], now)
 
 
 def _terminal_row(terminals: tuple[Terminal, ...]) -> TerminalRow | None:
@@ -156,7 +175,8 @@ def _cost_per_minute(session: Session, now: float) -> float | None:
 
 def _deadline_row(state: State, session: Session, deadline: Deadline, now: float) -> DeadlineRow:
     paused = session.saved.paused_between(deadline.started, now) if deadline.is_ours else 0
-    limit = deadline.limit
+    limit, kind = deadline.limit, " without progress" if deadline.renews else ""
+    then = ", then it moves to the background" if deadline.detaches else ""
     return {
         "remaining_s": round(deadline.at - now, 1),
         "limit": deadline.name,
@@ -167,7 +187,7 @@ def _deadline_row(state: State, session: Session, deadline: Deadline, now: float
         "estimated": deadline.estimated,
         "renews": deadline.renews,
         "enforced": not deadline.patience and will_end_work(state, session, deadline),
-        "description": f"{deadline.subject}: {span(limit.seconds)} ({limit.source})",
+        "description": f"{deadline.subject}: {span(limit.seconds)}{kind} ({limit.source}){then}",
     }
 
 
@@ -274,18 +294,18 @@ def _ask_title(ask: Ask) -> str:
 
 
 def detail(state: State, session: Session, now: float) -> Detail:
-    spans = list(session.last_turn.spans) if session.last_turn else []
+    spans = list(session.last_turn.timeline.spans) if session.last_turn else []
     calls = list(session.calls.values())
-    spans += [turns.call_span(call, None) for call in calls]
+    spans += [timeline.call_span(call, None) for call in calls]
     if turn := session.turn:
         spans += [
-            turns.span_row("ask", _ask_title(p.ask), p.at, None) for p in session.asks.values()
+            timeline.span_row("ask", _ask_title(p.ask), p.at, None) for p in session.asks.values()
         ]
-        if turn.model_since is not None:
-            spans.append(turns.span_row("model", "model", turn.model_since, None))
+        if turn.timeline.model_since is not None:
+            spans.append(timeline.span_row("model", "model", turn.timeline.model_since, None))
         since = quiet_since(state, session, turn)
-        if now - since >= turns.SILENCE and not session.asks and not turns.is_blocked(turn):
-            spans.append(turns.span_row("silence", "silent", since, None))
+        if now - since >= timeline.SILENCE and not session.asks and not turn.only_waits:
+            spans.append(timeline.span_row("silence", "silent", since, None))
     return {
         "session": session_rows(state, state.tree(session), now)[session.id],
         "spans": sorted(spans, key=lambda row: row["start_at"]),

@@ -8,10 +8,8 @@ from unstick._core.decide import decide
 from unstick._core.diagnosis import goes_on
 from unstick._core.model.facts import Presented, Tidied
 from unstick._core.model.state import Session
-from unstick._core.timing.calm import calm_for
 from unstick._core.update.from_supervisor import take_changed
 from unstick._core.update.pauses_and_attempts import settle
-from unstick._platform.beat import until_beat
 from unstick._supervisor.acting.automatic import AutomaticActions
 from unstick._supervisor.context import Context, nap
 from unstick._supervisor.journal_writer import JournalWriter
@@ -36,14 +34,13 @@ class MainLoop:
         self._context, self._writer, self._automatic = context, writer, automatic
         self._publisher, self._before_pass = publisher, before_pass
         self._queue: dict[str, None] = {}  # roots to visit, the most urgent last
-        self._looks: dict[str, tuple[float, float]] = {}  # by root: the last, and the next
 
     async def run(self) -> None:
         context, clock, next_tick = self._context, asyncio.get_running_loop().time, 0.0
         while True:
-            tick = clock() >= next_tick - 0.06  # so near that it is not worth another wake-up
+            tick = clock() >= next_tick
             if tick:
-                next_tick = clock() + until_beat(TICK if context.state.servers else IDLE_TICK)
+                next_tick = clock() + (TICK if context.state.servers else IDLE_TICK)
             try:
                 self.make(tick=tick, budget=SLICE)
             except Exception as error:
@@ -63,9 +60,7 @@ class MainLoop:
             context.apply(Tidied())
             context.expire_errors(now)
             live = (state.root(s).id for s in state.sessions.values() if self._is_live(s, now))
-            self._looks = {root: self._looks.get(root, (0, 0)) for root in live}
-            due = (root for root, (_, at) in self._looks.items() if at <= now)
-            self._queue = dict.fromkeys(due) | self._queue
+            self._queue = dict.fromkeys(live) | self._queue
         urgent = self._take_changes()
         clock = asyncio.get_running_loop().time
         end = clock() + budget
@@ -81,14 +76,13 @@ class MainLoop:
             self._writer.news.clear()
 
     async def bring_up_to_date(self) -> None:
-        """Make the rows of all that has changed, and of calm trees, whose durations are old."""
-        state, now = self._context.state, self._context.now()
+        """Make the rows of all that has changed."""
+        state = self._context.state
         self._before_pass(False)
         if state.changed:
             self._take_changes()
             self._context.wake()  # so that subscribers hear of it
-        old = (root for root, (last, _) in self._looks.items() if last < now - TICK)
-        for count, root_id in enumerate(dict.fromkeys(old) | self._queue, 1):
+        for count, root_id in enumerate(list(self._queue), 1):
             self._queue.pop(root_id, None)
             if root := state.sessions.get(root_id):
                 self._visit(state.root(root))
@@ -103,6 +97,8 @@ class MainLoop:
             session.turn
             or session.asks
             or session.detached
+            or (session.last_turn and session.last_turn.end and session.last_turn.end.wakes)
+            or server.halt
             or not (server.in_contact or server.ended)
         ):
             return True
@@ -139,7 +135,6 @@ class MainLoop:
                 self._automatic.carry_out(command)
             rows = to_rows.session_rows(state, tree, now)
             self._context.apply(Presented(rows))
-            self._looks[root.id] = now, now + calm_for(state, rows, now)
             for session_id, row in rows.items():
                 self._publisher.set_session(session_id, row)
             for session in tree:

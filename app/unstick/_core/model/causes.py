@@ -11,13 +11,13 @@ class _Quiet(TypedDict):
     since_at: float  # its last sign of life
 
 
-class _Command(_Quiet):
+class OfCommand(_Quiet):
     command: str
     call: str  # for a `StopCommand` request
     background: bool
 
 
-class Input(_Command):
+class Input(OfCommand):
     """A command waits for a keyboard."""
 
     kind: Literal["input"]
@@ -26,7 +26,7 @@ class Input(_Command):
     wants: Literal["editor", "pager", "password", ""]
 
 
-class Lock(_Command):
+class Lock(OfCommand):
     kind: Literal["lock"]
     file: str
     holder_pid: int | None
@@ -34,27 +34,27 @@ class Lock(_Command):
     holder_session: str | None  # the id of the session whose command holds it
 
 
-class Network(_Command):
+class Network(OfCommand):
     kind: Literal["network"]
     address: str
     connecting: bool  # otherwise it is connected, and waits for an answer
 
 
-class Serving(_Command):
+class Serving(OfCommand):
     """A command that never ends by itself."""
 
     kind: Literal["server", "watching"]
     port: int | None
 
 
-class Sleeping(_Command):
+class Sleeping(OfCommand):
     """A command that is quiet on purpose."""
 
     kind: Literal["sleep", "polling"]
     until_at: float | None
 
 
-class Unknown(_Command):
+class Unknown(OfCommand):
     """A command is silent, and the system does not say why."""
 
     kind: Literal["unknown"]

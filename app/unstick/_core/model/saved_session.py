@@ -38,6 +38,7 @@ class Stop:
     rejected_in_step: int | None = None  # not a cancel but a reject, which may not end the turn
     actor: str = ""  # as in the journal
     at_rest: bool = False  # it came between two turns, or when only subagents were at work
+    advice: str = ""  # for its model: what held it up, and what to do instead
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class SavedSession:
     attempt: int = 1
     own_prompt_at: float | None = None  # Unstick has prompted, and the turn is yet to be seen
     stop: Stop | None = None
+    same_run_at: float | None = None  # a prompt was sent whose turn gets no fresh budget
 
     @property
     def worth_storing(self) -> bool:
@@ -75,6 +77,9 @@ class SavedSession:
             (first, first_end), (second, second_end) = pauses[:2]
             pauses[:2] = [(second - (first_end - first), second_end)]
         return replace(self, pauses=tuple(pauses), paused_since=None)
+
+    def with_pause(self, begin: float, end: float) -> "SavedSession":
+        return self if self.paused_since is not None else self.paused(begin).resumed(end)
 
     def with_extra_time(self, new: ExtraTime) -> "SavedSession":
         def outdone(old: ExtraTime) -> bool:

@@ -9,116 +9,50 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from unstick._core.api.rows import CONNECTING, Health, NeedName, RepoRow, SpanRow
+from unstick._core.api.rows import CONNECTING, Health, NeedName, RepoRow
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.asks import Ask, Decision, Reply
+from unstick._core.model.blocked import Halt
 from unstick._core.model.config import Config, Policy
-from unstick._core.model.events import (
-    CallKind,
-    Outcome,
-    PhaseChanged,
-    Process,
-    RetryScheduled,
-    ServerSeen,
-    Terminal,
-    Timer,
-    TimerName,
-    WaitProgress,
-    Wake,
-)
+from unstick._core.model.events import CallKind, ServerSeen, Terminal
 from unstick._core.model.ruling import Grounds, Ruling
 from unstick._core.model.run import Absence, Run
 from unstick._core.model.saved_session import SavedSession
-from unstick._core.model.size_caps import MAX_SPANS
 from unstick._core.model.spending import Account, Price
+from unstick._core.model.turn import Call, Turn
+
+__all__ = [
+    "Answers",
+    "Aside",
+    "Call",
+    "ClosedAsk",
+    "PendingAsk",
+    "Server",
+    "Session",
+    "State",
+    "Turn",
+]
+
+FROZEN_AFTER = 60.0  # of spinning without a word
 
 
-@dataclass(slots=True)
-class Call:
-    id: str
-    started: float
-    tool: str = ""
-    kind: CallKind = CallKind.OTHER
-    summary: str = ""
-    fingerprint: int = 0  # of its arguments
-    arguments: Mapping[str, object] = field(default_factory=dict)  # kept for waits only
-    timeout: float | None = None
-    default_timeout: float | None = None
-    timer: Timer | None = None
-    child: str | None = None
-    pid: int | None = None
-    output: str = ""
-    background: bool = False
-    wait: WaitProgress | None = None
-    processes: tuple[Process, ...] = ()
-    progress_at: float = 0.0  # kept once it is detached, when no turn keeps it
-    meant: bool = False  # detached on purpose, so its silence is no stall
-    token: str = ""  # names it in a request, since some providers reuse a call's id
+@dataclass(frozen=True, slots=True)
+class Answers:
+    """The latest run of turns that did the same work and gave the same answer."""
 
-    def __post_init__(self) -> None:
-        self.token = f"{self.id}@{round(self.started * 1000):x}"
-
-    @property
-    def label(self) -> str:
-        if self.kind in (CallKind.SHELL, CallKind.SUBAGENT) and self.summary:
-            return self.summary
-        return f"{self.tool or 'a tool'} {self.summary}".strip()
-
-
-@dataclass(slots=True)
-class Repeat:
-    """The latest run of identical calls with identical results."""
-
-    fingerprint: int = 0
-    result: int = 0
-    label: str = ""
+    work: int = 0
+    words: str = ""
     count: int = 0
-    distinct_calls: int = 0  # for an answer: those of each turn that gave it
+    novelties: int = 0  # the distinct calls of each such turn
+    since: float = 0.0
 
 
-@dataclass(slots=True)
-class Turn:
-    started: float
-    step_started: float
-    progress_at: float
-    step: int = 1
-    step_stamp: float | None = None  # as reported; None while the first step is only implied
-    doing: Literal["", "thinking", "writing"] = ""  # empty until the step's first token
-    timed_return: float = 0.0
-    calls: dict[str, Call] = field(default_factory=dict)
-    retry: RetryScheduled | None = None
-    provider_error: str = ""
-    repeat: Repeat = field(default_factory=Repeat)
-    spans: deque[SpanRow] = field(default_factory=lambda: deque(maxlen=MAX_SPANS))
-    model_since: float | None = None  # the start of the timeline's open model span
-    outcome: Outcome | None = None
-    error: str = ""
-    ended_at: float | None = None
-    read: bool = False  # confirmed by a poll, so its start is the true one
-    settled: bool = False  # `settle` has seen it
-    # Names it in a request. It stays as it is when a poll corrects the start.
-    token: str = ""
-    continues: bool = False  # the agent or Unstick began it, so it belongs to the run before
-    spent_before: tuple[float, int] = (0.0, 0)  # its session's cost and tokens at its start
-    phase: PhaseChanged | None = None
-    timers: Mapping[TimerName, Timer] = field(default_factory=dict)  # the runtime's own
-    unseen_until: float = 0.0  # it may have made progress until then, unobserved
-    last_words: str = ""
-    distinct_calls: int = 0  # that differed from the one before
-    timed_out: bool = False  # a timeout killed one of its calls
-    resets_at: float | None = None
-    resumes: bool = False
-    context_full: bool = False
-    wakes: Wake | None = None
-    died: bool = False  # its program ended under it
-    presumed: bool = False  # its end was not observed, so a runtime's own account replaces it
+@dataclass(frozen=True, slots=True)
+class Aside:
+    """Needs that a person has put aside, each with what tells it from a later one of its name."""
 
-    def __post_init__(self) -> None:
-        self.token = self.token or f"t{round(self.started * 1000):x}"
-
-    @property
-    def blocking(self) -> list[Call]:
-        return [call for call in self.calls.values() if not call.background]
+    needs: Mapping[NeedName, str]
+    until: float | None = None
 
 
 @dataclass(slots=True)
@@ -149,7 +83,10 @@ class Session:
     not_before: float = 0.0  # no automatic command until then, because the last one failed
     also_on: set[str] = field(default_factory=set)  # other servers that are running it too
     detached: dict[str, Call] = field(default_factory=dict)  # commands that outlive their turn
-    answers: Repeat = field(default_factory=Repeat)  # alike, in turns that nobody prompted
+    answers: Answers = Answers()  # alike, in turns that nobody prompted
+    told_of_loop: float | None = None  # when the loop began that its model was last told of
+    unobserved: tuple[tuple[float, float], ...] = ()  # the machine slept, or its agent was halted
+    aside: Aside | None = None
     attended: bool = True
     closed: bool = False
     clients: tuple[int, ...] = ()
@@ -176,6 +113,9 @@ class Session:
     def has_returned(self, call: str | None, started: float | None) -> bool:
         """Some providers reuse a call's id, so a call that started later is another call."""
         return call in self.returned and (started is None or started <= self.returned[call])
+
+    def unobserved_since(self, start: float) -> float:
+        return sum(max(0.0, end - max(begin, start)) for begin, end in self.unobserved)
 
     @property
     def name(self) -> str:
@@ -217,6 +157,14 @@ class Server:
     skipped: int = 0
     leaving: bool = False  # its program said that it is exiting normally
     ended: bool = False  # its program is gone
+    halt: Halt | None = None
+
+    def halted(self, now: float) -> Literal["suspended", "frozen"] | None:
+        if not self.halt or self.ended:
+            return None
+        if self.halt.how == "stopped":
+            return "suspended"
+        return "frozen" if now - max(self.halt.since, self.heard_at or 0) >= FROZEN_AFTER else None
 
     @property
     def in_contact(self) -> bool:

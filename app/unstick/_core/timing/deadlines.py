@@ -1,20 +1,22 @@
 """When each of a session's limits runs out. docs/deadlines.md states the rules.
 
 A deadline is never stored. It is its clock's start, plus its limit, plus the time paused since,
-and no sooner than any extra time given while that clock ran.
+and no sooner than any extra time given while that clock ran. With `limits.renew`, the clocks of a
+step and a subagent start at the last progress.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from math import inf
 
+from unstick._core import quiet_commands
 from unstick._core.api.rows import LimitName
 from unstick._core.model.abilities import Ability
-from unstick._core.model.events import CallKind, Timer, TimerName
+from unstick._core.model.events import CallKind, Outcome, Timer, TimerName
 from unstick._core.model.saved_session import ExtraTime
 from unstick._core.model.state import Call, Session, State, Turn
 from unstick._core.text import one_line, span
-from unstick._core.timing import limits
+from unstick._core.timing import limits, progress
 
 
 class Keeper(Enum):
@@ -41,10 +43,13 @@ class Deadline:
     # should that call outlive its own limit.
     patience: float = 0.0
     renews: bool = False  # it counts from the last progress
+    stops: Call | None = None  # the command that is stopped alone when it runs out
+    detaches: bool = False  # its command then only moves to the background
 
     @property
     def message(self) -> str:
-        return f"{self.subject} ran longer than {span(self.limit.seconds)} ({self.limit.source})"
+        how = "made no progress for" if self.renews else "ran longer than"
+        return f"{self.subject} {how} {span(self.limit.seconds)} ({self.limit.source})"
 
     @property
     def is_ours(self) -> bool:
@@ -53,9 +58,13 @@ class Deadline:
 
 def deadlines(state: State, session: Session, now: float) -> list[Deadline]:
     """The session's own deadlines, soonest first. On a tie a call's comes before its step's."""
-    turn = session.turn
-    if turn is None:
-        return []
+    found = _of_commands(state, session, now)
+    if session.turn:
+        found += _of_turn(state, session, session.turn, now)
+    return sorted((d for d in found if d.at < inf), key=lambda deadline: deadline.at)
+
+
+def _of_turn(state: State, session: Session, turn: Turn, now: float) -> list[Deadline]:
     found: list[Deadline] = []
     lifts: list[float] = []
     for call in turn.blocking:
@@ -65,7 +74,7 @@ def deadlines(state: State, session: Session, now: float) -> list[Deadline]:
         found += filter(None, (timer, own))
         if own and not (timer and timer.keeper is Keeper.PLUGIN and timer.at > own.at):
             lifts.append(own.at)
-        elif timer:
+        elif timer and _lifts_its_step(state, call, timer):
             lifts.append(timer.at)
     found += (_kept_elsewhere(turn, name, timer) for name, timer in turn.timers.items())
     lifts += (deadline.at for deadline in found if deadline.name == "step")
@@ -75,7 +84,43 @@ def deadlines(state: State, session: Session, now: float) -> list[Deadline]:
     )
     if step := _step_deadline(state, session, turn, lifts, now):
         found.append(step)
-    return sorted((d for d in found if d.at < inf), key=lambda deadline: deadline.at)
+    return found
+
+
+def _lifts_its_step(state: State, call: Call, timer: Deadline) -> bool:
+    """A timer that nobody chose does not keep a command that is known to hang, or will not end."""
+    if not state.config.limits.renew or limits.has_own_timeout(call):
+        return True
+    return not (timer.detaches or quiet_commands.is_blocked(call))
+
+
+def _of_commands(state: State, session: Session, now: float) -> list[Deadline]:
+    """For a command that waits for a keyboard, and for those that a finished turn left behind."""
+    if not session.calls:
+        return []
+    last, run = session.last_turn, state.root(session).run
+    if not session.turn:
+        # Stopping one wakes the model, which must not undo a cancel or a person's dismissal.
+        finished = last and last.outcome is Outcome.FINISHED and not session.saved.stop
+        if not finished or not run or run.stall_dismissed:
+            return []
+    names = (
+        {} if session.turn else {call.id: "step" for call in quiet_commands.left_behind(session)}
+    )
+    if typing := quiet_commands.at_a_keyboard(session):
+        has_stall = limits.named(state.config.limits, session.model, "stall").seconds
+        names[typing.id] = "stall" if has_stall else "step"
+    found = []
+    for call in session.calls.values():
+        stops = None if quiet_commands.stop_obstacle(state, session, call) else call
+        if call.id not in names or call.rests or call.wait or (call.background and not stops):
+            continue
+        limit = limits.named(state.config.limits, session.model, names[call.id])
+        since = progress.call_alive_at(session, call)
+        at = _runs_out(state, session, since, limit, now, running_since=call.started)
+        deadline = Deadline("call", at, since, limit, _subject(call), paused=_paused(session))
+        found.append(replace(deadline, renews=True, stops=stops))
+    return found
 
 
 def subagent_deadline(state: State, child: Session, now: float) -> Deadline | None:
@@ -85,8 +130,18 @@ def subagent_deadline(state: State, child: Session, now: float) -> Deadline | No
     limit = limits.for_subagent(state.config.limits, child.model, call)
     started = child.turn.started
     keeper = Keeper.UNSTICK_ALWAYS if limit.source == limits.GIVEN else Keeper.UNSTICK
-    at = _runs_out(state, child, started, limit, now)
-    return Deadline("subagent", at, started, limit, "subagent", keeper, _paused(child), call=call)
+    own = limits.named(state.config.limits, child.model, "subagent")
+    if renews := state.config.limits.renew and limit == own:
+        limit = limits.doubled(limit, _attempt(state, child))
+        started = max(started, progress.renewed_at(state, child, now))
+    at = _runs_out(state, child, started, limit, now, running_since=child.turn.started)
+    return Deadline(
+        "subagent", at, started, limit, "subagent", keeper, _paused(child), call=call, renews=renews
+    )
+
+
+def _attempt(state: State, session: Session) -> int:
+    return max(each.saved.attempt for each in (session, *state.ancestors(session)))
 
 
 def _turn_deadline(state: State, session: Session, now: float) -> Deadline | None:
@@ -106,18 +161,32 @@ def _step_deadline(
     if state.servers[session.server].lack(Ability.SEE_PROGRESS):
         return None
     limit = limits.named(state.config.limits, session.model, "step")
-    counted_from = max(turn.step_started, turn.timed_return)
-    base = _runs_out(state, session, counted_from, limit, now, running_since=turn.step_started)
+    counted_from, stops = max(turn.step.started, turn.timed_return), None
+    if renews := state.config.limits.renew:
+        limit = limits.doubled(limit, _attempt(state, session))
+        counted_from = max(counted_from, progress.step_renewed_at(state, session, turn, now))
+        stops = stuck_command(state, session)
+    base = _runs_out(state, session, counted_from, limit, now, running_since=turn.step.started)
     lift = max(lifts, default=-inf)
     return Deadline(
         "step",
         max(base, lift),
         counted_from,
         limit,
-        f"step {turn.step}",
+        f"step {turn.step.number}",
         paused=_paused(session),
         patience=max(limit.seconds, 10) if lift >= base - 1 else 0,
+        renews=renews,
+        stops=stops,
     )
+
+
+def stuck_command(state: State, session: Session) -> Call | None:
+    """The command to stop alone, should its quiet turn run out of time."""
+    call = quiet_commands.holding_up(session)
+    if not call or call.rests or quiet_commands.stop_obstacle(state, session, call):
+        return None
+    return call
 
 
 def _subagent_ends(state: State, session: Session, turn: Turn, now: float) -> list[float]:
@@ -148,7 +217,16 @@ def _timer(session: Session, call: Call, now: float) -> Deadline | None:
         at = inf if timer.ends_at is None else timer.ends_at
         limit = limits.Limit(0 if at == inf else at - timer.started, source)
         keeper = Keeper.PLUGIN if timer.movable else Keeper.RUNTIME
-        return Deadline(name, at, timer.started, limit, _subject(call), keeper, call=call)
+        return Deadline(
+            name,
+            at,
+            timer.started,
+            limit,
+            _subject(call),
+            keeper,
+            call=call,
+            detaches=timer.detaches,
+        )
     seconds = call.default_timeout if call.timeout is None else call.timeout
     if seconds is None:
         return None
@@ -170,7 +248,7 @@ def _timer(session: Session, call: Call, now: float) -> Deadline | None:
 def _kept_elsewhere(turn: Turn, name: TimerName, timer: Timer) -> Deadline:
     at = inf if timer.ends_at is None else timer.ends_at
     limit = limits.Limit(0 if at == inf else at - timer.started, "its program's own limit")
-    subject = f"step {turn.step}" if name == "step" else name
+    subject = f"step {turn.step.number}" if name == "step" else name
     keeper = Keeper.PLUGIN if timer.movable else Keeper.RUNTIME
     return Deadline(name, at, timer.started, limit, subject, keeper)
 

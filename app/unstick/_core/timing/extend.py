@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from math import inf
 
+from unstick._core.attention import WARNING
 from unstick._core.commands import LimitMove, TimerMove
+from unstick._core.diagnosis import diagnose
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.saved_session import ExtraTime
 from unstick._core.model.state import Session, State
@@ -15,14 +17,25 @@ class Extension:
     extra: ExtraTime
     sessions: tuple[Session, ...]
     moves: tuple[TimerMove | LimitMove, ...]  # timers that plugins keep
+    fixed: str = ""  # why its soonest timer stays as it is, if it does
 
 
 def obstacle(
     state: State, session: Session, soonest: Deadline | None, now: float
 ) -> Unavailable | None:
-    """Why the session's next deadline cannot be extended, if it cannot."""
+    """Why it cannot be given more time. A stall can, unless a timer is about to end it anyway."""
+    lack = _immovable(state, session, soonest, now)
+    ending = soonest and not soonest.detaches and -2 < soonest.at - now <= WARNING
+    if lack and not ending and diagnose(state, session, now).state in ("stalled", "looping"):
+        return None
+    return lack
+
+
+def _immovable(
+    state: State, session: Session, soonest: Deadline | None, now: float
+) -> Unavailable | None:
     if soonest is None:
-        return Unavailable("it has no deadline to extend")
+        return Unavailable("it has no deadline to extend" if session.turn else "it is not running")
     if soonest.keeper is Keeper.RUNTIME:
         if soonest.name == "wait":
             return Unavailable(
@@ -48,7 +61,9 @@ def plan_extension(
     own = deadlines(state, session, now)
     if lack := obstacle(state, session, own[0] if own else None, now):
         return lack
-    until = inf if seconds is None else max(now, own[0].at) + seconds
+    fixed = _immovable(state, session, own[0], now) if own else None
+    soonest = next((each.at for each in own if each.is_ours or not fixed), now)
+    until = inf if seconds is None else max(now, soonest) + seconds
     sessions = (session, *state.ancestors(session), *state.awaited(session))
     moves: list[TimerMove | LimitMove] = []
     for each in sessions:
@@ -56,8 +71,10 @@ def plan_extension(
             call = deadline.call
             if deadline.keeper is Keeper.PLUGIN and deadline.at < until and call and call.timer:
                 ends_at = min(until, inf if call.timer.latest is None else call.timer.latest)
-                moves.append(TimerMove(each.id, call.id, None if ends_at == inf else ends_at))
+                if ends_at > deadline.at:
+                    moves.append(TimerMove(each.id, call.id, None if ends_at == inf else ends_at))
         for name, timer in each.turn.timers.items() if each.turn else ():
             if timer.movable and timer.ends_at is not None and timer.ends_at < until:
                 moves.append(LimitMove(each.id, name, None if until == inf else until))
-    return Extension(ExtraTime(now, None if until == inf else until), sessions, tuple(moves))
+    extra = ExtraTime(now, None if until == inf else until)
+    return Extension(extra, sessions, tuple(moves), fixed.reason if fixed else "")

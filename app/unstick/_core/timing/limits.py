@@ -30,6 +30,14 @@ def named(limits: Limits, model: str, name: str) -> Limit:
     return Limit(getattr(limits, name), f"limits.{name}")
 
 
+def doubled(limit: Limit, attempt: int) -> Limit:
+    """Each further attempt gets twice the time, so that a slow model gets through in the end."""
+    if attempt <= 1:
+        return limit
+    times = 2 ** min(attempt - 1, 10)
+    return Limit(limit.seconds * times, f"{limit.source} × {times}")
+
+
 def for_tool(limits: Limits, call: Call) -> Limit | None:
     """The entry of `limits.tools` for a call, which its own timeout argument overrides."""
     if not limits.tools or has_own_timeout(call):

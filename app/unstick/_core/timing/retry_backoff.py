@@ -38,20 +38,20 @@ def retry_at(state: State, session: Session) -> float | None:
 
 def after_reset_at(state: State, session: Session, now: float) -> float | None:
     """When a session that hit a usage limit is to be prompted to go on, if it is."""
-    turn, run = session.last_turn, session.run
-    if not state.config.retry.after_reset or not turn or not run or turn.resets_at is None:
+    end, run = session.last_turn.end if session.last_turn else None, session.run
+    if not state.config.retry.after_reset or not end or not run or end.resets_at is None:
         return None
     if (
-        turn.resumes
+        end.resumes
         or run.dismissed
         or run.prompted_after_reset
         or not session.attended
         or session.closed
     ):
         return None
-    if state.servers[session.server].lack(Ability.RETRY) or now > turn.resets_at + RETRY_WITHIN:
+    if state.servers[session.server].lack(Ability.RETRY) or now > end.resets_at + RETRY_WITHIN:
         return None
-    return turn.resets_at + AFTER_RESET
+    return end.resets_at + AFTER_RESET
 
 
 def _past_the_turn_limit(state: State, session: Session, at: float) -> bool:

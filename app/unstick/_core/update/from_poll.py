@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask
 from unstick._core.model.size_caps import SAME_MOMENT
-from unstick._core.model.state import Repeat, Server, Session, State, Turn
-from unstick._core.update import ownership, pending_asks, sessions, turns
+from unstick._core.model.state import Answers, Server, Session, State
+from unstick._core.model.turn import Turn
+from unstick._core.update import calls, merge_turn, ownership, pending_asks, sessions, turns
 
 
 def merge(state: State, server: Server, poll: e.Poll, began: float, now: float) -> bool:
@@ -73,14 +74,14 @@ def _merge_session(
         return False
     if session.turn is None or _is_later_turn(told.turn, session.turn):
         _take_turn(session, told)
-        calls = told.turn.calls.values()
-        told.turn.calls = {c.id: c for c in calls if not session.has_returned(c.id, c.started)}
+        running = told.turn.calls.values()
+        told.turn.calls = {c.id: c for c in running if not session.has_returned(c.id, c.started)}
         missed = True
     else:
-        missed = _merge_turn(state, session, session.turn, told, told.turn, now)
-        missed = missed and session.changed_at < began
+        both = merge_turn.Merge(session, session.turn, told, told.turn, state.config.limits, now)
+        missed = merge_turn.merge(both) and session.changed_at < began
     for call_id, when in told.returned.items():
-        turns.remember_returned(session, call_id, when)
+        calls.remember_returned(session, call_id, when)
     for call_id in session.turn.calls if session.turn else ():
         session.returned.pop(call_id, None)
     pending_asks.expire(state, session, now)
@@ -91,7 +92,7 @@ def _merge_detached(session: Session, told: Session, now: float) -> None:
     session.detached = {key: session.detached.get(key, call) for key, call in told.detached.items()}
     for key, call in told.detached.items():
         if call.output:
-            turns.see_detached_output(session.detached[key], call.output, now)
+            calls.see_output(session, session.detached[key], call.output, now)
 
 
 def _merge_idle(
@@ -100,31 +101,30 @@ def _merge_idle(
     last = told.last_turn
     if turn := session.turn:
         ended = e.TurnEnded(session.id, e.Outcome.INTERRUPTED)  # nobody has told how
-        if last and last.outcome and session.changed_at < began:
+        if last and (end := last.end) and session.changed_at < began:
             if not server.in_contact and _is_later_turn(last, turn):
                 _take_turn(session, told)
                 pending_asks.expire(state, session, now)
                 return True
-            turn.last_words = last.last_words or turn.last_words
-            at = min(now, max(last.ended_at or now, turn.progress_at))
+            turn.words = last.words if last.last_words else turn.words
+            at = min(now, max(end.at, turn.progress_at))
             ended = e.TurnEnded(
                 session.id,
-                last.outcome,
-                last.error,
+                end.outcome,
+                end.error,
                 at,
-                last.resets_at,
-                last.resumes,
-                last.context_full,
-                last.wakes,
+                end.resets_at,
+                end.resumes,
+                end.context_full,
+                end.wakes,
             )
         return _end(state, server, session, ended, began, now)
     known = session.last_turn
-    if last and (
-        known is None or known.presumed or last.started > (known.ended_at or 0) + SAME_MOMENT
-    ):
+    over = known.end if known else None
+    if last and (over is None or over.presumed or last.started > over.at + SAME_MOMENT):
         _take_turn(session, told)
     elif last and known and not known.last_words and last.started >= known.started - SAME_MOMENT:
-        known.last_words = last.last_words
+        known.words = last.words
     return False
 
 
@@ -143,66 +143,11 @@ def _take_turn(session: Session, told: Session) -> None:
     session.last_turn, session.output = told.last_turn, told.output
     if told.last_turn:
         told.last_turn.read = True
-        session.answers = session.answers if told.last_turn.continues else Repeat()
-
-
-def _is_later_step(told: Turn, live: Turn) -> bool:
-    same = live.step_stamp is not None and abs(told.step_started - live.step_stamp) <= SAME_MOMENT
-    return not same and told.step_started > live.step_started + SAME_MOMENT
+        session.answers = session.answers if told.last_turn.continues else Answers()
 
 
 def _is_later_turn(told: Turn, live: Turn) -> bool:
-    return _is_later_step(told, live) and told.started > live.step_started + SAME_MOMENT
-
-
-def _merge_turn(
-    state: State, session: Session, live: Turn, teller: Session, told: Turn, now: float
-) -> bool:
-    """Both say that the turn runs. The stream's finer knowledge of it is kept."""
-    limits = state.config.limits
-    joined_midstream = told.started < live.started - SAME_MOMENT or told.step > live.step
-    if joined_midstream and not live.read:
-        live.started = min(live.started, told.started)
-        live.repeat, live.spans = told.repeat, told.spans
-        live.step = max(live.step, told.step)
-        if live.step_stamp is None:
-            live.step_started, live.step_stamp = told.step_started, told.step_stamp
-            live.model_since = told.model_since
-            live.progress_at = live.progress_at if live.doing else told.progress_at
-    live.read = True
-
-    missed = False
-    for call_id in live.calls.keys() & teller.returned.keys():
-        ended = e.CallEnded(session.id, call_id, at=min(teller.returned[call_id], now))
-        missed |= turns.advance(session, ended, limits, now)
-    unseen_calls = teller.returned.keys() - session.returned.keys()
-    if _is_later_step(told, live) or (unseen_calls and told.step_started > live.step_started):
-        step = e.StepStarted(session.id, told.step_started, max(told.step, live.step + 1))
-        missed |= turns.advance(session, step, limits, now)
-        live.repeat = told.repeat
-    for call in told.calls.values():
-        if known := live.calls.get(call.id):
-            if call.output:
-                turns.see_output(live, known, call.output, now)
-            if not known.tool:  # so far only a plugin has spoken of it
-                call.timer, call.wait = known.timer or call.timer, known.wait
-                live.calls[call.id] = known = call
-            known.timer, known.child = known.timer or call.timer, known.child or call.child
-            known.pid = known.pid or call.pid
-        elif not session.has_returned(call.id, call.started):
-            live.calls[call.id], live.model_since = call, None
-            live.progress_at = max(live.progress_at, min(call.started, now))
-            missed = True
-    if told.retry and told.retry.next_at > now:
-        missed |= live.retry is None
-        turns.advance(session, told.retry, limits, now)
-    if told.phase:
-        turns.advance(session, told.phase, limits, now)
-    live.timers = told.timers
-    live.last_words = live.last_words or told.last_words
-    live.unseen_until = max(live.unseen_until, told.unseen_until)
-    live.timed_return = max(live.timed_return, min(told.timed_return, now))
-    return missed
+    return merge_turn.is_later_step(told, live) and told.started > live.step.started + SAME_MOMENT
 
 
 def _merge_asks(state: State, server: Server, poll: e.Poll, began: float, now: float) -> bool:

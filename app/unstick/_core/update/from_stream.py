@@ -10,7 +10,8 @@ from unstick._core.update.pauses_and_attempts import catch_up
 def apply(state: State, server: Server, event: e.Event, now: float) -> None:
     if state.servers.get(server.id) is not server:
         return  # it was removed, and its stream is yet to notice
-    server.heard_at = now
+    if not isinstance(event, e.ProcessesSampled | e.TerminalsLocated):  # Unstick's own findings
+        server.heard_at = now
     if type(event) is e.Progressed:  # nearly all of a busy stream
         session = state.sessions.get(event.session)
         turn = session.turn if session and ownership.runs_on(session, server) else None

@@ -20,11 +20,12 @@ from unstick._core.api.rows import Activity, SessionRow, StateName
 from unstick._core.model import facts as f
 from unstick._core.model.run import Run
 from unstick._core.model.saved_session import ExtraTime, SavedSession
-from unstick._core.model.state import Server, Session, State
+from unstick._core.model.state import Aside, Server, Session, State
 from unstick._core.timing import limits
 from unstick._core.update import charges, pending_asks, repositories, runs, servers, sessions
 
 LONGEST_BACKOFF = 300.0
+MAX_UNOBSERVED = 32  # spans kept for each session
 
 _ACTIVITIES: dict[StateName, Activity] = {
     "asking": "waiting_for_you",
@@ -84,7 +85,12 @@ def _apply_to_session(state: State, session: Session, fact: f.SessionFact, now: 
                 run.prompted_after_reset, state.unsaved_runs[run.id] = True, run
         case f.Prompting():
             runs.follow(state, state.tree(state.root(session)), now)  # while its stop is known
-            session.saved = replace(saved, stop=None, own_prompt_at=None)
+            same_run_at = now if fact.same_run else None
+            session.saved = replace(saved, stop=None, own_prompt_at=None, same_run_at=same_run_at)
+        case f.ToldOfLoop():
+            session.told_of_loop = fact.began_at
+        case f.PutAside():
+            session.aside = Aside(fact.needs, fact.until)
         case f.Spared():
             grace = limits.for_model(state.config.limits, session.model).grace
             saved = saved.with_extra_time(ExtraTime(now, now + grace, lifts_turn=False))
@@ -120,6 +126,14 @@ def _apply_to_server(state: State, server: Server, fact: f.ServerFact, now: floa
             server.problem, server.missed = fact.problem, fact.missed
             if fact.answered:
                 server.checked_at = server.heard_at = now
+        case f.AgentSampled():
+            if server.halt and server.halted(now) and fact.halt != server.halt:
+                server.grace_from = now
+                for session in state.sessions.values():
+                    if session.server == server.id:
+                        _leave_out(session, server.halt.since, now)
+            server.halt = fact.halt
+            sessions.touch_all_on(state, server)
         case f.ServerEnded():
             servers.end(state, server, now)
         case f.ServerRemoved():
@@ -163,17 +177,20 @@ def _apply_to_state(state: State, fact: f.Fact, now: float) -> None:
             for server in state.servers.values():
                 server.grace_from = now
             for session in state.sessions.values() if fact.slept else ():
-                if turn := session.turn:
-                    turn.unseen_until = min(
-                        now, max(turn.progress_at, turn.unseen_until) + fact.slept
-                    )
-                for call in session.detached.values():
-                    call.progress_at = min(now, call.progress_at + fact.slept)
+                _leave_out(session, now - fact.slept, now)
             state.changed.update(state.sessions)
         case f.Tidied(hourly=True):
             state.overflow = ""  # a limit that is still exceeded says so again
         case f.Tidied():
             sessions.forget_oldest(state, now)
+
+
+def _leave_out(session: Session, begin: float, end: float) -> None:
+    """The session could not work in this time, so it counts against no limit and as no silence."""
+    if session.turn or session.detached or session.asks or session.saved.stop:
+        earlier = session.unobserved[1 - MAX_UNOBSERVED :]
+        session.unobserved = (*earlier, (max(begin, earlier[-1][1]) if earlier else begin, end))
+        session.saved = session.saved.with_pause(begin, end)
 
 
 def _note_rows(state: State, rows: Mapping[str, SessionRow], now: float) -> None:

@@ -25,8 +25,9 @@ def settle(state: State, tree: list[Session], now: float) -> None:
             _pull_back_from_the_future(session, turn, now)
             if not turn.settled:
                 turn.settled = True
-                session.saved = _at_start(session.saved, turn, session.turn_before)
-                turn.continues |= session.saved.attempt > 1
+                turn.continues |= _follows(turn, session.saved.same_run_at)
+                session.saved = _at_start(session, turn)
+                turn.continues |= session.saved.attempt > 1 and not session.parent
             session.saved = _with_stop_checked(state, session, turn, now)
 
         holds = [pending.at for pending in session.asks.values() if pending.ask.blocks]
@@ -48,18 +49,26 @@ def catch_up(state: State, session: Session, now: float) -> None:
         settle(state, state.tree(state.root(session)), now)
 
 
-def _at_start(saved: SavedSession, turn: Turn, before: Turn | None) -> SavedSession:
-    ours = saved.own_prompt_at
-    if ours is not None and -SAME_MOMENT <= turn.started - ours <= EFFECT_WITHIN:
+def _follows(turn: Turn, prompted_at: float | None) -> bool:
+    return prompted_at is not None and -SAME_MOMENT <= turn.started - prompted_at <= EFFECT_WITHIN
+
+
+def _at_start(session: Session, turn: Turn) -> SavedSession:
+    saved, before = replace(session.saved, same_run_at=None), session.turn_before
+    if _follows(turn, saved.own_prompt_at):
         return replace(
             saved, turn_at=turn.started, own_prompt_at=None, stop=None, attempt=saved.attempt + 1
         )
     was_running = saved.turn_at is not None and turn.started <= saved.turn_at + SAME_MOMENT
     if was_running or (saved.stop and turn.started <= saved.stop.at):
         return saved  # the same turn, seen again after a restart
-    if turn.continues and before and before.resumes and before.resets_at is None:
+    end = before.end if before else None
+    if turn.continues and end and end.resumes and end.resets_at is None:
         return replace(saved, turn_at=turn.started, stop=None)  # the next round of one prompt
-    return SavedSession(policy=saved.policy, prompted_at=turn.started, turn_at=turn.started)
+    fresh = SavedSession(policy=saved.policy, prompted_at=turn.started, turn_at=turn.started)
+    if session.parent and saved.stop and saved.stop.actor == "deadline":  # its parent resumed it
+        return replace(fresh, attempt=saved.attempt + 1)
+    return fresh
 
 
 def _with_stop_checked(state: State, session: Session, turn: Turn, now: float) -> SavedSession:
@@ -80,8 +89,8 @@ def _took_effect(stop: Stop, turn: Turn, now: float) -> bool:
         return True
     if stop.rejected_in_step is not None:
         return (
-            turn.step_started <= stop.at
-            and turn.step <= stop.rejected_in_step
+            turn.step.started <= stop.at
+            and turn.step.number <= stop.rejected_in_step
             and (turn.outcome is not Outcome.CANCELLED)
         )
     return (
@@ -92,15 +101,21 @@ def _took_effect(stop: Stop, turn: Turn, now: float) -> bool:
 def _pull_back_from_the_future(session: Session, turn: Turn, now: float) -> None:
     """After the clock is set back, count from now and not from a time that is yet to come."""
     saved = session.saved
-    marks = (turn.progress_at, turn.step_started, session.changed_at, saved.paused_since or 0)
+    marks = (turn.progress_at, turn.step.started, session.changed_at, saved.paused_since or 0)
     if max(marks) <= now + SAME_MOMENT:
         return
-    for name in ("started", "step_started", "progress_at", "timed_return", "unseen_until"):
+    for name in ("started", "progress_at", "timed_return", "unseen_until"):
         setattr(turn, name, min(getattr(turn, name), now))
-    turn.ended_at = turn.ended_at and min(turn.ended_at, now)
+    turn.step.started, turn.step.wrote_at = (
+        min(turn.step.started, now),
+        min(turn.step.wrote_at, now),
+    )
+    turn.end = turn.end and replace(turn.end, at=min(turn.end.at, now))
+    session.unobserved = ()
     session.changed_at = session.stopped_at = session.not_before = 0.0
-    for call in turn.calls.values():
-        call.started = min(call.started, now)
+    for call in session.calls.values():
+        for name in ("started", "progress_at", "rested_at"):
+            setattr(call, name, min(getattr(call, name), now))
     for pending in session.asks.values():
         pending.at, pending.seen_at = min(pending.at, now), min(pending.seen_at, now)
     session.saved = replace(

@@ -14,6 +14,7 @@ from unstick._core.model.size_caps import (
 )
 from unstick._core.model.state import ClosedAsk, PendingAsk, Server, Session, State
 from unstick._core.text import clip
+from unstick._core.update.timeline import span_row
 
 _SUBJECT = ("command", "paths", "directory", "diff", "plan", "questions", "sandbox", "reserved")
 _SHOWN = (
@@ -72,10 +73,10 @@ def close_ask(
         state.changed.add(session.id)
         if (turn := session.turn) and pending.ask.blocks:
             turn.progress_at = now  # waiting for a person was not silence
-            label = clip(pending.ask.command or pending.ask.permission or "question", 200)
-            turn.spans.append(
-                {"kind": "ask", "label": label, "start_at": pending.at, "end_at": now}
-            )
+            for call in turn.calls.values():
+                call.progress_at = now
+            label = pending.ask.command or pending.ask.permission or "question"
+            turn.timeline.spans.append(span_row("ask", label, pending.at, now))
 
 
 def _supersedes(new: Ask, known: Ask) -> bool:

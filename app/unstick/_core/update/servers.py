@@ -1,10 +1,14 @@
 """What becomes of sessions when their server is removed, or its program ends."""
 
 from unstick._core.diagnosis import goes_on, wants
+from unstick._core.last_words import words_of
 from unstick._core.model import events as e
 from unstick._core.model.abilities import Runtime
 from unstick._core.model.run import Run
-from unstick._core.model.state import Server, Session, State, Turn
+from unstick._core.model.size_caps import MAX_LABEL
+from unstick._core.model.state import Server, Session, State
+from unstick._core.model.turn import End, Step, Turn
+from unstick._core.text import clip
 from unstick._core.update import charges, ownership, pending_asks, runs, sessions, turns
 from unstick._core.update.pauses_and_attempts import catch_up
 
@@ -80,9 +84,11 @@ def restore(state: State, run: Run, now: float) -> None:
     session.account = charges.restored(run)
     outcome = e.Outcome.INTERRUPTED if run.died else e.Outcome(run.outcome)
     at = run.turn_started
-    turn = session.last_turn = Turn(at, at, at, outcome=outcome, error=run.reason)
-    turn.ended_at, turn.last_words = run.ended, run.last_words
-    turn.settled, turn.died, turn.presumed = True, run.died, run.outcome == "interrupted"
+    ended = at if run.ended is None else run.ended
+    end = End(outcome, ended, run.reason, died=run.died, presumed=run.outcome == "interrupted")
+    session.last_turn = Turn(
+        at, Step(at), at, words=words_of(run.last_words), end=end, settled=True
+    )
     state.changed.add(session.id)
 
 
@@ -108,11 +114,8 @@ def _die(state: State, server: Server, tree: list[Session], now: float) -> None:
         if asks:
             more = f" (and {len(asks) - 1} more)" if len(asks) > 1 else ""
             error += f"; an ask was lost: {wants(asks[0])}{more}"
-        turn.outcome = None  # a root that waited for its subagents fails with them
-        turns.advance(
-            session, e.TurnEnded(session.id, e.Outcome.INTERRUPTED, error), state.config.limits, now
-        )
-        turn.died = True
+        # A root that had ended, and waited for its subagents, fails with them.
+        turns.close(turn, End(e.Outcome.INTERRUPTED, now, clip(error, MAX_LABEL), died=True))
     if run := root.run:
         runs.conclude(state, root, run, tree)
         run.dismissed = False

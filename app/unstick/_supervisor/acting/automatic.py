@@ -1,20 +1,29 @@
 """Carry out what `decide` finds due, but never on knowledge that may be stale."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError
 from unstick._core import model_messages
-from unstick._core.commands import CancelSession, Command, Decide, PromptSession, TimerMove
+from unstick._core.commands import (
+    CancelSession,
+    Command,
+    Decide,
+    EndCommand,
+    PromptSession,
+    TellOfLoop,
+    TimerMove,
+)
 from unstick._core.decide import due_prompt, expiries
 from unstick._core.model import facts
 from unstick._core.model.events import CallKind
 from unstick._core.model.saved_session import AfterStop
 from unstick._core.model.state import Session
 from unstick._core.update.pauses_and_attempts import settle
+from unstick._store.journal import Record
 from unstick._supervisor.acting.ask_delivery import AskDelivery
 from unstick._supervisor.acting.send_and_confirm import Actions
 from unstick._supervisor.context import Context
@@ -45,8 +54,10 @@ class AutomaticActions:
                 self._delivery.decide(state.asks[command.ask], command.decision)
             case CancelSession(actor="budget") if self._writer.working:
                 self._start(state.sessions[command.session], lambda s: self._stop(s, command))
-            case CancelSession() if self._writer.working:
+            case CancelSession() | EndCommand() if self._writer.working:
                 self._start(state.sessions[command.session], self._cancel)
+            case TellOfLoop() if self._writer.working:
+                self._start(state.sessions[command.session], lambda s: self._tell(s, command))
             case PromptSession() if self._writer.working:
                 self._start(state.sessions[command.session], self._prompt)
 
@@ -89,15 +100,44 @@ class AutomaticActions:
         tree = await self._confirm(session)
         now = self._context.now()
         cancel = next((c for c in expiries(state, tree, now) if c.session == session.id), None)
-        if cancel:
+        if isinstance(cancel, EndCommand):
+            await self._end_command(session, cancel)
+        elif cancel:
             await self._stop(session, cancel)
+
+    async def _end_command(self, session: Session, command: EndCommand) -> None:
+        call = session.calls[command.call]
+        text = model_messages.command_stopped(command.advice, by_person=False)
+        detail = f"only its command: {command.reason}"
+        record = self._writer.begin("cancel", "deadline", session, detail)
+        await self._on_record(
+            record, lambda: self._actions.stop_command(session, call, text, wake=True)
+        )
+
+    async def _tell(self, session: Session, tell: TellOfLoop) -> None:
+        self._context.apply(facts.ToldOfLoop(session.id, tell.began_at))
+        record = self._writer.begin("message", "budget", session, tell.advice)
+        await self._on_record(record, lambda: self._actions.message(session, tell.advice))
+
+    async def _on_record(self, record: Record, work: Callable[[], Awaitable[None]]) -> None:
+        """Nothing automatic is done that could not be written down first."""
+        if record.id is None:
+            return
+        try:
+            await work()
+        except Exception as error:
+            self._writer.finish(record, "failed", str(error))
+            raise
+        self._writer.finish(record, "done")
 
     async def _stop(self, session: Session, cancel: CancelSession) -> None:
         record = self._writer.begin("cancel", cancel.actor, session, cancel.reason)
         if record.id is None:
             return
         try:
-            result = await self._actions.cancel(session, cancel.reason, cancel.actor, cancel.then)
+            result = await self._actions.cancel(
+                session, cancel.reason, cancel.actor, cancel.then, advice=cancel.advice
+            )
         except Exception as error:
             self._writer.finish(record, "failed", str(error))
             raise
@@ -114,7 +154,7 @@ class AutomaticActions:
             return
         stop, attempts = session.saved.stop, state.config.retry.attempts
         detail = f"attempt {due.attempt} of {attempts}: {due.reason}"
-        text = model_messages.go_on(due.reason, due.attempt, attempts)
+        text = model_messages.go_on(due.reason, stop.advice if stop else "", due.attempt, attempts)
         if due.after_reset:
             detail, text = due.reason, model_messages.after_reset()
         record = self._writer.begin("retry", "deadline", session, detail)

@@ -8,10 +8,12 @@ from unstick._core import model_messages
 from unstick._core.commands import LimitMove, TimerMove
 from unstick._core.diagnosis import is_under_way
 from unstick._core.model import facts, orders
+from unstick._core.model.abilities import Ability
 from unstick._core.model.events import CallKind, Outcome
 from unstick._core.model.orders import CallRef
 from unstick._core.model.saved_session import AfterStop, Stop
 from unstick._core.model.state import Call, PendingAsk, Session
+from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._supervisor.context import Context, until
 from unstick._supervisor.journal_writer import JournalWriter
 from unstick._supervisor.servers.keep_connected import ref
@@ -19,6 +21,7 @@ from unstick._supervisor.servers.pool import ServerPool
 from unstick._supervisor.wait_tracker import WaitTracker
 
 END_TOLD_WITHIN = 5.0  # a runtime can refuse to move a timer before its stream tells of the end
+WAKES_WITHIN = 3.0  # some agents start a turn by themselves when a background command is stopped
 
 
 class Actions:
@@ -39,10 +42,13 @@ class Actions:
         then: AfterStop = AfterStop.REST,
         *,
         resume: bool = False,
+        advice: str = "",
     ) -> str:
         """End the session's turn, if it has one, and its descendants'. Returns what was seen."""
         state, seen, last = self._context.state, "cancelled", session.last_turn
-        stop = Stop(self._context.now(), reason, then, actor=actor, at_rest=not session.turn)
+        stop = Stop(
+            self._context.now(), reason, then, actor=actor, at_rest=not session.turn, advice=advice
+        )
         if session.turn or (last and last.resumes and not session.saved.stop):
             seen = await self._end_turn(session, stop, resume)
         elif is_under_way(state, state.tree(session), stop.at):
@@ -59,7 +65,9 @@ class Actions:
         below = tuple(ref(each) for each, _ in running if each is not session)
         note = model_messages.over_budget(stop.reason) if stop.actor == "budget" else ""
         if session.parent:
-            note = model_messages.task_error(state, session, stop.reason, resume=resume)
+            note = model_messages.task_error(
+                state, session, stop.reason, advice=stop.advice, resume=resume
+            )
         order = orders.Cancel(ref(session), below, note)
         self.set_stop(session, stop)
         try:
@@ -74,14 +82,22 @@ class Actions:
         return "it finished just before" if own and own.outcome is Outcome.FINISHED else "cancelled"
 
     async def prompt(
-        self, session: Session, text: str, *, own: bool = False, after_reset: bool = False
+        self,
+        session: Session,
+        text: str,
+        *,
+        own: bool = False,
+        after_reset: bool = False,
+        same_run: bool = False,
     ) -> None:
         """`own`: it is Unstick's retry, not a person's prompt."""
         contact, before = self._pool.contact_of(session), session.last_turn
-        self._context.apply(facts.Prompting(session.id, own, after_reset))
+        self._context.apply(facts.Prompting(session.id, own, after_reset, same_run))
         self._writer.save_session(session)
         self._writer.save_runs()
-        await contact.perform(orders.Prompt(ref(session), text))
+        full = bool(before and before.end and before.end.context_full)
+        compact = full and bool(contact.server.info and contact.server.info.runtime.compacts)
+        await contact.perform(orders.Prompt(ref(session), text, compact))
         if not await contact.effect(lambda: session.last_turn is not before):
             raise RefusedError("the server accepted the prompt, but no turn has started")
 
@@ -95,11 +111,35 @@ class Actions:
         if not await contact.effect(lambda: pending.ask.id not in self._context.state.asks):
             raise RuntimeFaultError("the ask is still held here")
 
-    async def stop_command(self, session: Session, call: Call, reason: str) -> None:
-        contact = self._pool.contact_of(session)
-        await contact.perform(orders.StopCommand(_call_ref(session, call), reason))
+    async def stop_command(self, session: Session, call: Call, text: str, *, wake: bool) -> None:
+        """Its model is told `text`. With `wake`, an idle one is prompted with it, in its run."""
+        contact, before = self._pool.contact_of(session), session.last_turn
+        wake = wake and not (session.turn or session.parent or contact.server.lack(Ability.RETRY))
+        if wake:
+            self._context.apply(facts.Prompting(session.id, own=False, same_run=True))
+        if contact.server.lack(Ability.STOP_COMMAND):
+            await self._signal(session, call, text)
+        else:
+            await contact.perform(orders.StopCommand(_call_ref(session, call), text))
         if not await contact.effect(lambda: session.calls.get(call.id) is None):
             raise RuntimeFaultError("the command was told to stop, but its call still runs")
+        if wake:
+            await until(lambda: session.last_turn is not before, WAKES_WITHIN)
+            if session.last_turn is before:
+                await self.prompt(session, text, same_run=True)
+
+    async def _signal(self, session: Session, call: Call, text: str) -> None:
+        """For an agent that has no way to stop a command. The message goes first, to be in time."""
+        info = self._context.state.servers[session.server].info
+        if not call.processes or not info or not info.pid:
+            raise RefusedError("the command's process cannot be found")
+        try:
+            tree = command_tree(call.processes[0], info.pid)
+        except NotItsCommandError as error:
+            raise RefusedError(str(error)) from None
+        if session.turn:
+            await self.message(session, text)
+        await end_tree(tree)
 
     async def end_wait(self, session: Session, call: Call) -> None:
         contact = self._pool.contact_of(session)

@@ -4,12 +4,15 @@ from collections.abc import Awaitable, Callable
 from typing import get_args
 
 from unstick._adapters.interface import RefusedError
-from unstick._core import availability, model_messages
+from unstick._core import attention, availability, model_messages, quiet_commands, to_rows
+from unstick._core.api import cause_words
 from unstick._core.api import requests as r
 from unstick._core.api.requests import Result
-from unstick._core.api.rows import BudgetName, Control
+from unstick._core.api.rows import BudgetName, Control, NeedName
 from unstick._core.approval.answers import checked_answers
-from unstick._core.model import facts
+from unstick._core.decide import will_end_work
+from unstick._core.diagnosis import command_cause, diagnose
+from unstick._core.model import causes, facts
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.asks import Decision, Reply
 from unstick._core.model.events import Outcome
@@ -52,11 +55,14 @@ class UserRequests:
             raise RefusedError(plan.reason, plan.install)
 
         async def work() -> str:
+            self._quieten(session, seconds)
             for each in plan.sessions:
                 self._context.apply(facts.Extended(each.id, plan.extra))
                 self._writer.save_session(each)
             ended = await self._actions.move_timers(plan.moves)
             done = f"extended, but {ended} of its timers had already ended" if ended else "extended"
+            if plan.fixed:
+                return f"its stall is put aside, but {plan.fixed}"
             now = self._context.now()
             left = deadlines(self._state, session, now)
             if not left:
@@ -67,6 +73,30 @@ class UserRequests:
         return await self._act(
             "extend", actor, session, f"by {span(seconds)}" if seconds else "no limit", work
         )
+
+    def _quieten(self, session: Session, seconds: float | None) -> None:
+        now = self._context.now()
+        standing = to_rows.standing_needs(self._state, session, now)
+        names: tuple[NeedName, ...] = ("stalled", "looping")
+        if stuck := {name: standing[name] for name in names if name in standing}:
+            until = None if seconds is None else now + seconds
+            self._context.apply(facts.PutAside(session.id, stuck, until))
+
+    async def leave(self, request: r.LeaveIt, actor: str) -> Result:
+        session, now = self._session(request.session, turn=request.turn), self._context.now()
+        standing = to_rows.standing_needs(self._state, session, now)
+        if "ask" in standing:
+            raise RefusedError("an ask cannot be put aside, because its agent waits for the answer")
+        if not (need := attention.need_of(session, standing, now)):
+            raise RefusedError("it does not need you now")
+        fact: facts.Fact = facts.PutAside(session.id, standing)
+        if need in ("failed", "your_turn"):
+            fact = facts.Dismissed(session.id)
+        told = "put aside until its cause changes"
+        soonest = next(iter(deadlines(self._state, session, now)), None)
+        if soonest and will_end_work(self._state, session, soonest):
+            told += f"; its limit still holds, and runs out in {span(soonest.at - now)}"
+        return self._record("dismiss", actor, session, need.replace("_", " "), fact, told)
 
     async def cancel(self, request: r.Cancel, actor: str) -> Result:
         session, reason = (
@@ -84,18 +114,31 @@ class UserRequests:
         message, turn = typed(request.message), session.last_turn
         if request.running and turn and turn.outcome is Outcome.FINISHED:
             raise RefusedError("the turn that this was meant for has finished by itself")
+        now = self._context.now()
+        was = diagnose(self._state, session, now)
+        # A new run has a fresh budget, which is more than a phone may give unless it may allow.
+        same_run = actor == "phone" and not self._state.config.phone.allow
+        if same_run and was.cause and was.cause["kind"] == "budget":
+            raise RefusedError(
+                "its budget is spent, and the phone may not grant more (phone.allow)"
+            )
+        if was.state == "stalled" and causes.is_command(was.cause) and not session.turn:
+            stop = r.StopCommand(session.id, call=was.cause["call"], message=message)
+            return await self.stop_command(stop, actor)
+        text = message or model_messages.go_on_by_request(was, session.turn is not None, now)
+        advice = cause_words.for_model(was.cause, now) if was.cause else ""
 
         async def work() -> str:
             reason = "stopped by the user, to be tried again"
             if self._state.blocks_parent(session):
                 # A subagent that is prompted from outside has nobody to give its result to.
                 await self._actions.cancel(
-                    session, f"{reason}. {message}".strip(), actor, resume=True
+                    session, f"{reason}. {message}".strip(), actor, resume=True, advice=advice
                 )
                 return "cancelled; its parent was asked to resume it"
             if session.turn:
                 await self._actions.cancel(session, reason, actor)
-            await self._actions.prompt(session, model_messages.go_on_by_request(message))
+            await self._actions.prompt(session, text, same_run=same_run)
             return "prompted to go on"
 
         return await self._act("retry", actor, session, message or "go on", work)
@@ -115,18 +158,30 @@ class UserRequests:
         return await self._act("message", actor, session, text, work)
 
     async def stop_command(self, request: r.StopCommand, actor: str) -> Result:
-        session, reason = self._session(request.session, "stop_command"), _why(request.reason)
-        running = availability.commands(session)
-        call = next((each for each in running if request.call in (None, each.token, each.id)), None)
+        session, now = self._session(request.session, "stop_command"), self._context.now()
+        was = diagnose(self._state, session, now)
+        call = availability.command_in_question(session, was)
+        if request.call is not None:
+            running = availability.commands(session)
+            call = next((each for each in running if request.call in (each.token, each.id)), None)
         if call is None:
             raise RefusedError("the command that this was meant for has ended, and another runs")
+        if lack := quiet_commands.stop_obstacle(self._state, session, call):
+            raise RefusedError(lack.reason, lack.install)
+        text = message = typed(request.message)
+        named = causes.is_command(was.cause) and was.cause["call"] == call.token
+        hung = named and (was.state == "stalled" or quiet_commands.is_blocked(call))
+        if hung and not (message or typed(request.reason)):
+            advice = cause_words.for_model(command_cause(session, call), now)
+            text = model_messages.command_stopped(advice, by_person=True)
+        wake = bool(message) or (hung and not session.saved.stop)
 
         async def work() -> str:
             await self._sampler.sample()
-            await self._actions.stop_command(session, call, reason)
+            await self._actions.stop_command(session, call, text or _why(request.reason), wake=wake)
             return f"stopped `{one_line(call.label, 80)}`"
 
-        detail = f"only its command: {call.label} {typed(request.reason)}".strip()
+        detail = f"only its command: {call.label} {message or typed(request.reason)}".strip()
         return await self._act("cancel", actor, session, detail, work)
 
     async def end_wait(self, request: r.EndWait, actor: str) -> Result:
