@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.rows import deadline_row
 from tests.support.world import World
-from unstick._core.attention import need_of
+from unstick._core.attention import needs
 from unstick._core.diagnosis import Diagnosis
 from unstick._core.model import events as e
 
@@ -27,8 +27,8 @@ NOW = 1000.0
 def test_only_a_near_deadline_that_will_end_work_needs_you(left, changes, listed):
     state = World().start("s").state
     deadline = deadline_row(**{"at": NOW + left, "enforced": True} | changes)
-    need = need_of(state, state.sessions["s"], Diagnosis("working", ""), deadline, [], NOW)
-    assert need == ("deadline" if listed else None)
+    found = needs(state, state.sessions["s"], Diagnosis("working", ""), deadline, [], NOW)
+    assert list(found) == (["deadline"] if listed else [])
 
 
 def test_the_cap_of_a_wait_is_a_normal_return():

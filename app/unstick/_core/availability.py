@@ -6,7 +6,7 @@ from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.asks import Ask
 from unstick._core.model.causes import is_command
 from unstick._core.model.state import Call, Session, State
-from unstick._core.quiet_commands import commands, stop_obstacle
+from unstick._core.quiet_commands import commands
 from unstick._core.timing import extend
 from unstick._core.timing.deadlines import Deadline
 
@@ -30,6 +30,7 @@ _NOT_AT_REST = Unavailable("only a root session whose turn has ended can be dism
 _CONTEXT_FULL = Unavailable(
     "its context is full, so it would fail again; compact it in its terminal, or start afresh"
 )
+_ASKING = Unavailable("an ask cannot be put aside, because its agent waits for the answer")
 _SUBAGENT = Unavailable("a subagent takes its messages from its parent")
 
 
@@ -46,6 +47,7 @@ def obstacles(
         found = dict.fromkeys(_NEED_CONTACT, _ENDED if server.ended else _NO_CONTACT)
     found["goto"] = None if session.terminals or root.terminals else _NO_TERMINAL
     found["dismiss"] = None if session.run and not (session.turn or session.asks) else _NOT_AT_REST
+    found["leave"] = _ASKING if session.asks and not halted else None
     return {name: lack for name, lack in found.items() if lack}
 
 
@@ -60,12 +62,11 @@ def _in_contact(
     end = session.last_turn.end if session.last_turn else None
     if end and end.context_full and not (server.info and server.info.runtime.compacts):
         cannot_prompt = _CONTEXT_FULL
-    command = next(iter(commands(session)), None)
     found: dict[Control, Unavailable | None] = {
         "extend": extend.obstacle(state, session, soonest, now),
         "cancel": cannot_cancel,
         "retry": (cannot_cancel if session.turn else None) or cannot_prompt,
-        "stop_command": stop_obstacle(state, session, command) if command else _NO_COMMAND,
+        "stop_command": server.lack(Ability.STOP_COMMAND) if commands(session) else _NO_COMMAND,
         "end_wait": None if waits(session) else _NO_WAIT,
         "message": _SUBAGENT if session.parent else cannot_message,
     }

@@ -1,10 +1,9 @@
 """Which of a session's quiet commands is in trouble, and why. docs/deadlines.md has the rules."""
 
 from unstick._core.model import blocked
-from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.causes import CommandCause, OfCommand
 from unstick._core.model.events import CallKind
-from unstick._core.model.state import Session, State
+from unstick._core.model.state import Session
 from unstick._core.model.turn import Call
 from unstick._core.text import unstyled
 
@@ -51,19 +50,6 @@ def left_behind(session: Session) -> list[Call]:
         if call.kind is not CallKind.WAIT
         and (not call.meant or isinstance(call.blocker, blocked.Lock))
     ]
-
-
-def stop_obstacle(state: State, session: Session, call: Call) -> Unavailable | None:
-    """Why the command cannot be stopped alone, with its model told why, if it cannot."""
-    server = state.servers[session.server]
-    # Unstick can end a blocked local command by itself, and tell the model in a message.
-    by_signal = (
-        is_blocked(call)
-        and call.processes
-        and not session.parent
-        and not server.lack(Ability.MESSAGE if session.turn else Ability.RETRY)
-    )
-    return None if by_signal else server.lack(Ability.STOP_COMMAND)
 
 
 def cause_of(call: Call, since: float) -> CommandCause:

@@ -112,7 +112,7 @@ def _of_commands(state: State, session: Session, now: float) -> list[Deadline]:
         names[typing.id] = "stall" if has_stall else "step"
     found = []
     for call in session.calls.values():
-        stops = None if quiet_commands.stop_obstacle(state, session, call) else call
+        stops = None if state.servers[session.server].lack(Ability.STOP_COMMAND) else call
         if call.id not in names or call.rests or call.wait or (call.background and not stops):
             continue
         limit = limits.named(state.config.limits, session.model, names[call.id])
@@ -184,7 +184,7 @@ def _step_deadline(
 def stuck_command(state: State, session: Session) -> Call | None:
     """The command to stop alone, should its quiet turn run out of time."""
     call = quiet_commands.holding_up(session)
-    if not call or call.rests or quiet_commands.stop_obstacle(state, session, call):
+    if not call or call.rests or state.servers[session.server].lack(Ability.STOP_COMMAND):
         return None
     return call
 

@@ -1,6 +1,6 @@
 """Fold the events of tool calls into their session. Each returns True if its shape changed."""
 
-from unstick._core import loops
+from unstick._core import loops, spinners
 from unstick._core.model import events as e
 from unstick._core.model.config import Limits
 from unstick._core.model.size_caps import MAX_CALLS, MAX_LABEL, MAX_OUTPUT, SAME_MOMENT
@@ -27,8 +27,10 @@ def see(session: Session, event: e.CallSeen, when: float, now: float) -> bool:
 
 def see_output(session: Session, call: Call, output: str, now: float) -> None:
     if (tail := storable(output[-MAX_OUTPUT:])) != call.output:
-        call.output, call.blocker = tail, None
-        _note_life(session, call, now)
+        before, call.output = call.output, tail
+        if not spinners.is_redraw(before, tail):
+            call.blocker = None
+            _note_life(session, call, now)
 
 
 def sample(session: Session, event: e.ProcessesSampled, now: float) -> bool:

@@ -13,7 +13,6 @@ from unstick._core.model.events import CallKind, Outcome
 from unstick._core.model.orders import CallRef
 from unstick._core.model.saved_session import AfterStop, Stop
 from unstick._core.model.state import Call, PendingAsk, Session
-from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._supervisor.context import Context, until
 from unstick._supervisor.journal_writer import JournalWriter
 from unstick._supervisor.servers.keep_connected import ref
@@ -117,29 +116,13 @@ class Actions:
         wake = wake and not (session.turn or session.parent or contact.server.lack(Ability.RETRY))
         if wake:
             self._context.apply(facts.Prompting(session.id, own=False, same_run=True))
-        if contact.server.lack(Ability.STOP_COMMAND):
-            await self._signal(session, call, text)
-        else:
-            await contact.perform(orders.StopCommand(_call_ref(session, call), text))
+        await contact.perform(orders.StopCommand(_call_ref(session, call), text))
         if not await contact.effect(lambda: session.calls.get(call.id) is None):
             raise RuntimeFaultError("the command was told to stop, but its call still runs")
         if wake:
             await until(lambda: session.last_turn is not before, WAKES_WITHIN)
             if session.last_turn is before:
                 await self.prompt(session, text, same_run=True)
-
-    async def _signal(self, session: Session, call: Call, text: str) -> None:
-        """For an agent that has no way to stop a command. The message goes first, to be in time."""
-        info = self._context.state.servers[session.server].info
-        if not call.processes or not info or not info.pid:
-            raise RefusedError("the command's process cannot be found")
-        try:
-            tree = command_tree(call.processes[0], info.pid)
-        except NotItsCommandError as error:
-            raise RefusedError(str(error)) from None
-        if session.turn:
-            await self.message(session, text)
-        await end_tree(tree)
 
     async def end_wait(self, session: Session, call: Call) -> None:
         contact = self._pool.contact_of(session)

@@ -83,10 +83,8 @@ class UserRequests:
             self._context.apply(facts.PutAside(session.id, stuck, until))
 
     async def leave(self, request: r.LeaveIt, actor: str) -> Result:
-        session, now = self._session(request.session, turn=request.turn), self._context.now()
+        session, now = self._session(request.session, "leave", request.turn), self._context.now()
         standing = to_rows.standing_needs(self._state, session, now)
-        if "ask" in standing:
-            raise RefusedError("an ask cannot be put aside, because its agent waits for the answer")
         if not (need := attention.need_of(session, standing, now)):
             raise RefusedError("it does not need you now")
         fact: facts.Fact = facts.PutAside(session.id, standing)
@@ -166,8 +164,6 @@ class UserRequests:
             call = next((each for each in running if request.call in (each.token, each.id)), None)
         if call is None:
             raise RefusedError("the command that this was meant for has ended, and another runs")
-        if lack := quiet_commands.stop_obstacle(self._state, session, call):
-            raise RefusedError(lack.reason, lack.install)
         text = message = typed(request.message)
         named = causes.is_command(was.cause) and was.cause["call"] == call.token
         hung = named and (was.state == "stalled" or quiet_commands.is_blocked(call))
