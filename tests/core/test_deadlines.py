@@ -1,6 +1,8 @@
+"""Wall-clock limits. test_renewal.py has those that count from the last progress."""
+
 import pytest
 
-from tests.support.world import World
+from tests.core.wall_clock import WallClockWorld as World
 from unstick._core.commands import TimerMove
 from unstick._core.model import events as e
 from unstick._core.model.abilities import Ability, Unavailable

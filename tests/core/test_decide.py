@@ -1,6 +1,8 @@
+"""Wall-clock limits. test_renewal.py has those that count from the last progress."""
+
 import pytest
 
-from tests.support.world import World
+from tests.core.wall_clock import WallClockWorld as World
 from unstick._core import model_messages
 from unstick._core.commands import CancelSession, PromptSession, TimerMove
 from unstick._core.model import events as e

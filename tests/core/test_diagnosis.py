@@ -34,7 +34,7 @@ def test_cpu_is_progress(cpu, status):
         .call("s", "c", "bash", SHELL, summary="sudo make", output="a\r\n\x1b[1mPassword: ")
     )
     world.at(180).send(e.CallSeen("s", "c", output="a\r\n\x1b[1mPassword: "))
-    world.send(e.ProcessesSampled("s", "c", (e.Process(1, 0, cpu_percent=cpu),)))
+    world.send(e.ProcessesSampled("s", "c", (e.Process(1, 0, cpu_percent=cpu),), active=cpu > 2))
     assert world.status("s") == status
 
 

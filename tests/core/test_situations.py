@@ -164,7 +164,11 @@ def test_one_answer_turn_after_turn_is_a_loop_within_one_run():
         [],
     )
     assert goal(world, "xxx").commands() == [
-        CancelSession("s", "over budget, 8 of 8 repeats (budget.repeats)", actor="budget")
+        CancelSession(
+            "s",
+            "over budget, 8 of 8 repeats (budget.repeats): it gave the same answer 8 turns running: `x`",
+            actor="budget",
+        )
     ]
     assert len(world.state.unsaved_runs) == 1
     assert world.complete(world.commands()[0]).status("s")[0] == "failed"

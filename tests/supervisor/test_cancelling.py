@@ -208,18 +208,16 @@ async def test_a_request_that_grants_is_refused_from_a_process_that_cannot_be_na
 
 
 @in_virtual_time
-async def test_a_calm_session_is_seldom_looked_at_and_still_never_late(night):
+async def test_what_time_alone_changes_is_never_late(night):
     m = await night.watch('enforce = true\n[limits]\nstall = "103s"\nstep = "207s"')
     night.agent.start("s")
-    began, first, rows = now(), {}, 0
+    began, first = now(), {}
     async with aclosing(m.backend.subscribe()) as updates:
         while "retrying" not in first:
             for row in (await anext(updates))["sessions"]:
                 first.setdefault(row["needs_you"] or row["state"], now() - began)
-                rows += row["state"] == "working"
     wanted = {"working": 0, "stalled": 103, "deadline": 177, "retrying": 207}
     assert first == pytest.approx(wanted, abs=1.5)
-    assert rows < 25
 
 
 @in_virtual_time

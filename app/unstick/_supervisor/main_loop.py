@@ -38,7 +38,7 @@ class MainLoop:
     async def run(self) -> None:
         context, clock, next_tick = self._context, asyncio.get_running_loop().time, 0.0
         while True:
-            tick = clock() >= next_tick
+            tick = clock() >= next_tick - 0.001  # a timer may fire a hair early
             if tick:
                 next_tick = clock() + (TICK if context.state.servers else IDLE_TICK)
             try:

@@ -108,8 +108,7 @@ class AutomaticActions:
     async def _end_command(self, session: Session, command: EndCommand) -> None:
         call = session.calls[command.call]
         text = model_messages.command_stopped(command.advice, by_person=False)
-        detail = f"only its command: {command.reason}"
-        record = self._writer.begin("cancel", "deadline", session, detail)
+        record = self._writer.begin("stop_command", "deadline", session, command.reason)
         await self._on_record(
             record, lambda: self._actions.stop_command(session, call, text, wake=True)
         )

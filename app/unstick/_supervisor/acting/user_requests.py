@@ -177,8 +177,10 @@ class UserRequests:
             await self._actions.stop_command(session, call, text or _why(request.reason), wake=wake)
             return f"stopped `{one_line(call.label, 80)}`"
 
-        detail = f"only its command: {call.label} {message or typed(request.reason)}".strip()
-        return await self._act("cancel", actor, session, detail, work)
+        detail = f"`{call.label}`"
+        if told := text or typed(request.reason):
+            detail += f"; the model was told: {told}"
+        return await self._act("stop_command", actor, session, detail, work)
 
     async def end_wait(self, request: r.EndWait, actor: str) -> Result:
         session = self._session(request.session, "end_wait", request.turn)
