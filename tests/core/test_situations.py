@@ -166,7 +166,8 @@ def test_one_answer_turn_after_turn_is_a_loop_within_one_run():
     assert goal(world, "xxx").commands() == [
         CancelSession(
             "s",
-            "over budget, 8 of 8 repeats (budget.repeats): it gave the same answer 8 turns running: `x`",
+            "over budget, 8 of 8 repeats (budget.repeats): "
+            "it gave the same answer 8 turns running: `x`",
             actor="budget",
         )
     ]

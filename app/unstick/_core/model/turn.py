@@ -1,13 +1,13 @@
 """A turn: what its runtime reported of it, and how sure that is.
 
-| State    | Told by               | Meaning                             | Left by                    |
-|----------|-----------------------|-------------------------------------|----------------------------|
-| joined   | no `end`, not `read`  | running; it may have begun earlier  | a poll; or as for running  |
-| running  | no `end`, `read`      | running, and its start is true      | `TurnEnded`; a crash       |
-| ended    | `end`                 | its runtime said how                | the next turn; a crash     |
-| resuming | `end.resumes`         | ended; the agent starts the next    | the next turn; a crash     |
-| died     | `end.died`            | its program ended under it          | the next turn              |
-| presumed | `end.presumed`        | its end was not seen, only guessed  | any poll that tells of it  |
+| State    | Told by              | Meaning                            | Left by                   |
+|----------|----------------------|------------------------------------|---------------------------|
+| joined   | no `end`, not `read` | running; it may have begun earlier | a poll; or as for running |
+| running  | no `end`, `read`     | running, and its start is true     | `TurnEnded`; a crash      |
+| ended    | `end`                | its runtime said how               | the next turn; a crash    |
+| resuming | `end.resumes`        | ended; the agent starts the next   | the next turn; a crash    |
+| died     | `end.died`           | its program ended under it         | the next turn             |
+| presumed | `end.presumed`       | its end was not seen, only guessed | any poll that tells of it |
 
 A crash turns an ended turn into a dead one only if more was to come: its subagents ran on, or it
 was to resume or be retried. In any state, `settled` is set by the first pass that sees the turn,
