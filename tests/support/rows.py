@@ -54,6 +54,10 @@ def session_row(id="ses_1", **changes):
         "resets_at": None,
         "repo": None,
         "cause": None,
+        "aside": False,
+        "first_words": "",
+        "answer_lines": 0,
+        "question": "",
     } | changes
 
 

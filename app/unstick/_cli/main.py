@@ -27,6 +27,7 @@ _MODULES = {
     "send": "session_commands",
     "goto": "session_commands",
     "dismiss": "session_commands",
+    "leave": "session_commands",
     "budget": "session_commands",
     "away": "away",
     "back": "away",

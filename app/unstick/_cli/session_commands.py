@@ -100,6 +100,14 @@ def dismiss(session: str, turn: str | None) -> None:
 
 @click.command()
 @click.argument("session")
+@_turn
+def leave(session: str, turn: str | None) -> None:
+    """Take a session off the Needs you list until its cause changes. Its limits still hold."""
+    submit(r.LeaveIt(session, turn))
+
+
+@click.command()
+@click.argument("session")
 @budget_flags
 @_turn
 def budget(session: str, turn: str | None, **totals: Any) -> None:

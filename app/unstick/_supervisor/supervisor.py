@@ -94,6 +94,7 @@ class Supervisor:
             r.AnswerAsk: user.answer,
             r.HandBack: user.hand_back,
             r.SetPolicy: user.set_policy,
+            r.LeaveIt: user.leave,
             r.Dismiss: user.dismiss,
             r.RaiseBudget: user.raise_budget,
             r.GoTo: self._terminals.go_to,

@@ -100,7 +100,7 @@ def test_steps_are_counted_for_a_provider_that_reports_no_usage():
     stream.start(command("one"))
     stream.complete(command("one"))
     stream.start({"type": "agentMessage", "id": "m"})
-    assert stream.state.sessions["t"].turn.step == 2
+    assert stream.state.sessions["t"].turn.step.number == 2
 
 
 def test_a_retry_counts_down_where_the_provider_says_how_long():

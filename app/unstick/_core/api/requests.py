@@ -46,6 +46,7 @@ class StopCommand:
     session: str
     reason: str = ""
     call: str | None = None
+    message: str = ""  # all that its model is told, in place of Unstick's words for the cause
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +157,14 @@ class Dismiss:
 
 
 @dataclass(frozen=True, slots=True)
+class LeaveIt:
+    """Take anything but an ask off the list of what needs a person, until its cause changes."""
+
+    session: str
+    turn: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class GoAway:
     """Turn on what `[away]` says, without editing the config."""
 
@@ -199,6 +208,7 @@ Request = (
     | SendMessage
     | GoTo
     | Dismiss
+    | LeaveIt
     | GoAway
     | ComeBack
     | RaiseBudget
@@ -237,6 +247,7 @@ ACTIONS: dict[str, Action] = {
     "message": Action(SendMessage, _always),
     "goto": Action(GoTo),
     "dismiss": Action(Dismiss),
+    "leave": Action(LeaveIt),
     "away": Action(GoAway, _always),
     "back": Action(ComeBack, _always),
     "budget": Action(RaiseBudget, _always),

@@ -15,7 +15,7 @@ Health = Literal["connected", "degraded", "unauthorized", "lost"]
 SpanKind = Literal["model", "tool", "subagent", "ask", "retry", "silence"]
 LimitName = Literal["step", "subagent", "turn", "call", "wait"]
 Control = Literal[
-    "extend", "cancel", "retry", "stop_command", "end_wait", "message", "goto", "dismiss"
+    "extend", "cancel", "retry", "stop_command", "end_wait", "message", "goto", "dismiss", "leave"
 ]
 NeedName = Literal["ask", "deadline", "budget", "stalled", "looping", "failed", "your_turn"]
 BudgetName = Literal["cost", "tokens", "subagents", "repeats"]
@@ -128,7 +128,11 @@ class SessionRow(TypedDict):
     off: dict[Control, OffRow]  # the controls that cannot be used now; the others can
     needs_you: NeedName | None  # the first that applies
     needs_you_at: float | None  # since when
+    aside: bool  # it would need a person, but one has put that aside
     last_words: str  # the end of the agent's last message
+    first_words: str  # its beginning, if `last_words` is not all of it
+    answer_lines: int  # how many lines of text it has; 0 if that is not known
+    question: str  # the sentence in which it asks something, if it does
     marks: list[Literal["question", "timed_out"]]  # its last words ask; a timeout killed a call
     terminal: TerminalRow | None
     turn: str | None  # names the current or last turn, for a request's `turn`

@@ -41,6 +41,7 @@ class Timer:
     movable: bool = False  # Unstick can move it; such a timer is never replaced by a fixed one
     given: bool = False  # its length came from the call's own argument, not from a default
     latest: float | None = None  # it cannot be moved past this
+    detaches: bool = False  # at its end the command only moves to the background
 
 
 TimerName = Literal["step", "turn", "subagent"]
@@ -223,6 +224,9 @@ class CallSeen:
     output: str | None = None  # all output so far, or its tail; a change is progress
     background: bool | None = None  # runs on without blocking the step
     wait: WaitProgress | None = None
+    mcp: str | None = None  # the name of the MCP server that serves it
+    # Its model can type into it. Send False once the model has seen it and typed nothing.
+    interactive: bool | None = None
     # A command that runs on after its turn, until `CallEnded`. Every poll must tell of it, also
     # when the session is idle. It can be stopped. It can stall too, unless `background` says that
     # it was put there on purpose, as a server is.

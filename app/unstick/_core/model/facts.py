@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from unstick._core.api.rows import BudgetName, RepoRow, SessionRow
+from unstick._core.api.rows import BudgetName, NeedName, RepoRow, SessionRow
 from unstick._core.model.asks import Decision
 from unstick._core.model.blocked import Halt
 from unstick._core.model.config import Config, Policy
@@ -40,6 +40,20 @@ class Prompting:
     session: str
     own: bool  # Unstick's retry, not a person's prompt
     after_reset: bool = False
+    same_run: bool = False  # the turn that follows gets no fresh budget
+
+
+@dataclass(frozen=True, slots=True)
+class ToldOfLoop:
+    session: str
+    began_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class PutAside:
+    session: str
+    needs: Mapping[NeedName, str]
+    until: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,7 +217,7 @@ class RunChanged:
 
 SessionFact = (
     ActionBegan | ActionEnded | Stopping | StopRefused | Prompting | Spared | Extended | PolicySet
-    | Dismissed | BudgetRaised
+    | Dismissed | BudgetRaised | ToldOfLoop | PutAside
 )  # fmt: skip
 ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemoved
 Fact = (

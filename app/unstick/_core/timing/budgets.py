@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from unstick._core import repetition
 from unstick._core.api.rows import BudgetName, CostBasis
 from unstick._core.model.run import Run
 from unstick._core.model.spending import FALLBACK
-from unstick._core.model.state import Repeat, Session, State
+from unstick._core.model.state import Session, State
 
 WARN_AT = 0.8
 RATE_OVER = 300.0  # seconds over which the cost per minute is taken
@@ -40,6 +41,7 @@ class Use:
     raised: bool = False
     kept: bool = True  # false: the runtime reports nothing to count
     basis: CostBasis = "reported"
+    table: str = "budget"  # of the config, where its limit is set
 
     @property
     def share(self) -> float:
@@ -52,7 +54,7 @@ class Use:
 
     @property
     def description(self) -> str:
-        source = "raised for this run" if self.raised else f"budget.{self.name}"
+        source = "raised for this run" if self.raised else f"{self.table}.{self.name}"
         limit = f"${self.limit:,.2f}" if self.name == "cost" else f"{self.limit:,.0f} {self.name}"
         if not self.kept:
             return f"{limit} ({source}) cannot be kept: its agent does not report as it spends"
@@ -79,14 +81,15 @@ def uses(state: State, session: Session) -> list[Use]:
             "subagents": run.subagents,
         }
     found = []
-    used["repeats"] = 0
+    used["repeats"] = repetition.rounds(session)
     for name, amount in used.items():
         if limit := run.raised.get(name, getattr(state.config.budget, name)):
-            if name == "repeats":
-                amount = max(repeated_call(session).count, repeated_answer(session).count)
             basis = _basis(run) if name == "cost" else "reported"
             kept = is_reported(name, session, run)
             found.append(Use(name, amount, limit, name in run.raised, kept, basis))
+    away = state.config.away.repeats if state.absence else 0
+    if away and used["repeats"] and not state.config.budget.repeats and "repeats" not in run.raised:
+        found.append(Use("repeats", used["repeats"], away, table="away"))
     return sorted(found, key=lambda use: -use.share)
 
 
@@ -99,23 +102,6 @@ def _basis(run: Run) -> CostBasis:
 def is_reported(name: BudgetName, root: Session, run: Run) -> bool:
     """By its second step a turn has paid for its first, so an agent that tells has told."""
     turn = root.turn
-    if name not in ("cost", "tokens") or not turn or turn.step < 2:
+    if name not in ("cost", "tokens") or not turn or turn.step.number < 2:
         return True
     return root.account.rose_at >= turn.started and (name == "cost" or bool(run.tokens))
-
-
-def repeated_call(session: Session) -> Repeat:
-    """Its latest run of identical calls, unless it has moved on to another."""
-    turn = session.turn
-    if not turn or any(c.fingerprint not in (0, turn.repeat.fingerprint) for c in turn.blocking):
-        return Repeat()
-    return turn.repeat
-
-
-def repeated_answer(session: Session) -> Repeat:
-    """Its latest run of identical answers, while it goes on by itself."""
-    turn = session.last_turn
-    if not turn or not (turn.resumes or (turn.continues and not turn.outcome)):
-        return Repeat()
-    moved_on = not turn.outcome and turn.distinct_calls > session.answers.distinct_calls
-    return Repeat() if moved_on else session.answers

@@ -73,7 +73,7 @@ def conclude(state: State, root: Session, run: Run, tree: list[Session]) -> None
         return
     stop = root.saved.stop
     outcome: RunOutcome = (turn.outcome or Outcome.INTERRUPTED).value
-    if turn.died and not turn.presumed:
+    if turn.end and turn.end.died and not turn.end.presumed:
         outcome = "failed"
     elif stop:
         outcome = "cancelled" if stop.then is AfterStop.REST else "failed"
@@ -128,7 +128,9 @@ def _begin(state: State, root: Session, turn: Turn, now: float) -> Run:
             known = last and last.outcome and abs(last.started - old.turn_started) <= SAME_MOMENT
             old.outcome = last.outcome.value if known and last and last.outcome else "interrupted"
             old.reason = (
-                last.error if known and last else "a new prompt came before its end was seen"
+                last.end.error
+                if known and last and last.end
+                else "a new prompt came before its end was seen"
             )
             old.last_words = (known and last and last.last_words) or old.last_words
             old.ended = min(turn.started, now) if known else old.seen_at

@@ -202,7 +202,7 @@ class AskDelivery:
             if hold := policy.hold_on_reject(state, session, pending, self._context.now()):
                 self._context.apply(facts.DeliveryFailed(delivery.ask, hold))
                 return False
-            self._expect_an_early_end(session)
+            self._expect_an_early_end(session, decision.message)
             retries = max(0, state.config.retry.attempts - session.saved.attempt)
         if not await contact.perform(orders.Deliver(ref(session), pending.ask, decision, retries)):
             await until(lambda: delivery.ask not in state.asks, 0.5)  # the stream may say how
@@ -212,13 +212,14 @@ class AskDelivery:
             return True
         raise RuntimeFaultError("the server accepted the reply, but the ask is still pending")
 
-    def _expect_an_early_end(self, session: Session) -> None:
+    def _expect_an_early_end(self, session: Session, told: str) -> None:
         """Some runtimes end the turn on a reject, whatever its message. A root is then retried."""
         state = self._context.state
         can_retry = not state.servers[session.server].lack(Ability.RETRY)
         if session.turn and not session.parent and can_retry and not session.acting:
             then = retry_backoff.after_this_attempt(state, session)
-            stop = Stop(self._context.now(), "a permission was refused", then, session.turn.step)
+            now, step = self._context.now(), session.turn.step.number
+            stop = Stop(now, "a permission was refused", then, step, advice=told)
             self._context.apply(facts.Stopping(session.id, stop))
             self._writer.save_session(session)
 
