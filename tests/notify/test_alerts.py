@@ -110,7 +110,7 @@ TOKENS = {
 YOUR_TURN = {"state": "idle", "outcome": "finished", "needs_you": "your_turn", "ended_at": NOW}
 
 
-CANCEL = r.Cancel("ses_1", turn=TURN)
+CANCEL, LEAVE = r.Cancel("ses_1", turn=TURN), r.LeaveIt("ses_1", TURN)
 MORE, DISMISS = r.Extend("ses_1", 300, TURN), r.Dismiss("ses_1", TURN)
 FAILED = {"state": "failed", "ended_at": NOW}
 
@@ -123,7 +123,7 @@ def retry(running):
     ("row", "title", "what", "requests"),
     [
         ({"state": "stalled"}, "has stalled", "Why", [retry(True), MORE, CANCEL]),
-        ({"state": "looping"}, "in circles", "Why", [CANCEL, retry(True)]),
+        ({"state": "looping"}, "in circles", "Why", [CANCEL, LEAVE, retry(True)]),
         (FAILED, "has failed", "Why", [retry(False), DISMISS]),
         (
             FAILED | {"cause": {"kind": "crashed", "error": "killed"}},
@@ -141,7 +141,7 @@ def retry(running):
             {"needs_you": "budget", "budgets": [TOKENS]},
             "budget",
             "85 of 100 tokens. The run is stopped at the limit.",
-            [r.RaiseBudget("ses_1", tokens=200, turn=TURN), CANCEL],
+            [r.RaiseBudget("ses_1", tokens=200, turn=TURN), CANCEL, LEAVE],
         ),
         (
             YOUR_TURN | {"last_words": "Done.\nRedis or Postgres?", "marks": ["question"]},

@@ -40,8 +40,8 @@ def asking(*questions):
     [
         ("stalled", ["Retry", "More time", "Cancel"], None),
         ("deadline", ["+5m", "+30m", "Stop command"], None),
-        ("looping", ["Cancel", "Retry"], None),
-        ("budget", ["Cancel"], ["Double the budget", "Cancel"]),
+        ("looping", ["Cancel", "Leave it", "Retry"], None),
+        ("budget", ["Cancel", "Leave it"], ["Double the budget", "Cancel", "Leave it"]),
         ("failed", ["Retry", "Dismiss"], None),
         ("your_turn", ["Dismiss"], None),
     ],
@@ -58,7 +58,7 @@ def test_a_session_is_offered_remedies_for_its_turn(kind, by_default, with_allow
 def test_no_button_is_offered_that_cannot_work_or_cannot_be_bound():
     off = {"retry": {"reason": "", "install": None}}
     no_retry = needing("stalled", off=off | {"extend": off["retry"]})
-    assert labels(message(allow=True, sessions=[no_retry])) == ["Cancel"]
+    assert labels(message(allow=True, sessions=[no_retry])) == ["Cancel", "Leave it"]
     assert labels(message(allow=True, sessions=[needing("stalled", turn=None)])) == []
     assert labels(message(allow=True, asks=[ask_row(off=off["retry"])])) == []
 
@@ -128,4 +128,4 @@ def test_by_default_a_message_names_neither_the_cause_nor_the_branch():
     plain, full = (message(allow=allow, sessions=rows) for allow in (False, True))
     assert (plain.title, plain.body) == ("An agent has stalled", "shop")
     assert (full.title, SECRET in full.body) == (f"{plain.title}: waiting for a keyboard", True)
-    assert labels(plain) == labels(full) == ["Stop and tell it", "More time", "Retry"]
+    assert labels(plain) == labels(full) == ["Stop and tell it", "More time", "Leave it"]

@@ -104,7 +104,7 @@ def command_for(request: r.Request) -> str:
         case r.RaiseBudget():
             words = ["budget", request.session]
             bound = {name: getattr(request, name) for name in get_args(BudgetName)} | bound
-        case r.RetrySession() | r.Cancel() | r.Dismiss() | r.GoTo():
+        case r.RetrySession() | r.Cancel() | r.LeaveIt() | r.Dismiss() | r.GoTo():
             words = [r.name_of(request), request.session]
         case _:
             raise ValueError(f"not a remedy: {request}")

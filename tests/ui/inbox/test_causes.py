@@ -29,7 +29,7 @@ def your_turn(id, **changes):
             "`git commit` opened vim",
             "Stop and tell it",
             "Pass `-m`",
-            lambda words: r.StopCommand("input", call="call-1", reason=words),
+            lambda words: r.StopCommand("input", call="call-1", message=words),
         ),
         (
             "loop",
@@ -60,13 +60,13 @@ async def test_in_a_small_window_a_card_can_be_put_aside_and_a_suspended_agent_g
     async with fed_window(tmp_path, sessions=[because("lock"), because("suspended")]) as person:
         person.window.resize(800, 500)
         await until(lambda: person.inbox.height() < 500)
-        for remedy in ("More time",):
+        for remedy in ("More time", "Leave it"):
             click(button(await person.session_card("lock", "stalled"), remedy))
         card = await person.session_card("suspended", "stalled")
         assert "run `fg` in its terminal" in texts(card)
         click(button(card, "Go to"))
-        await until(lambda: len(person.backend.submitted) == 2)
-        wanted = [r.Extend("lock", 300, "t"), r.GoTo("suspended")]
+        await until(lambda: len(person.backend.submitted) == 3)
+        wanted = [r.Extend("lock", 300, "t"), r.LeaveIt("lock", "t"), r.GoTo("suspended")]
         assert person.backend.submitted == wanted
 
 

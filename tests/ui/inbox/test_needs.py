@@ -129,6 +129,7 @@ async def test_the_counts_and_what_runs_out_next_can_be_clicked(tmp_path):
         ({"sessions": [session_row(state="unknown")]}, "lost with 1 session", "1 out of contact"),
         ({"servers": [server_row(health="degraded")]}, "Test agent is degraded", None),
         ({"servers": [server_row(health="lost", problem=CONNECTING)]}, "still connecting", None),
+        ({"sessions": [session_row(state="idle", aside=True)]}, "put 1 session aside", None),
         ({"sessions": [session_row()]}, "does not show its progress", "1 working"),
     ],
 )

@@ -58,6 +58,10 @@ def matter(row: SessionRow, need: NeedName, now: float) -> list[str]:
     lines = [sentence(reason(row, now))]
     if need == "deadline" and (deadline := row["deadline"]):
         lines.append(limit_words(deadline))
+    if (cause := row["cause"]) and cause["kind"] == "frozen":
+        lines.append(
+            f"If it does not recover, run `kill -9 {cause['pid']}` and resume the session."
+        )
     if (resets_at := row["resets_at"] or 0) > now:
         lines.append(f"The usage limit resets in {roughly(resets_at - now)}.")
     elif row["retry_at"] and not row["cause"]:
@@ -100,12 +104,12 @@ def answer(row: SessionRow, lines: int = 6, width: int = 200) -> Excerpt:
     """Of its last message: the question, the first line, any warning, and as much of the end as
     there is room for, in their own order.
     """
-    start, end = _lines(str(row.get("first_words", ""))), _lines(row["last_words"])
+    start, end = _lines(row["first_words"]), _lines(row["last_words"])
     headless = bool(start) or row["last_words"].startswith("…")
     known = [*start, *end]
     if not known:
         return Excerpt("", "")
-    question = "".join(_lines(str(row.get("question", "")))[-1:])
+    question = "".join(_lines(row["question"])[-1:])
     asking = [n for n, line in enumerate(known) if question and question.strip("*") in line]
     warning = [n for n, line in enumerate(known) if _WARNING.match(line)]
     first = [0] if lines > 1 and (start or not headless) else []
@@ -125,7 +129,7 @@ def answer(row: SessionRow, lines: int = 6, width: int = 200) -> Excerpt:
         shown.append("…")
     if not headless and shown == list(map(visible, known)):
         return Excerpt("\n".join(shown), "")
-    total = int(str(row.get("answer_lines", 0))) or (0 if headless else len(known))
+    total = row["answer_lines"] or (0 if headless else len(known))
     more = total - len(kept)
     return Excerpt("\n".join(shown), counted(more, "more line") if more > 0 else "more text")
 

@@ -49,12 +49,14 @@ def is_open(ask: AskRow) -> bool:
 def blind_spots(
     sessions: Collection[SessionRow], servers: Iterable[ServerRow], unreachable: int
 ) -> list[str]:
-    """A sentence for each thing that Unstick cannot see. With none, an empty list means that all
-    is well.
+    """A sentence for each thing that Unstick cannot see, or was told to leave out. With none,
+    an empty list means that all is well.
     """
     found = [f"{counted(unreachable, 'agent')} cannot be reached."] if unreachable else []
     if lost := sum(row["state"] == "unknown" for row in sessions):
         found.append(f"Contact is lost with {counted(lost, 'session')}.")
+    if aside := sum(row["aside"] for row in sessions):
+        found.append(f"You have put {counted(aside, 'session')} aside.")
     busy = {row["server"] for row in sessions if row["running"]}
     for server in servers:
         name = one_line(server["label"] or server["url"], 60)

@@ -74,6 +74,7 @@ def _usable(row: SessionRow) -> Iterator[Remedy]:
         ("extend", "extend", f"+{span(MORE_TIME)}", r.Extend(id, MORE_TIME, turn)),
         ("extend", "extend_more", f"+{span(MUCH_MORE_TIME)}", r.Extend(id, MUCH_MORE_TIME, turn)),
         ("cancel", "cancel", "Cancel", r.Cancel(id, turn=turn)),
+        ("leave", "leave", "Leave it", r.LeaveIt(id, turn)),
         ("dismiss", "dismiss", "Dismiss", r.Dismiss(id, turn)),
         ("goto", "goto", "Go to", r.GoTo(id)),
     ]

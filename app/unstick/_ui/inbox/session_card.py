@@ -24,6 +24,7 @@ ACTIONS: dict[remedies.Name, UiAction] = {
     "extend_more": actions.EXTEND_30M,
     "raise_budget": actions.RAISE_BUDGET,
     "cancel": actions.CANCEL,
+    "leave": actions.LEAVE_IT,
     "dismiss": actions.DISMISS,
     "goto": actions.GO_ANSWER,
 }

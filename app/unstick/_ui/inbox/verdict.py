@@ -37,7 +37,9 @@ class Verdict(QWidget):
         if filtered_out:
             reasons.append(f"The filter hides {figures.counted(filtered_out, 'card')}.")
         if blind_spots:
-            heading = f"Unstick cannot tell if anything{' else' if needs else ''} needs you"
+            heading = (
+                "There may be more than this" if needs else "Unstick cannot tell that all is well"
+            )
         else:
             heading = "" if needs else "All is well"
         self._mark.set_kind("unknown" if blind_spots else "idle")

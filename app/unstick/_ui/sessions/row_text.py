@@ -53,7 +53,7 @@ def look_of(row: SessionRow, now: float, *, live: bool) -> Look:
     if row["needs_you"] == "your_turn":
         mark, reason = (
             "your_turn",
-            need_text.last_sentence(row["last_words"]) or reason,
+            row["question"] or need_text.last_sentence(row["last_words"]) or reason,
         )
     elif state == "idle" and row["outcome"] in ("cancelled", "interrupted"):
         mark = "cancelled"

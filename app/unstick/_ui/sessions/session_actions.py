@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from unstick._core.api import figures
-from unstick._core.api.requests import Dismiss, EndWait, Extend, GoTo, Request, SendMessage
+from unstick._core.api.requests import Dismiss, EndWait, Extend, GoTo, LeaveIt, Request, SendMessage
 from unstick._core.api.rows import OffRow, SessionRow
 from unstick._core.text import one_line, visible
 from unstick._ui import actions, wording
@@ -42,7 +42,10 @@ class SessionControls:
         elif action.control and (off := row["off"].get(action.control)):
             context.tasks.start(self._explain(action, off))
         elif action is actions.SESSION_MENU:
-            attending = (actions.REPLY, actions.GO_TO, actions.DISMISS)
+            aside = (
+                (actions.LEAVE_IT,) if row["needs_you"] not in (None, "ask", "your_turn") else ()
+            )
+            attending = (actions.REPLY, actions.GO_TO, actions.DISMISS, *aside)
             budget = (actions.RAISE_BUDGET,) if row["budgets"] else ()
             other = (*budget, actions.POLICY, actions.COPY_ID)
             self._menu(row, where, attending, actions.EXTENDING, actions.ENDING, other)
@@ -132,6 +135,8 @@ class SessionControls:
             request = EndWait(row["id"], row["turn"])
         elif action is actions.DISMISS:
             request = Dismiss(row["id"], row["turn"])
+        elif action is actions.LEAVE_IT:
+            request = LeaveIt(row["id"], row["turn"])
         else:
             request = await _DIALOGS[action](self._context.window, row)
         if request:

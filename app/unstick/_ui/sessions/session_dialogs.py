@@ -104,7 +104,7 @@ async def stop_command(window: QWidget, row: SessionRow) -> StopCommand | None:
     )
     if blocked:
         words = await _with_written_words(prompt, cause_words.for_model(blocked, time.time()))
-        return StopCommand(row["id"], call=blocked["call"], reason=words) if words else None
+        return StopCommand(row["id"], call=blocked["call"], message=words) if words else None
     reason = await _with_words(prompt, "Reason")
     return None if reason is None else StopCommand(row["id"], reason, row["call"])
 
