@@ -215,7 +215,7 @@ class Workspace(QSplitter):
             self._context.notices.flash("Select a session first.")
 
     def _act_on_session_of(self, card: Card, action: UiAction, pressed_at: float) -> None:
-        own, hides = isinstance(card, SessionCard), action in (actions.DISMISS,)
+        own, hides = isinstance(card, SessionCard), action in (actions.DISMISS, actions.LEAVE_IT)
         row = card.row if isinstance(card, SessionCard) else self._row(card.session)
         if row is None:
             self._context.notices.flash("That session is gone.")
