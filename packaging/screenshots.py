@@ -25,6 +25,7 @@ from unstick._store.paths import Paths
 from unstick._supervisor.options import Options
 from unstick._ui import actions
 from unstick._ui.app import opened_window
+from unstick._ui.detail.conversation_pieces import FOLD, TODO
 from unstick._ui.event_loop import EventLoop
 from unstick._ui.widgets import theme
 from unstick._ui.window import Window
@@ -32,6 +33,13 @@ from unstick._ui.window import Window
 SCENES = (TOUR, "empty", "calm", "busy", "diff", "lost")
 THEMES = {"light": theme.LIGHT, "dark": theme.DARK}
 ANSWERED = "Fix invoice rounding"
+IN_THE_MANUAL = {  # with their heights
+    "window-light": 980,
+    "window-dark": 980,
+    "conversation-light": 720,
+    "changes-dark": 680,
+    "report-light": 760,
+}
 SIZES = {"": (1240, 980), "-small": (800, 500)}
 
 
@@ -39,15 +47,24 @@ def session(window: Window, title: str) -> str:
     return next(id for id, row in window.view_model.sessions.items() if row["title"] == title)
 
 
-TOUR_VIEWS: dict[str, Callable[[Window], object] | None] = {
+def unfold(window: Window, title: str) -> None:
+    window.workspace.read_all(session(window, title))
+    if window.workspace.detail:
+        window.workspace.detail.conversation.reader.activated.emit(FOLD + TODO)
+
+
+TOUR_VIEWS: dict[str, Callable[[Window], object]] = {
     "window": lambda window: window.workspace.sessions.reveal(session(window, ANSWERED)),
-    "conversation": lambda window: window.workspace.read_all(session(window, ANSWERED)),
+    "conversation": lambda window: unfold(window, ANSWERED),
     "changes": lambda window: window.perform(actions.CHANGES),
+    "subagents": lambda window: window.workspace.read_all(session(window, "Refactor checkout")),
+    "denied": lambda window: window.workspace.read_all(session(window, "Ship the hotfix")),
     "report": lambda window: window.perform(actions.REPORT),
+    "agents": lambda window: window.perform(actions.CONNECT),
 }
 
 
-async def photograph(app: QApplication, scene: str, folder: Path, sizes: list[str]) -> None:
+async def photograph(app: QApplication, scene: str, folder: Path, *, every: bool) -> None:
     with tempfile.TemporaryDirectory() as home:
         paths, source = Paths.under(Path(home)), DemoSource(scene)
         if scene == TOUR:
@@ -59,32 +76,33 @@ async def photograph(app: QApplication, scene: str, folder: Path, sizes: list[st
             QCursor.setPos(QPoint(2500, 1590))
             window.resize(*SIZES[""])
             await asyncio.sleep(4)
-            for name, prepare in (TOUR_VIEWS if scene == TOUR else {scene: None}).items():
-                if prepare:
-                    prepare(window)
-                for size, (scheme, colours) in product(sizes, THEMES.items()):
-                    theme.apply(app, colours)
-                    window.resize(*SIZES[size])
-                    await asyncio.sleep(0.9)
-                    window.grab().save(str(folder / f"{name}-{scheme}{size}.png"))
+            for view, prepare in (TOUR_VIEWS if scene == TOUR else {scene: id}).items():
+                prepare(window)
+                for size, (scheme, colours) in product(SIZES, THEMES.items()):
+                    if (name := f"{view}-{scheme}{size}") in IN_THE_MANUAL or every:
+                        theme.apply(app, colours)
+                        window.resize(*SIZES[size])
+                        if name in IN_THE_MANUAL:
+                            window.resize(window.width(), IN_THE_MANUAL[name])
+                        await asyncio.sleep(0.8)
+                        window.grab().save(str(folder / f"{name}.png"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--all", action="store_true")
-    parser.add_argument("--small", action="store_true", help="the tour at 800×500 too")
+    parser.add_argument("--scene", action="append", choices=SCENES, help="only this, in full")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     app = QApplication([])
     app.setQuitOnLastWindowClosed(False)
     theme.follow_system(app)
-    scenes = SCENES if arguments.all else SCENES[:1]
-    sizes = list(SIZES) if arguments.all or arguments.small else [""]
     with EventLoop(app) as loop:
         asyncio.set_event_loop(loop)
-        for scene in scenes:
-            loop.run_until_complete(photograph(app, scene, arguments.folder, sizes))
+        every = bool(arguments.all or arguments.scene)
+        for scene in arguments.scene or (SCENES if every else [TOUR]):
+            loop.run_until_complete(photograph(app, scene, arguments.folder, every=every))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Alone: `tests/isolate python -m tests.benchmarks.window.reading`.
 """
 
 import asyncio
+import gc
 import sys
 import time
 
@@ -72,6 +73,7 @@ async def _rows(home):
         workspace = person.window.workspace
         await until(lambda: person.tree.item("s"))
         await asyncio.sleep(2)  # the start is not what is measured
+        gc.freeze()  # as `unstick` does once it has started
         memory = psutil.Process().memory_info().rss
         await measure(
             "open a conversation of 5,000 messages and 50 MB",

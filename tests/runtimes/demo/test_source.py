@@ -127,6 +127,12 @@ async def test_the_tour_shows_every_kind_of_card(tmp_path):
         turn = await m.session(
             title="Fix invoice rounding", needs_you="your_turn", marks=["question"]
         )
+        changes = await m.backend.changes(turn["id"])
+        assert (turn["repo"]["branch"], len(changes["files"])) == ("fix/rounding", 3)
+        blocked = await m.session(title="Commit the tax work", needs_you="stalled")
+        assert (blocked["cause"]["kind"], blocked["cause"]["program"]) == ("input", "vim")
+        await m.do(requests.StopCommand(blocked["id"]))
+        await says(m, blocked["id"], "I will pass the message")
         await m.do(requests.SendMessage(turn["id"], "Redis"))
         await says(m, turn["id"], "Noted: “Redis”")
 

@@ -115,6 +115,19 @@ async def test_a_bad_value_is_named_and_nothing_is_written(qtbot, path, name, te
 
 
 @on_qt_loop
+async def test_renewing_limits_loops_and_amounts_as_people_type_them(qtbot, path):
+    dialog = await opened(qtbot, path)
+    renew = "Count Step and Subagent from the last progress, and not from their start"
+    button(dialog, renew).click()
+    for name, text in (("Stop a loop after", "8"), ("Dollars", "$1,500.50"), ("Tokens", "5M")):
+        type_over(named(dialog, name), text)
+    await saved(dialog)
+    config = load_config(path)
+    assert (config.limits.renew, config.away.repeats) == (False, 8)
+    assert (config.budget.cost, config.budget.tokens) == (1500.5, 5_000_000)
+
+
+@on_qt_loop
 async def test_limits_by_tool_and_model_are_typed_into_tables(qtbot, path):
     dialog = await opened(qtbot, path)
     named(dialog, "By model").item(0, 1).setText("1h")

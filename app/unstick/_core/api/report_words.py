@@ -31,8 +31,8 @@ def needs_a_look(run: RunRow) -> bool:
 
 
 def in_order(runs: Iterable[RunRow]) -> list[RunRow]:
-    """Those that need a look first; otherwise as they came."""
-    return sorted(runs, key=lambda run: not needs_a_look(run))
+    """Those that need a look first, and those that still run last."""
+    return sorted(runs, key=lambda run: (not needs_a_look(run), run["outcome"] == "running"))
 
 
 def ending(run: RunRow) -> str:

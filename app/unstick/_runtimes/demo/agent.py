@@ -357,7 +357,7 @@ class Agent:
     async def _rejected(self, call: str, decision: Decision) -> None:
         self._end_call(call, decision.message, "denied")
         await self.think(2)
-        await self.say(f"That was rejected (“{decision.message}”), so I will do without it.")
+        await self.say(f"That was rejected, so I will do without it.\n\n> {decision.message}")
 
     def _end_turn(self, turn: asyncio.Task[None]) -> None:
         error = None if turn.cancelled() else turn.exception()

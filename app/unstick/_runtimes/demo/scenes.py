@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 from unstick._runtimes.demo import scripts
 from unstick._runtimes.demo.agent import Script
 
-# What `unstick demo` runs: its scene, and the config that gives that scene a budget.
+# What `unstick demo` runs: its scene, and the config that gives that scene a budget and a rule.
 TOUR = "tour"
 TOUR_CONFIG = """\
 # The demo's own settings. They are thrown away when it closes.
 [budget]
 cost = 5
+
+[[asks.rules]]
+permission = "bash"
+pattern = "git push --force*"
+action = "deny"
 """
 
 
@@ -73,6 +78,7 @@ def scene_servers(scene: str) -> tuple[Server, ...]:
                 ),
                 Role("shop-api", "Remove the old tax mode", scripts.going_in_circles, 140),
                 replace(rounding, age=39),
+                Role("shop-api", "Ship the hotfix", scripts.shipping, 38, False, attended=False),
                 *finished,
                 download,
                 notes,

@@ -239,6 +239,13 @@ async def committing(agent: Agent) -> None:
     await agent.say("The tax work is committed.")
 
 
+async def shipping(agent: Agent) -> None:
+    """A rule of the demo's denies its push, so it finishes with its work undone."""
+    await _look_around(agent, "The fix is on the branch already.", "CHANGELOG.md")
+    line = "git push --force origin main"
+    await agent.shell(line, 2, ["forced update"], ask=_command(line, "git push *"))
+
+
 async def planning(agent: Agent) -> None:
     await _look_around(agent, "I will plan this before I touch anything.", "src/search.ts")
     await agent.tool("plan", "Move search to Postgres", 1, plan_ask("", "", texts.PLAN))

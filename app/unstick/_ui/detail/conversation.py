@@ -107,6 +107,7 @@ class ConversationView(QWidget):
     async def _run(self, job: Job, transcript: Transcript) -> None:
         try:
             await job(transcript)
+            await self._shown.prepare((self._transcript or transcript).messages)
             self._problem = ""
         except BackendError as error:
             self._problem = f"The conversation could not be read: {one_line(str(error), 400)}"
@@ -176,6 +177,7 @@ class ConversationView(QWidget):
             await (ahead.read_earlier() if backwards else ahead.read_later())
             new = [message for message in ahead.messages if message["id"] not in known]
             if found := [message["id"] for message in new if self._shown.holds(message)]:
+                await self._shown.prepare(ahead.messages)
                 self._transcript = ahead
                 self._show(follow=False)
                 reader.select(None)

@@ -1,5 +1,6 @@
 """A conversation as pieces to read: who said what, with calls folded to a line. No widgets."""
 
+import asyncio
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -7,7 +8,8 @@ from itertools import groupby
 from unstick._core.api.conversation import Message, TodoItem
 from unstick._core.api.conversation_words import SPEAKERS, calls_summary, todo_summary
 from unstick._core.text import one_line, unstyled
-from unstick._ui.reading.pieces import Piece, cut, line
+from unstick._ui.reading import markdown
+from unstick._ui.reading.pieces import SIZE, Piece, cut, line
 from unstick._ui.reading.reader import holds
 
 FOLD, SESSION = "fold ", "session "  # how the two kinds of link begin
@@ -36,7 +38,6 @@ class Presentation:
     _made: dict[str, tuple[Message, list[Piece]]] = field(default_factory=dict)
 
     def pieces(self, messages: Sequence[Message]) -> list[Piece]:
-        before, self._made = self._made, {}
         made: list[Piece] = []
         for calls, run in groupby(messages, _foldable):
             if calls:
@@ -45,13 +46,26 @@ class Presentation:
             for message in run:
                 if message["role"] == "tool":
                     made += self._call(message, GAP // 2)
-                    continue
-                was, pieces = before.get(message["id"], (None, []))
-                if was != message or (pieces[0].form == "code") != self._as_source(message):
-                    pieces = self._said(message)
-                self._made[message["id"]] = message, pieces
-                made += pieces
+                else:
+                    made += self._pieces_of(message)
+        self._made = {m["id"]: self._made[m["id"]] for m in messages if m["id"] in self._made}
         return made
+
+    async def prepare(self, messages: Sequence[Message]) -> None:
+        """Do the slow part of `pieces`, with turns for the window in between."""
+        await asyncio.to_thread(markdown.load)
+        for message in messages:
+            if message["role"] != "tool" and message["id"] not in self._made:
+                self._pieces_of(message)
+                if len(message["text"]) > SIZE:
+                    await asyncio.sleep(0)
+
+    def _pieces_of(self, message: Message) -> list[Piece]:
+        was, pieces = self._made.get(message["id"], (None, []))
+        if was != message or (pieces[0].form == "code") != self._as_source(message):
+            pieces = self._said(message)
+            self._made[message["id"]] = message, pieces
+        return pieces
 
     def todo(self, items: Sequence[TodoItem]) -> Iterator[Piece]:
         if not items:

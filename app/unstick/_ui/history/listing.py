@@ -42,7 +42,7 @@ class Listing(QWidget, Generic[V]):
     rule_wanted = Signal(object)  # a PastAsk
 
     def __init__(self, table: V, sessions: Container[str], *, prose: bool = False) -> None:
-        """With `prose` the chosen row is long to read, and gets half of the height."""
+        """With `prose` the chosen row is long to read, and gets nearly half of the height."""
         super().__init__()
         self.table, self._sessions = table, sessions
         self.whole = Reader("The selected row in full", margins=prose)
@@ -68,8 +68,8 @@ class Listing(QWidget, Generic[V]):
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(0, 0, 0, 0)
         self.column.setSpacing(6)
-        self.column.addWidget(table, 1)
-        self.column.addWidget(self._foot, 1 if prose else 0)
+        self.column.addWidget(table, 5)
+        self.column.addWidget(self._foot, 4 if prose else 0)
         self._foot.hide()
 
     def chosen(self) -> Chosen | None:

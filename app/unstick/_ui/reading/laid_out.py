@@ -27,8 +27,10 @@ def style_sheet(font: QFont) -> str:
     colours, size = theme.current(), font.pointSizeF()
     mono = f"font-family: '{theme.mono_font().family()}', monospace; font-size: {size * 0.95:.1f}pt"
 
-    def wash(colour: str, alpha: float) -> str:
-        return theme.tint(colour, alpha).name(QColor.NameFormat.HexArgb)
+    def wash(colour: str, share: float) -> str:
+        """Opaque, because Qt paints a line's background twice where it has text."""
+        mixed = zip(bytes.fromhex(colour[1:]), bytes.fromhex(colours.surface[1:]), strict=True)
+        return "#" + bytes(round(ink * share + paper * (1 - share)) for ink, paper in mixed).hex()
 
     return f"""
         p, li, div, td, th, span, code {{ white-space: pre-wrap; }}
@@ -56,6 +58,7 @@ def style_sheet(font: QFont) -> str:
         .good {{ color: {colours.good}; }}
         .warning {{ color: {colours.warning}; }}
         .danger {{ color: {colours.danger}; }}
+        div.mono {{ line-height: 112%; }}
         .added {{ background-color: {wash(colours.good, 0.17)}; }}
         .removed {{ background-color: {wash(colours.danger, 0.17)}; }}
         .hunk {{ background-color: {wash(colours.accent, 0.08)}; color: {colours.muted}; }}

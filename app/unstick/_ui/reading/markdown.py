@@ -34,6 +34,12 @@ def to_html(source: str) -> str:
     return made
 
 
+def load() -> None:
+    """The first use imports the parser, which a thread can do without holding the window."""
+    if not _parser.cache_info().currsize:
+        to_html("*a*")
+
+
 def literal(text: str) -> str:
     return escape(text, quote=False).replace("\n", "<br>")
 

@@ -109,7 +109,7 @@ class Scroller(QAbstractScrollArea):
         """The left edge and the width of the text."""
         metrics, whole = self.fontMetrics(), self.viewport().width()
         if not self._margins:
-            return EDGE, max(60, whole - EDGE)
+            return EDGE, max(60, whole - EDGE - 2)
         left = metrics.horizontalAdvance("Unstick") + 16
         right = metrics.horizontalAdvance("00:00") + EDGE if whole >= TIMES_FROM else 0
         width = min(whole - left - right, metrics.averageCharWidth() * LINE_LENGTH)

@@ -74,7 +74,7 @@ class RowDelegate(QStyledItemDelegate):
             spend -= self._rate_width if item.spend.aside and width >= RATE_FROM else 0
         reason = spend
         if width >= REASON_FROM:
-            reason = min(max(MIN_TITLE, width * 38 // 100) + self._state_width, spend)
+            reason = min(max(MIN_TITLE, width * 36 // 100) + self._state_width, spend)
         return Cells(
             between(0, reason), between(reason, spend), between(spend, clock), between(clock, end)
         )
@@ -178,12 +178,12 @@ class RowDelegate(QStyledItemDelegate):
         self._write(painter, state, look.word, state_icons.colour_of(look.mark), bold=not calm)
         line = QRect(cell)
         line.setLeft(chevron.right() + side + GAP)
-        line.setRight(cell.right() - self._state_width - GAP - (side + 2 if look.badge else 0))
+        line.setRight(cell.right() - self._state_width - GAP - 4)
         branch = QRect(line)
         spare = line.width() - self._metrics.horizontalAdvance(look.title) - GAP
         branch.setLeft(line.right() - max(spare, line.width() * 2 // 5))
-        self._write(painter, branch, item.branch, colours.muted, right=True)
-        line.setRight(branch.right())
+        self._write(painter, branch, item.branch, theme.tint(colours.muted, 0.85), right=True)
+        line.setRight(branch.right() - (side + 2 if look.badge else 0))
         ended = look.mark in ("idle", "cancelled", "unknown")
         self._write(painter, line, look.title, colours.muted if ended else colours.text)
         if look.badge:
