@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.support.scripted import NOON, in_virtual_time, now
+from unstick._core.api import requests as r
 from unstick._core.model import events as e
 from unstick._core.model import orders
 from unstick._core.model.spending import Usage
@@ -173,3 +174,12 @@ async def test_totals_equal_what_was_charged_and_each_run_is_recorded_once(night
     total = sum(cost for _, cost in charged)
     assert (len(recorded), *map(sum, zip(*recorded, strict=True))) == (runs, total, 100 * total)
     assert (await today(night))["cost"] == sum(cost for at, cost in charged if at >= MIDNIGHT)
+
+
+@pytest.mark.parametrize(("peer", "retried"), [("in process", True), (None, False)])
+@in_virtual_time
+async def test_only_a_person_gives_a_stopped_run_a_fresh_budget(night, peer, retried):
+    await spend(night, CODEX, Usage(output=2_000_000))
+    caller = r.Caller("command line", peer)
+    result = await night.monitor.backend.serve(r.RetrySession("s"), caller)
+    assert result.done == bool(night.agent.given(orders.Prompt)) == retried

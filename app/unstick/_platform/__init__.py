@@ -4,7 +4,6 @@
     support         whether Unstick can run on it
     this_program    the command that starts this copy again
     cocoa           macOS's App Nap and run loop
-    beat            timers that share their wake-ups
     cpu_time        a process's CPU time, with its children's
     local_sockets   listening on and connecting to a socket file, and who is at its other end
     processes       this user's processes: finding agents, and telling whose a process is

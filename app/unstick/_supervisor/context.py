@@ -9,7 +9,6 @@ from unstick._core.model.events import AskClosed, AskRaised, Event, TurnStarted
 from unstick._core.model.facts import Fact, GraceGiven
 from unstick._core.model.state import Server, State
 from unstick._core.update import from_stream, from_supervisor
-from unstick._platform.beat import until_beat
 from unstick._supervisor.timings import Timings
 
 T = TypeVar("T")
@@ -108,7 +107,7 @@ class Context:
                     await work()
                 except Exception as error:
                     self.report_error(name, error)
-                await nap(sooner or asyncio.Event(), until_beat(every) if every <= 2 else every)
+                await nap(sooner or asyncio.Event(), every)
 
         self.spawn(name, rounds())
 

@@ -44,7 +44,7 @@ from unstick._supervisor.workspace_tracker import WorkspaceTracker
 
 __all__ = ["Options", "Supervisor"]
 
-Handler = Callable[[Any, Actor], Result | Awaitable[Result]]
+Handler = Callable[..., Result | Awaitable[Result]]
 
 
 class Supervisor:
@@ -212,17 +212,26 @@ class Supervisor:
 
     async def serve(self, request: Request, caller: Caller) -> Result:
         """Every request comes through here, whatever its transport."""
-        if r.grants(request) and caller.peer != "in process":
-            if caller.peer is None:
-                return Result(False, "refused: it cannot be told which process is asking")
-            if descends_from(caller.peer, self._pool.agent_pids):
-                return Result(
-                    False, "refused: this runs under a watched agent, which must not approve itself"
-                )
+        handler = self._handlers[type(request)]
+        if r.grants(request):
+            if doubt := self._doubt_about(caller):
+                return Result(False, f"refused: {doubt}")
+        elif isinstance(request, r.RetrySession) and self._doubt_about(caller):
+            handler = partial(handler, may_grant=False)
         # Shielded: an action that has begun is seen through and journalled, whoever stops waiting.
         return await asyncio.shield(
-            self._context.spawn("a request", self._handle(request, caller.actor))
+            self._context.spawn("a request", self._handle(handler, request, caller.actor))
         )
+
+    def _doubt_about(self, caller: Caller) -> str:
+        """Why this caller may grant nothing; empty if it may."""
+        if caller.peer == "in process":
+            return ""
+        if caller.peer is None:
+            return "it cannot be told which process is asking"
+        if descends_from(caller.peer, self._pool.agent_pids):
+            return "this runs under a watched agent, which must not approve itself"
+        return ""
 
     async def receive_from_wait(self, body: Any, pid: int | None) -> Any:
         return await self._waits.receive(body, pid)
@@ -232,9 +241,9 @@ class Supervisor:
             raise RefusedError("this supervisor does not watch that runtime")
         return await self._pool.sources[source].receive(route, body, pid)
 
-    async def _handle(self, request: Request, actor: Actor) -> Result:
+    async def _handle(self, handler: Handler, request: Request, actor: Actor) -> Result:
         try:
-            answer = self._handlers[type(request)](request, actor)
+            answer = handler(request, actor)
             result = await answer if inspect.isawaitable(answer) else answer
             self._main_loop.make()  # so that the very next snapshot shows it
         except RefusedError as error:

@@ -107,19 +107,18 @@ class UserRequests:
 
         return await self._act("cancel", actor, session, reason, work)
 
-    async def retry(self, request: r.RetrySession, actor: str) -> Result:
+    async def retry(self, request: r.RetrySession, actor: str, *, may_grant: bool = True) -> Result:
         session = self._session(request.session, "retry", request.turn)
         message, turn = typed(request.message), session.last_turn
         if request.running and turn and turn.outcome is Outcome.FINISHED:
             raise RefusedError("the turn that this was meant for has finished by itself")
         now = self._context.now()
         was = diagnose(self._state, session, now)
-        # A new run has a fresh budget, which is more than a phone may give unless it may allow.
-        same_run = actor == "phone" and not self._state.config.phone.allow
+        # A new run has a fresh budget, which no agent may give, nor a phone that may not allow.
+        same_run = not may_grant or (actor == "phone" and not self._state.config.phone.allow)
         if same_run and was.cause and was.cause["kind"] == "budget":
-            raise RefusedError(
-                "its budget is spent, and the phone may not grant more (phone.allow)"
-            )
+            who = "the phone (see phone.allow)" if may_grant else "an agent"
+            raise RefusedError(f"its budget is spent, and {who} may not grant more")
         if was.state == "stalled" and causes.is_command(was.cause) and not session.turn:
             stop = r.StopCommand(session.id, call=was.cause["call"], message=message)
             return await self.stop_command(stop, actor)
