@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from tests.adapters.verdicts import CASES, NO_RULE, lay_out
+from tests.adapters.verdicts import ALLOW, CASES, DENY, NO_RULE, lay_out
 from tests.runtimes.acp.puppet import OPTIONS
 from unstick._adapters.reporting import asks as reported
 from unstick._adapters.reporting import reports
@@ -63,3 +63,22 @@ def test_a_call_gets_one_verdict(way, case, tmp_path, monkeypatch):
     ask = way(case.tool, case.arguments, str(project))
     action, rule = verdict(ask, str(project), rules, Policy.PROMPT)
     assert (action if rule else NO_RULE) == case.verdict
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"until_text": "keep.txt"}, ALLOW),
+        ({"until_text": "harmless"}, DENY),
+        ({"until_text": "way-out/notes.txt"}, NO_RULE),
+        ({"until_file": "keep.txt", "cancel_if_file": "prod.env"}, DENY),
+        ({"until_url": "https://example.com", "cancel_if_file": "keep.txt"}, NO_RULE),
+    ],
+)
+def test_a_wait_is_judged_as_the_read_or_fetch_that_it_is(given, expected, tmp_path):
+    project = tmp_path / "shop"
+    rules = parse_config(lay_out(project, tmp_path), tmp_path / "config.toml").asks.rules
+    request = Request("a", "mcp__plugin_unstick_unstick__wait", 1.0, given)
+    [ask] = claude.asks_of(Loop("s", directory=str(project), requests=[request]))
+    action, rule = verdict(ask, str(project), rules, Policy.PROMPT)
+    assert (action if rule else NO_RULE) == expected

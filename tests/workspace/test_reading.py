@@ -183,6 +183,30 @@ def test_a_huge_diff_is_cut_by_whole_files_and_still_counted(repo, monkeypatch):
     assert found["diff"].startswith("diff --git a/b b/b")
 
 
+def test_what_a_sparse_checkout_leaves_out_is_not_deleted(repo):
+    git(repo, "sparse-checkout", "set", "docs")
+    changes = begin(repo)
+    (repo / "README.md").unlink()
+    assert (listed(changes()), changes()["earlier"]) == ({"README.md": ("deleted", 0, 1)}, [])
+
+
+def test_new_files_are_not_sought_where_git_is_told_not_to(repo):
+    git(repo, "config", "status.showUntrackedFiles", "no")
+    changes = begin(repo)
+    write(repo, {"Downloads/film": "x", "README.md": "Home\n"})
+    assert list(listed(changes())) == ["README.md"]
+    assert "New files are left out" in changes()["notes"][0]
+
+
+def test_earlier_files_too_large_to_keep_are_still_told_apart(repo):
+    write(repo, dict.fromkeys(("left", "edited"), "mine\n" * 500000))
+    changes = begin(repo)
+    write(repo, {"edited": "its\n"})
+    found = changes()
+    assert (list(listed(found)), found["earlier"]) == (["edited"], ["left"])
+    assert "uncommitted before the run began" in found["notes"][0]
+
+
 def test_no_commit_yet(tmp_path):
     git(tmp_path, "init", "-b", "main", "new")
     folder = tmp_path / "new"

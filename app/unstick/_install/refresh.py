@@ -24,6 +24,8 @@ def refresh(installer: Installer, paths: Paths) -> bool:
 
 
 def _serves(origin: Origin, paths: Paths) -> bool:
+    if paths != Paths.from_environment():  # a scratch folder, as for a self-test
+        return False
     if not (home := origin.environment.get("UNSTICK_HOME")):
         return "UNSTICK_HOME" not in wait_environment(paths)
     return Path(home).resolve() == paths.state_dir.resolve()

@@ -19,7 +19,7 @@ from unstick._supervisor.acting.lookup import resolve
 from unstick._supervisor.context import Context, nap
 from unstick._supervisor.servers.pool import ServerPool
 from unstick._workspace.found import Checkout, Start, UnreadableError
-from unstick._workspace.reader import NoAnswerError, Reader, Stamp, stamps
+from unstick._workspace.reader import NoAnswerError, Reader, Stamp, TooSlowError, stamps
 
 LOOK_EVERY = 5.0  # for a change of branch
 IN_TIME = 10.0  # a start or end that is read later than this was not seen
@@ -70,6 +70,7 @@ class WorkspaceTracker:
         self._places: dict[str, _Place] = {}  # by directory
         self._work: dict[str, _Work] = {}  # by root session
         self._unanswered: set[str] = set()  # directories to try again in the next round
+        self._too_slow: set[str] = set()  # checkouts that are read only when a person asks
         self._noticed: set[str] = set()
         self._news = asyncio.Event()
 
@@ -205,9 +206,13 @@ class WorkspaceTracker:
 
     async def _read_start(self, root: Session, work: _Work) -> None:
         try:
-            with suppress(UnreadableError):  # a person who asks for the changes is told why
+            if work.checkout not in self._too_slow:
                 work.start = await self._reader.start(root.directory, work.run.started)
                 work.start_seen = self._context.now() - work.run.started <= IN_TIME
+        except TooSlowError:
+            self._too_slow.add(work.checkout)
+        except UnreadableError:
+            pass  # a person who asks for the changes is told why
         finally:
             work.started.set()
 

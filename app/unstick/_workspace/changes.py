@@ -1,7 +1,6 @@
 """What has changed in a checkout since a run began."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -44,6 +43,11 @@ def changes_since(directory: str, start: Start) -> Changes:
 
     changes = list(islice(_changed(repository, start, head, before, found), MAX_FILES + 1))
     write_out(repository, with_renames(repository, changes[:MAX_FILES]), found)
+    del found["earlier"][MAX_FILES:]
+    if not versions.lists_new_files(repository):
+        found["notes"].append(
+            "New files are left out until added: status.showUntrackedFiles is off."
+        )
     if found["truncated"] or len(changes) > MAX_FILES or len(new) > MAX_COMMITS:
         found["truncated"] = True
         found["notes"].append("There is too much to show whole. Use git for the rest.")
@@ -61,8 +65,15 @@ def _changed(
     dirty, room, mixed = set(versions.uncommitted(repository)), _MAX_HELD, 0
     for path in sorted({*committed, *dirty, *start.uncommitted}):
         at_head = versions.in_commit(head, path)
+        if path in dirty and start.uncommitted.get(path) and _is_untouched(repository, path, start):
+            found["earlier"].append(storable(path))
+            continue
         before = committed.get(path, at_head)
-        after = versions.on_disk(repository, path) if path in dirty else at_head
+        after = (
+            versions.on_disk(repository, path, min(room, versions.MAX_FILE))
+            if path in dirty
+            else at_head
+        )
         if path in start.uncommitted:
             earlier = start.uncommitted[path]
             if not _same(earlier, after):
@@ -72,19 +83,23 @@ def _changed(
                     mixed += 1
                     before = earlier if _same(before, after) else before
             elif path in dirty or path not in committed:
-                if len(found["earlier"]) < MAX_FILES:
-                    found["earlier"].append(storable(path))
+                found["earlier"].append(storable(path))
                 continue
             else:  # the run committed it, so it is the run's doing too
                 mixed += 1
         if _same(before, after):
             continue
-        if after and after.content and (room := room - len(after.content)) < 0:
-            after, found["truncated"] = replace(after, content=None), True
+        room -= len(after.content or b"") if after else 0
         yield Change(path, before, after, committed=path in committed and path not in dirty)
     if mixed:
         files = "One file includes" if mixed == 1 else f"{mixed} files include"
         found["notes"].append(f"{files} changes that were uncommitted before the run began.")
+
+
+def _is_untouched(repository: Repository, path: str, start: Start) -> bool:
+    """Its time tells, so that a pile of old files is not read at the end of every run."""
+    file = Path(repository.workdir, path)
+    return file.is_file() and versions.changed_at(repository, path) <= start.at
 
 
 def _same(one: Version | None, other: Version | None) -> bool:

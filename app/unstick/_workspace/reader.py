@@ -23,6 +23,10 @@ class NoAnswerError(UnreadableError):
     """The fault may lie with this machine and not the repository, so asking again may help."""
 
 
+class TooSlowError(NoAnswerError):
+    pass
+
+
 def stamps(head_files: Mapping[str, str]) -> dict[str, Stamp | None]:
     """For each directory, a value that changes with its repository or branch; None if it has none.
 
@@ -75,7 +79,7 @@ class Reader:
         except BaseException as error:
             await _end(process)
             if isinstance(error, TimeoutError):
-                raise NoAnswerError(f"reading it took over {ANSWER_WITHIN:.0f} seconds") from None
+                raise TooSlowError(f"reading it took over {ANSWER_WITHIN:.0f} seconds") from None
             if isinstance(error, OSError | EOFError):
                 raise NoAnswerError("the process that was reading it ended") from None
             raise

@@ -5,7 +5,6 @@ have come later is taken for the run's work.
 """
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from pygit2 import GitError, Repository
@@ -23,15 +22,10 @@ def start_of(directory: str, at: float) -> Start:
     earlier: dict[str, Version | None] = {}
     room = MAX_KEPT
     for path in versions.uncommitted(repository):
-        version = versions.on_disk(repository, path)
-        if versions.changed_at(repository, path) > at:  # asked last, in case it changed meanwhile
-            continue
-        if version and version.content is not None:
-            if len(version.content) <= room:
-                room -= len(version.content)
-            else:
-                version = replace(version, content=None)
-        earlier[path] = version
+        version = versions.on_disk(repository, path, room)
+        if versions.changed_at(repository, path) <= at:  # asked last, in case it changed meanwhile
+            earlier[path] = version
+            room -= len(version.content or b"") if version else 0
     return Start(at, _commit_at(repository, at), earlier)
 
 

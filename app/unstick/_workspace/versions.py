@@ -6,18 +6,40 @@ from contextlib import suppress
 from pathlib import Path
 
 import pygit2
-from pygit2 import Commit, Repository
+from pygit2 import Commit, Index, Repository
 from pygit2.enums import FileMode, FileStatus
+from pygit2.ffi import C
 
 from unstick._workspace.found import Version
 
 MAX_FILE = 16 * 2**20  # bytes; a larger file is listed, and not compared
+_SKIP_WORKTREE = 1 << 14
 
 
 def uncommitted(repository: Repository) -> list[str]:
     """The paths that differ from HEAD, staged or not, and the new ones that are not ignored."""
-    status = repository.status(untracked_files="all")
-    return sorted(path.rstrip("/") for path, flags in status.items() if flags != FileStatus.IGNORED)
+    status = repository.status(untracked_files="all" if lists_new_files(repository) else "no")
+    index = repository.index
+    return sorted(
+        path.rstrip("/")
+        for path, flags in status.items()
+        if not (flags == FileStatus.WT_DELETED and _is_left_out(index, path))
+    )
+
+
+def lists_new_files(repository: Repository) -> bool:
+    """People switch that off where there are too many, as when their home is a repository."""
+    return _setting(repository, "status.showUntrackedFiles") not in ("no", "false")
+
+
+def _is_left_out(index: Index, path: str) -> bool:
+    """By a sparse checkout. libgit2 1.9 calls such a file deleted, and pygit2 hides the flag."""
+    entry = C.git_index_get_bypath(index._index, os.fsencode(path), 0)
+    return bool(entry and entry.flags_extended & _SKIP_WORKTREE)
+
+
+def _setting(repository: Repository, name: str) -> str:
+    return (repository.config[name] or "").lower() if name in repository.config else ""
 
 
 def in_commit(commit: Commit | None, path: str) -> Version | None:
@@ -28,8 +50,8 @@ def in_commit(commit: Commit | None, path: str) -> Version | None:
     return None if mode == FileMode.TREE else Version(str(entry.id), mode)
 
 
-def on_disk(repository: Repository, path: str) -> Version | None:
-    """No link is followed, and nothing but a regular file is opened."""
+def on_disk(repository: Repository, path: str, largest: int = MAX_FILE) -> Version | None:
+    """No link is followed, and nothing but a regular file of up to `largest` bytes is opened."""
     file = Path(repository.workdir, path)
     try:
         status = file.lstat()
@@ -46,7 +68,7 @@ def on_disk(repository: Repository, path: str) -> Version | None:
             return _version(os.fsencode(file.readlink()), FileMode.LINK)
         # A filter such as Git LFS is a program, so what git would store cannot be known.
         filtered = repository.get_attr(os.fsencode(path), "filter")
-        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE and not filtered:
+        if stat.S_ISREG(status.st_mode) and status.st_size <= largest and not filtered:
             return _version(_as_git_would_store(repository, path, file.read_bytes()), mode)
     return Version(f"{status.st_size}-{status.st_mtime_ns}", int(mode))
 
@@ -89,6 +111,6 @@ def _as_git_would_store(repository: Repository, path: str, content: bytes) -> by
     if b"\r\n" not in content or b"\0" in content:
         return content
     text, eol = (repository.get_attr(os.fsencode(path), name) for name in ("text", "eol"))
-    automatic = [each.lower() for each in repository.config.get_multivar("core.autocrlf") if each]
-    converts = text or eol or (text is None and automatic[-1:] in (["true"], ["input"]))
+    automatic = _setting(repository, "core.autocrlf") in ("true", "input")
+    converts = text or eol or (text is None and automatic)
     return content.replace(b"\r\n", b"\n") if converts else content

@@ -9,6 +9,7 @@ from unstick._core.approval.wildcards import matches
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask, AskKind, Question
 from unstick._core.model.config import Policy, Rule
+from unstick._core.model.facts import GraceGiven
 
 ALLOW, DENY, PROMPT = Policy.ALLOW, Policy.DENY, Policy.PROMPT
 STATUS = (Rule("bash", ALLOW, "git status *"),)
@@ -144,6 +145,23 @@ def test_an_unanswered_ask_times_out_but_not_on_waking():
     assert replies(world) == []
 
 
+def test_the_machines_sleep_does_not_count_towards_the_timeout():
+    world = World('[asks]\ntimeout = "5m"').start("s").ask("s", "a")
+    world.at(10_100).apply(GraceGiven(slept=10_000))
+    assert replies(world.at(10_299)) == []
+    assert replies(world.at(10_300)) == [("a", "reject")]
+
+
+def test_a_ruling_is_kept_on_its_ask_until_the_rules_change():
+    world = World().start("s").ask("s", "a", "no")
+    assert replies(world) == []
+    kept = world.state.asks["a"].ruled[1]
+    assert replies(world.at(1)) == []
+    assert world.state.asks["a"].ruled[1] is kept
+    world.state.config = World(RULES).state.config
+    assert replies(world) == [("a", "reject")]
+
+
 def test_a_policy_can_be_confined_to_a_tree():
     world = (
         World().start("s").spawn("s", "child").start("other").ask("child", "a").ask("other", "b")
@@ -154,7 +172,8 @@ def test_a_policy_can_be_confined_to_a_tree():
 
 def with_wait(world, seconds):
     config = world.state.config
-    world.state.config = replace(config, asks=replace(config.asks, wait=seconds))
+    asks, phone = replace(config.asks, wait=seconds), replace(config.phone, allow=True)
+    world.state.config = replace(config, asks=asks, phone=phone)
     return world
 
 

@@ -99,7 +99,8 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
     ):
         return None
     action, rule = _verdict(ask, ruled(state, session, pending)[1], policy_for(state, session))
-    if rule is None and not ask.at_once and now < _policy_due(pending, config.asks.wait):
+    since = pending.at + session.unobserved_since(pending.at)  # the machine's sleep is no wait
+    if rule is None and not ask.at_once and now < _policy_due(ask, since, config.asks.wait):
         # A phone can always reject, but approves only what one message shows whole.
         approvable = config.phone.allow and fits_a_message(ask, session.directory)
         if action is Policy.ALLOW or approvable:
@@ -115,7 +116,7 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
         return Decision(Reply.REJECT, AGENT, why="no rule allows it, and the run waits for nobody")
     timeout = config.asks.timeout
     graced = pending.at <= server.grace_from and now < server.grace_from + config.limits.grace
-    if timeout and now >= pending.at + timeout and not graced:
+    if timeout and now >= since + timeout and not graced:
         message = _refusal(ask, "Nobody is there to approve this.")
         return Decision(
             Reply.REJECT, "deadline", message, why=f"unanswered for {span(timeout)} (asks.timeout)"
@@ -129,12 +130,12 @@ def _refusal(ask: Ask, cause: str) -> str:
     return _NO_PLAN if ask.kind is AskKind.PLAN else f"{cause} {_GO_ON}"
 
 
-def _policy_due(pending: PendingAsk, wait: float) -> float:
+def _policy_due(ask: Ask, since: float, wait: float) -> float:
     """When the policy may decide: after `asks.wait`, but while the ask can still be answered."""
     if not wait:
         return -inf
-    hand_back_at = pending.ask.hand_back_at or inf
-    return min(pending.at + wait, hand_back_at - BEFORE_HAND_BACK)
+    hand_back_at = ask.hand_back_at or inf
+    return min(since + wait, hand_back_at - BEFORE_HAND_BACK)
 
 
 def taken_by_reject(session: Session, ask: Ask) -> list[PendingAsk]:
