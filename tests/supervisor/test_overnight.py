@@ -178,7 +178,7 @@ async def test_away_ends_on_time_across_a_restart_and_leaves_the_config_alone(ni
 @in_virtual_time
 async def test_with_a_phone_an_ask_waits_before_the_away_policy_decides(night):
     m = await night.watch(
-        '[phone]\nserver = "http://127.0.0.1:1"\ntopic = "t"\n[away]\nask_wait = "2m"'
+        '[phone]\nserver = "http://127.0.0.1:1"\ntopic = "t"\nallow = true\n[away]\nask_wait = "2m"'
     )
     await m.do(r.GoAway())
     night.agent.start("s")

@@ -179,14 +179,20 @@ def with_wait(world, seconds):
 
 def test_the_policy_waits_for_a_person_but_a_rule_does_not():
     world = with_wait(World(RULES + 'policy = "deny"'), 600).start("s")
-    world.ask("s", "ruled", "no").ask("s", "open", "make")
+    world.ask("s", "ruled", "no").ask("s", "open", "make", kind=AskKind.SHELL)
     assert replies(world.at(599)) == [("ruled", "reject")]
     assert replies(world.at(600)) == [("ruled", "reject"), ("open", "reject")]
 
 
+def test_the_policy_does_not_wait_for_a_phone_that_could_only_reject():
+    world = with_wait(World('[asks]\npolicy = "deny"'), 600).start("s")
+    world.ask("s", "long", "make " * 500, kind=AskKind.SHELL)
+    assert replies(world) == [("long", "reject")]
+
+
 def test_the_policy_does_not_wait_until_the_ask_can_no_longer_be_answered():
     world = with_wait(World('[asks]\npolicy = "deny"'), 600).start("s")
-    world.ask("s", "a", hand_back_at=100)
+    world.ask("s", "a", hand_back_at=100, kind=AskKind.SHELL)
     assert replies(world.at(90)) == []
     assert replies(world.at(96)) == [("a", "reject")]
 
