@@ -3,6 +3,7 @@
 import shlex
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -21,6 +22,7 @@ from unstick._core.api.rows import (
     SupervisorRow,
     UnreachableRow,
 )
+from unstick._core.secrets import masked
 from unstick._core.text import one_line, span, visible
 
 _MOST_QUOTED = 200  # lines of a diff or plan
@@ -55,6 +57,12 @@ def session_line(row: SessionRow) -> str:
     cost = "  ".join(filter(None, ("", figures.cost_of(row), figures.rate_of(row))))
     reason = need_text.reason(row, time.time())
     return one_line(f"{row['id']}  {title}  {row['state']}: {reason}{deadline}  {cost}", 800)
+
+
+def masked_need_lines(need: Need, now: float) -> list[str]:
+    """For output that is likely to be kept or passed on."""
+    shown = replace(need, session=masked(need.session), ask=masked(need.ask))
+    return need_lines(shown, now, altered=shown.ask != need.ask)
 
 
 def need_lines(need: Need, now: float, *, altered: bool = False) -> list[str]:

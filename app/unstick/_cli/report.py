@@ -62,7 +62,7 @@ def report_lines(report: Report, left: list[Need] | None) -> Iterator[str]:
     else:
         yield f"\nLeft for you ({len(left)})" if left else "\nNothing is left for you."
         now = report["until_at"]
-        yield from (f"  {line}" for need in left for line in lines.need_lines(need, now))
+        yield from (f"  {line}" for need in left for line in lines.masked_need_lines(need, now))
     if report["suggestions"]:
         yield "\nApproved by hand again and again; a rule could allow these"
         for each in report["suggestions"]:

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import aclosing, suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -96,8 +95,7 @@ class Log:
             if changed and row["state"] != "unknown" and row["id"] not in told:
                 yield lines.session_line(masked(row))
         for need in news:
-            shown = replace(need, session=masked(need.session), ask=masked(need.ask))
-            first, *rest = lines.need_lines(shown, time.time(), altered=shown.ask != need.ask)
+            first, *rest = lines.masked_need_lines(need, time.time())
             yield from (f"needs you: {first}", *rest)
         yield from map(lines.entry_line, masked(update["entries"]))
 

@@ -10,6 +10,7 @@ from unstick._adapters import ask_builders as build
 from unstick._adapters.ask_builders import Facts
 from unstick._adapters.interface import RefusedError
 from unstick._adapters.mcp_forms import form_content, form_questions
+from unstick._adapters.wait_calls import wait_ask
 from unstick._core.approval.subjects import absolute, as_shown
 from unstick._core.model.asks import Ask, Decision, Option, Question, Reply
 from unstick._runtimes.claude_code import always, edits
@@ -141,6 +142,8 @@ def _tool(key: str, loop: Loop, request: Request, facts: Facts) -> Ask:
         return build.edit_ask(key, loop.id, paths, project, diff, **facts)
     subject = next((name for name in _SUBJECTS if given.get(name)), None)
     facts["detail"] = _json({k: v for k, v in given.items() if k not in (subject, _CHECKED)})
+    if wait := wait_ask(key, loop.id, tool, given, project, facts):
+        return wait
     if subject:
         facts["patterns"] = (str(given[subject]),)
     permission = "task" if tool == "Agent" else tool.lower()
