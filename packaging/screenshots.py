@@ -36,7 +36,7 @@ ANSWERED = "Fix invoice rounding"
 IN_THE_MANUAL = {  # with their heights
     "window-light": 980,
     "window-dark": 980,
-    "conversation-light": 720,
+    "conversation-light": 750,
     "changes-dark": 680,
     "report-light": 760,
 }

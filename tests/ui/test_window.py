@@ -352,7 +352,7 @@ async def test_light_or_dark_is_a_choice_that_is_remembered(tmp_path):
     ("cost", "runs", "without", "shown"),
     [
         (4.1, 3, 0, "Today: $4.10"),
-        (4.1, 3, 1, "Today: at least $4.10"),
+        (4.1, 3, 1, "Today: $4.10 or more"),
         (0, 3, 3, "Today: 900 tokens"),
         (0, 0, 0, ""),
     ],

@@ -123,6 +123,10 @@ async def test_it_follows_a_live_turn_unless_a_person_has_scrolled_away(tmp_path
         reader = person.reader
         messages[-1] = said(59, "message 59, grown.")
         await sees(reader, "grown")
+        messages += [call("slow", "make", "running"), *(said(f"m{n}", "…") for n in range(30))]
+        await until(lambda: "m29" in reader.places)
+        messages[60] = call("slow", "make", "failed")  # further back than a glance reaches
+        await until(lambda: "failed" in reader.pieces[reader.places["slow"]].text)
         reader.scroll_to(reader.places["10"])
         before = reader.text_in_view()
         messages += [said(n, f"message {n}.") for n in range(60, 200)]  # more than one glance

@@ -72,6 +72,8 @@ def test_nothing_is_named_to_load_and_only_a_shown_web_address_is_a_link(qapp):
 def test_items_keep_their_numbers_and_deep_nesting_its_text(qapp):
     assert re.findall(r'start="(\d)"', html_of(Piece("a", "3. x\n7. y", "markdown"))) == ["3", "7"]
     assert "bottom" in shown("> " * 60 + "bottom")
+    assert "middle" in shown("*" * 1400 + "middle" + "*" * 1400)
+    assert "last" in shown("|a" * 300 + "\n" + "|-" * 300 + "\n" + "x\n" * 200 + "last")
 
 
 @pytest.mark.parametrize(

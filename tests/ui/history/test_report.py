@@ -72,7 +72,7 @@ async def test_a_run_that_was_denied_its_work_comes_first_and_is_told_whole(tmp_
         ]
         report.show_report(night() | {"runs": runs})
         assert [row[2] for row in cells(report.runs.table)] == [
-            "finished, 2 actions denied, 1 action stopped\n3 files, 1 commit · about $1.20",
+            "finished, 2 actions denied, 1 action stopped\n3 files, 1 commit · ~$1.20",
             "finished\nno file changed · cost not reported",
         ]
         choose(report, report.runs, 0)

@@ -187,6 +187,22 @@ async def test_next_to_run_out_names_only_what_will_end(tmp_path, left, facts, n
 
 
 @on_qt_loop
+async def test_an_agent_that_is_still_open_stays_listed_by_its_latest_session(tmp_path):
+    def idle(id, began, pid, attended=True):
+        terminal = pid and {"pid": pid, "tty": "", "multiplexer": "", "pane": "", "others": []}
+        times = {"started_at": began, "ended_at": began + 1, "state": "idle", "running": False}
+        return session_row(id, terminal=terminal, attended=attended, **times)
+
+    sessions = [idle("before", 1, 41), idle("shown", 2, 41), idle("beside", 1, 42)]
+    sessions += [idle("editor", 1, None), idle("one-shot", 3, None, attended=False)]
+    async with fed_window(tmp_path, sessions=sessions) as person:
+        listed = [row["id"] for row in sessions if person.tree.item(row["id"])]
+        assert listed == ["shown", "beside", "editor"]
+        person.feed(sessions=[idle("beside", 1, 42, attended=False)])
+        await until(lambda: button(person.window, "Show 3 finished"))
+
+
+@on_qt_loop
 async def test_finished_sessions_fold_away_and_the_filter_finds_them(tmp_path):
     old = session_row("old", title="Tidy CAFÉ", state="idle", ended_at=time.time() - 3600)
     async with fed_window(tmp_path, sessions=[old, session_row("new")]) as person:

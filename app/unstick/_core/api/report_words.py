@@ -48,7 +48,7 @@ def ending(run: RunRow) -> str:
 def cost(run: RunRow) -> str:
     if run["cost"] is None:
         return "cost not reported"
-    return f"about {dollars(run['cost'])}" if run["cost_estimated"] else dollars(run["cost"])
+    return dollars(run["cost"], estimated=run["cost_estimated"])
 
 
 def work(run: RunRow) -> str:

@@ -113,6 +113,6 @@ class PolicyChange(PolicyPrompt):
 
 
 def _line(ask: AskRow) -> Line:
-    whose = wording.whose(ask["runtime_label"], ask["directory"], ask["ancestry"][-1:])
+    whose = wording.origin(ask, ask["ancestry"][-1:])
     what = one_line(ask["command"], 400) or wording.gist(ask, 400)
     return Line(ask["id"], (what, whose), f"{whose}\n{ask['command'] or what}")

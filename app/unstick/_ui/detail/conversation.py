@@ -62,6 +62,7 @@ class ConversationView(QWidget):
         self._tasks.cancel()
         self._job, self._problem, self._seen, self._read_at = None, "", None, 0.0
         self._transcript = Transcript(self._backend, session) if session else None
+        self._to_answer = False
         self._shown.opened.clear()
         self.finder.dismiss()
         self.reader.select(None)
@@ -131,8 +132,8 @@ class ConversationView(QWidget):
             pieces += self._shown.todo(transcript.todo)
         if notice := one_line(transcript.note, 2000) if not self._problem else self._problem:
             pieces.append(line("note", (notice, "warning"), gap=GAP))
-        reading_on = LATER in self.reader.places
-        self.reader.show_pieces(pieces, follow=follow and not reading_on and not self._shown.sought)
+        held = LATER in self.reader.places or self._shown.sought or self.reader.selecting
+        self.reader.show_pieces(pieces, follow=follow and not held)
         if self._to_answer and messages:
             self._to_answer = False
             last = next((m for m in reversed(messages) if m["role"] in ("user", "agent")), None)
@@ -178,7 +179,7 @@ class ConversationView(QWidget):
             new = [message for message in ahead.messages if message["id"] not in known]
             if found := [message["id"] for message in new if self._shown.holds(message)]:
                 await self._shown.prepare(ahead.messages)
-                self._transcript = ahead
+                self._transcript = ahead.copy()
                 self._show(follow=False)
                 reader.select(None)
                 if reader.find_next(backwards=backwards, start=self._edge(found, backwards)):

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from unstick._core.api.backend import Backend, BackendError
-from unstick._core.api.figures import cost_of
+from unstick._core.api.figures import cost_of, dollars
 from unstick._core.api.rows import Detail, ProcessRow, SessionRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
@@ -29,7 +29,6 @@ from unstick._ui.refresher import Refresher
 from unstick._ui.widgets.plain_text import ElidedLabel, label
 from unstick._ui.widgets.table import Column, Line, Table
 from unstick._ui.widgets.theme import styled
-from unstick._ui.wording import money
 
 MAX_HISTORY = 200
 
@@ -190,7 +189,7 @@ class DetailPane(QWidget):
         row = detail["session"]
         self._say("")
         self._title.setText(one_line(row["title"]))
-        self._where.setText(wording.whose(row["runtime_label"], row["directory"], ()))
+        self._where.setText(wording.origin(row))
         self._usage.setVisible(self.width() >= _CRAMPED)
         self._usage.setText(_usage(detail, roomy=self.width() >= _ROOMY))
         self.changes.refresh(row)
@@ -236,7 +235,9 @@ def _usage(detail: Detail, *, roomy: bool) -> str:
     usage = " · ".join(filter(None, parts))
     if tokens <= detail["own_tokens"]:
         return usage
-    own = (cost and money(detail["own_cost"])) or f"{detail['own_tokens']:,} tokens"
+    own = f"{detail['own_tokens']:,} tokens"
+    if cost and detail["own_cost"]:
+        own = dollars(detail["own_cost"], estimated=session["cost_estimated"])
     return f"{usage} with subagents" + (f" ({own} its own)" if roomy else "")
 
 

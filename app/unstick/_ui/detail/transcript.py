@@ -105,10 +105,13 @@ class Transcript:
         self._pages[number:] = [_Page(None, old.earlier, old.messages[:at] + fresh[joint:])]
 
     def _settled_ids(self) -> dict[str, tuple[int, int]]:
-        """Where each message is, but for those whose place may change."""
-        return {
-            message["id"]: (number, at)
+        """Where each message is, up to a recent call that still runs and so may yet change."""
+        placed = [
+            (message, (number, at))
             for number, page in enumerate(self._pages)
             for at, message in enumerate(page.messages)
             if message["role"] != "unstick" and not message.get("queued")
-        }
+        ]
+        recent = range(max(0, len(placed) - 2 * PAGE), len(placed))
+        last = next((n for n in recent if placed[n][0].get("status") == "running"), len(placed))
+        return {message["id"]: place for message, place in placed[: last + 1]}

@@ -6,6 +6,7 @@ from collections import Counter
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QSizePolicy
 
+from unstick._core.api import figures
 from unstick._core.api.awake import awake_words
 from unstick._core.api.rows import CONNECTING, SpendRow
 from unstick._ui import actions, wording
@@ -81,13 +82,13 @@ def spent_today(today: SpendRow) -> tuple[str, str]:
     runs, unknown = today["runs"], today["runs_without_cost"]
     if not runs:
         return "", ""
-    cost, tokens = wording.money(today["cost"]), wording.count(today["tokens"], "token")
-    whole = f"Since midnight: {wording.count(runs, 'run')} and {tokens}."
+    tokens = figures.counted(today["tokens"], "token")
+    whole = f"Since midnight: {figures.counted(runs, 'run')} and {tokens}."
+    if today["cost_estimated"]:
+        whole += " Part of the cost is estimated from tokens (~)."
     if unknown:
-        whole += f" No cost was reported for {wording.count(unknown, 'run')}."
-    if not cost:
-        return f"Today: {tokens}", whole
-    return f"Today: {'at least ' if unknown else ''}{cost}", whole
+        whole += f" The cost of {figures.counted(unknown, 'run')} is not known."
+    return figures.today(today), whole
 
 
 def _health(view_model: ViewModel) -> tuple[Tally, str]:

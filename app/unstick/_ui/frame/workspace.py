@@ -60,12 +60,15 @@ class Workspace(QSplitter):
         self.sessions.sync(now)
         self.inbox.set_blind_spots(blind_spots)
         self.inbox.sync(now)
+        if self._row(self._followed) is None:
+            self.fill(False)
         if self.detail:
             self.detail.refresh()
             self._show_reply()
 
     def set_filter(self, text: str) -> None:
         words = text.casefold().split()
+        self.fill(False)
         self.sessions.set_filter(words)
         self.inbox.set_filter(words)
 
@@ -98,7 +101,7 @@ class Workspace(QSplitter):
         self.sessions.setVisible(not on)
         self.inbox.setVisible(not on)
         self.detail.show_filling(on)
-        if not on:
+        if not on and self.detail.isAncestorOf(self.window().focusWidget() or self.detail):
             (self.inbox.current or self).setFocus()
 
     def go_to(self, target: str) -> None:

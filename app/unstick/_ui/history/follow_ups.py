@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from unstick._core.api import need_text
 from unstick._core.api.rows import SuggestionRow
 from unstick._core.text import one_line, visible
 from unstick._ui import wording
@@ -13,7 +14,7 @@ from unstick._ui.widgets.table import Column, Line, Table
 
 class LeftList(Listing[Table]):
     def __init__(self, view_model: ViewModel) -> None:
-        columns = (Column("What", 36), Column("From", 26), Column("Detail", 0))
+        columns = (Column("What", 36), Column("From", 32), Column("Detail", 0))
         super().__init__(Table("Left for you", columns), _Needs(view_model))
         self._view_model = view_model
 
@@ -30,12 +31,13 @@ class LeftList(Listing[Table]):
     def _line(self, id: str) -> Line:
         if ask := self._view_model.asks.get(id):
             what, detail = f"Ask: {one_line(ask['title'])}", ask["command"] or wording.gist(ask)
-            whose = wording.whose(ask["runtime_label"], ask["directory"], ())
+            whose = wording.origin(ask)
         else:
             row = self._view_model.sessions[id]
-            your_turn = row["needs_you"] == "your_turn" and wording.last_lines(row["last_words"])
+            said = row["question"] or need_text.last_sentence(row["last_words"])
+            your_turn = row["needs_you"] == "your_turn" and said
             what, detail = wording.need_heading(row), your_turn or row["reason"]
-            whose = wording.whose(row["runtime_label"], row["directory"], ())
+            whose = wording.origin(row)
         return Line(id, (what, whose, one_line(detail)), visible(f"{what}\n{whose}\n{detail}"))
 
 

@@ -68,8 +68,7 @@ class _Runs(QAbstractTableModel):
 
 def _cell(run: RunRow, column: int) -> tuple[str, str]:
     if column == RUN:
-        whose = wording.whose(run["runtime_label"], run["directory"], ())
-        return one_line(run["title"] or run["session_id"]), whose
+        return one_line(run["title"] or run["session_id"]), wording.origin(run)
     if column == TIME:
         answer = (run["answer"] or run["last_words"])[:600].replace("**", "")
         return time_spent(run), one_line(" ".join(answer.split()), 300)
@@ -155,7 +154,7 @@ class RunList(Listing[QTableView]):
         table.verticalHeader().hide()
         table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() * 2 + 10)
         digit = table.fontMetrics().horizontalAdvance("0")
-        header.resizeSection(RUN, digit * 32)
+        header.resizeSection(RUN, digit * 36)
         header.resizeSection(OUTCOME, digit * 32)
         header.setSectionResizeMode(TIME, QHeaderView.ResizeMode.Stretch)
         super().__init__(table, sessions, prose=True)

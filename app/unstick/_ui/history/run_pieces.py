@@ -8,6 +8,7 @@ from unstick._core.api import report_words
 from unstick._core.api.figures import joined
 from unstick._core.api.rows import RunRow
 from unstick._core.text import one_line, span
+from unstick._ui import wording
 from unstick._ui.history.time_axis import ACTIVITIES
 from unstick._ui.reading.pieces import Piece, cut, line
 
@@ -20,7 +21,9 @@ def time_spent(run: RunRow) -> str:
     for stretch in run["stretches"]:
         spent[stretch["activity"]] += round((stretch["end_at"] - stretch["start_at"]) * 1000)
     return ", ".join(
-        f"{words} {span(spent[name] / 1000)}" for name, words in ACTIVITIES.items() if spent[name]
+        f"{words} {span(spent[name] / 1000)}"
+        for name, words in ACTIVITIES.items()
+        if spent[name] >= 1000
     )
 
 
@@ -43,5 +46,5 @@ def run_pieces(run: RunRow, now: float, *, source: bool) -> list[Piece]:
     if answer := run["answer"] or run["last_words"]:
         first = Piece(f"{key} answer", answer, "markdown", label="Agent", gap=GAP)
         pieces += cut(replace(first, form="code") if source else first)
-    where = joined(run["runtime_label"], run["directory"], run["session_id"])
+    where = joined(wording.origin(run), run["directory"], run["session_id"])
     return [*pieces, line(f"{key} where", (one_line(where, 600), "small"), gap=GAP)]

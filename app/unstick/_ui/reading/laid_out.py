@@ -34,15 +34,14 @@ def style_sheet(font: QFont) -> str:
 
     return f"""
         p, li, div, td, th, span, code {{ white-space: pre-wrap; }}
-        p, table, blockquote {{ margin-top: 0; margin-bottom: 7px; }}
-        table {{ margin-top: 5px; }}
+        p, table {{ margin-top: 6px; margin-bottom: 7px; }}
         p, li {{ line-height: 115%; }}
         ul, ol {{ margin-top: 0; margin-bottom: 0; }}
         li {{ margin-bottom: 3px; }}
         h1, h2, h3, h4, h5, h6 {{ margin-top: 8px; margin-bottom: 4px; font-weight: 600; }}
         h1 {{ font-size: x-large; }} h2 {{ font-size: large; }}
         h3, h4, h5, h6 {{ font-size: medium; }}
-        blockquote {{ margin-left: 16px; margin-right: 0; color: {colours.muted}; }}
+        td.quote {{ border-left: 3px solid {colours.border}; padding: 2px 0 2px 9px; }}
         a {{ color: {colours.accent}; }}
         a.own {{ color: {colours.text}; text-decoration: none; }}
         code {{ {mono}; background-color: {wash(colours.muted, 0.14)}; }}

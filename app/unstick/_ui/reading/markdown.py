@@ -5,6 +5,7 @@ Qt's own Markdown loads images, hides addresses, and drops `List<int>`, the unde
 """
 
 import re
+from contextlib import suppress
 from functools import cache
 from html import escape, unescape
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode
 
+MAX_TOKENS = 6000  # a few lines can describe a table with more cells than Qt lays out in time
 OPENS = re.compile(r"https?://|mailto:", re.IGNORECASE)  # other addresses are only shown
 _ADDRESS = re.compile(r"(https?://(?:[^\s<>\"()]|\([^\s<>\"()]*\))*[\w/=#)-])")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
@@ -26,10 +28,13 @@ _TAG = re.compile(r"<[^>]*>")
 def to_html(source: str) -> str:
     from markdown_it.tree import SyntaxTreeNode
 
-    made = _blocks(SyntaxTreeNode(_parser().parse(source)))
+    tokens, made = _parser().parse(source), ""
+    with suppress(RecursionError):
+        if len(tokens) <= MAX_TOKENS:
+            made = _blocks(SyntaxTreeNode(tokens))
     # markdown-it drops what is nested too deeply. A list's numbers are in its tags.
     shown = unescape(_TAG.sub("", re.sub(r'<ol start="(\d+)">', r"\1", made)))
-    if len(_WORD.findall(shown)) < len(_WORD.findall(source)):
+    if not made or len(_WORD.findall(shown)) < len(_WORD.findall(source)):
         return f"<p>{literal(source)}</p>"
     return made
 
@@ -102,6 +107,9 @@ def _block(node: "SyntaxTreeNode") -> str:
             return f'<{node.tag} class="cell" align="{side}">{_blocks(node)}</{node.tag}>'
         case "thead" | "tbody":
             return _blocks(node)
+        case "blockquote" if node.level == 0:  # Qt is slow to lay out tables within tables
+            cell = f'<td class="quote">{_blocks(node)}</td>'
+            return f'<table class="grid" cellspacing="0"><tr>{cell}</tr></table>'
         case "hr":
             return "<hr>"
         case _:

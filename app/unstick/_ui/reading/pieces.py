@@ -13,7 +13,6 @@ SIZE = 3000  # characters, about
 Form = Literal["markdown", "plain", "code", "diff", "html"]
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_TABLE_RULE = re.compile(r"\s*\|?[\s:|-]*-\s*:?\s*\|[\s:|-]*$")
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk"}
 
 
@@ -85,7 +84,7 @@ def _markdown_parts(text: str) -> Iterator[tuple[str, str]]:
                 fence = ""
         elif each.isspace():
             head = ""
-        elif not fence and number and len(each) < 500 and _TABLE_RULE.match(each):
+        elif not fence and number and "|" in each and "-" in each and not each.strip(" \r\n:|-"):
             head = lines[number - 1] + each
     yield "".join(lines[start:]), lead
 

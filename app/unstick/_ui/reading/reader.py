@@ -72,6 +72,10 @@ class Reader(Scroller):
             self._ends = (self.pieces[first].key, start), (self.pieces[last].key, end)
         self.viewport().update()
 
+    @property
+    def selecting(self) -> bool:
+        return self._pressed is not None or bool(self._selection())
+
     def _selection(self) -> list[Point]:
         """Its two ends in order, or none."""
         ends = [(self.places[key], at) for key, at in self._ends or () if key in self.places]
@@ -215,6 +219,7 @@ class Reader(Scroller):
         elif key == keys.Key_Home:
             self.scroll_to(0)
         elif key == keys.Key_End:
+            self.select(None)
             self.scroll_to_end()
         elif key in (keys.Key_Left, keys.Key_Right):
             self._step(

@@ -35,9 +35,9 @@ def outline(
 ) -> Outline:
     """The sessions worth showing, with their ancestors. A filter looks at finished ones too."""
     parents: dict[Key, Key | None] = {}
-    over = []
+    over, still_open = [], _still_open(view_model)
     for row in view_model.sessions.values():
-        if is_over := folded(row, now):
+        if is_over := folded(row, now) and row["id"] not in still_open:
             over.append(row["id"])
         if words:
             texts = [row["title"], row["directory"], row["reason"], row["agent"], row["model"]]
@@ -51,6 +51,25 @@ def outline(
             _place(view_model, row, parents)
     finished = len(over) if show_finished else sum(each not in parents for each in over)
     return Outline(parents, finished)
+
+
+def _still_open(view_model: ViewModel) -> set[str]:
+    """The session that each open agent is showing, which is taken to be its latest.
+
+    One program keeps its earlier sessions too, and a server that no terminal shows has them all.
+    """
+    by_agent: dict[object, list[SessionRow]] = {}
+    for row in view_model.sessions.values():
+        server, terminal = view_model.servers.get(row["server"]), row["terminal"]
+        if row["attended"] and row["state"] != "unknown" and server and not server["ended"]:
+            agent = terminal["pid"] if terminal else (row["server"], row["directory"])
+            by_agent.setdefault(agent, []).append(row)
+    found: set[str] = set()
+    for rows in by_agent.values():
+        rows.sort(key=lambda row: row["started_at"] or 0, reverse=True)
+        terminal = rows[0]["terminal"]
+        found.update(row["id"] for row in rows[: 1 + len(terminal["others"] if terminal else ())])
+    return found
 
 
 def _counted_as(row: SessionRow, now: float) -> str:
