@@ -54,6 +54,7 @@ def session_row(id="ses_1", **changes):
         "resets_at": None,
         "repo": None,
         "cause": None,
+        "attended": False,
         "aside": False,
         "first_words": "",
         "answer_lines": 0,

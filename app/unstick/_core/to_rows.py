@@ -101,6 +101,7 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "off": {name: _off(lack) for name, lack in obstacles(state, session, soonest, now).items()},
         "needs_you": need,
         "needs_you_at": attention.since(session, need, now) if need else None,
+        "attended": session.attended and not session.closed and session.parent is None,
         "aside": bool(standing) and not need,
         "last_words": words.last,
         "first_words": words.first,

@@ -29,7 +29,9 @@ TALLIES: tuple[Tally, ...] = (
     *ORDER,
     *("overdue", "unreachable", "unknown", "retrying", "working", "waiting"),
 )
-_shape_of = itemgetter("parent_id", "directory", "repo", "state", "running", "needs_you")
+_shape_of = itemgetter(
+    "parent_id", "directory", "repo", "attended", "terminal", "state", "running", "needs_you"
+)
 
 
 class ViewModel(RowCache):

@@ -128,6 +128,9 @@ class SessionRow(TypedDict):
     off: dict[Control, OffRow]  # the controls that cannot be used now; the others can
     needs_you: NeedName | None  # the first that applies
     needs_you_at: float | None  # since when
+    attended: (
+        bool  # a person drives it: no subagent or one-shot run, and its terminal is not closed
+    )
     aside: bool  # it would need a person, but one has put that aside
     last_words: str  # the end of the agent's last message
     first_words: str  # its beginning, if `last_words` is not all of it

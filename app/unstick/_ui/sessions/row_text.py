@@ -110,7 +110,8 @@ def clock_of(row: SessionRow, now: float, *, live: bool) -> Gauge | None:
     if left <= -1:
         return Gauge(f"overdue {text}", None, "over")
     fixed = " fixed" if deadline["owner"] == "runtime" else ""
-    return Gauge(text + fixed, filled, "soon" if left <= SOON else "calm")
+    renewing = "↻ " if deadline["renews"] else ""
+    return Gauge(renewing + text + fixed, filled, "soon" if left <= SOON else "calm")
 
 
 def spend_of(row: SessionRow) -> Gauge | None:
