@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 from unstick._core import quiet_commands, repetition
 from unstick._core.api import cause_words
 from unstick._core.api.rows import StateName
+from unstick._core.ask_words import wants
 from unstick._core.model import causes
 from unstick._core.model.abilities import Ability
-from unstick._core.model.asks import Ask, AskKind
 from unstick._core.model.causes import Cause
 from unstick._core.model.config import Limits
 from unstick._core.model.events import CallKind, Outcome, PhaseChanged, RetryScheduled
@@ -125,27 +125,6 @@ def command_cause(session: Session, call: Call) -> causes.CommandCause:
 def _of_command(name: StateName, session: Session, call: Call, now: float) -> Diagnosis:
     cause = command_cause(session, call)
     return _because(name, cause, now, max(0.0, now - cause["since_at"]))
-
-
-def wants(ask: Ask) -> str:
-    if ask.questions:
-        return f"asks: {one_line(ask.questions[0].text, 120)}"
-    if ask.kind is AskKind.PLAN:
-        return "wants its plan approved"
-    if ask.title:
-        return f"asks: {one_line(ask.title, 120)}"
-    if ask.command:
-        return f"wants to run {_quoted(ask.command)}"
-    what = one_line(", ".join(ask.patterns[:3]), 120)
-    if ask.kind is AskKind.DIALOG and not ask.permission:
-        return f"waits for you in its terminal: {one_line(ask.detail, 120)}".removesuffix(": ")
-    verbs = {
-        "edit": "to edit",
-        "read": "to read",
-        "external_directory": "to reach outside the project:",
-    }
-    verb = verbs.get(ask.permission, f"permission for {one_line(ask.permission, 60) or 'a tool'}")
-    return f"wants {verb} {what}".strip()
 
 
 def is_under_way(state: State, tree: list[Session], now: float) -> bool:

@@ -1,6 +1,6 @@
 """The state as the rows that front ends show."""
 
-from unstick._core import attention
+from unstick._core import ask_words, attention
 from unstick._core.api.rows import (
     AskRow,
     BudgetRow,
@@ -20,7 +20,7 @@ from unstick._core.decide import keeps_budget, will_end_work
 from unstick._core.diagnosis import WORST_FIRST, Diagnosis, diagnose, quiet_since
 from unstick._core.last_words import Words
 from unstick._core.model.abilities import Ability, Unavailable
-from unstick._core.model.asks import Ask, AskKind, Reply
+from unstick._core.model.asks import Reply
 from unstick._core.model.events import Terminal
 from unstick._core.model.state import PendingAsk, Server, Session, State
 from unstick._core.model_messages import live_output
@@ -219,7 +219,7 @@ def ask_row(state: State, session: Session, pending: PendingAsk, now: float) -> 
         "directory": session.directory,
         "repo": session.repo,
         "ancestry": [each.name for each in reversed([session, *state.ancestors(session)])],
-        "title": _ask_title(ask),
+        "title": ask_words.title(ask),
         "command": ask.command,
         "diff": ask.diff,
         "detail": ask.detail,
@@ -267,40 +267,14 @@ def ask_row(state: State, session: Session, pending: PendingAsk, now: float) -> 
     }
 
 
-def _ask_title(ask: Ask) -> str:
-    if ask.title:
-        return one_line(ask.title, 120)
-    if ask.questions:
-        return (
-            "Answer a question"
-            if len(ask.questions) == 1
-            else f"Answer {len(ask.questions)} questions"
-        )
-    what = one_line(ask.patterns[0], 80) if len(ask.patterns) == 1 else f"{len(ask.patterns)} files"
-    by_kind = {AskKind.SHELL: "Run a command", AskKind.PLAN: "Approve a plan"}
-    if ask.kind in by_kind:
-        return by_kind[ask.kind]
-    if ask.kind is AskKind.DIALOG and not ask.permission:
-        return "Waiting in its terminal"
-    titles = {
-        "bash": "Run a command",
-        "shell": "Run a command",
-        "edit": f"Edit {what}",
-        "read": f"Read {what}",
-        "webfetch": "Fetch a web page",
-        "external_directory": "Reach outside the project",
-        "doom_loop": "Repeat the same call again",
-    }
-    return titles.get(ask.permission.lower(), f"Use {one_line(ask.permission, 60) or 'a tool'}")
-
-
 def detail(state: State, session: Session, now: float) -> Detail:
     spans = list(session.last_turn.timeline.spans) if session.last_turn else []
     calls = list(session.calls.values())
     spans += [timeline.call_span(call, None) for call in calls]
     if turn := session.turn:
         spans += [
-            timeline.span_row("ask", _ask_title(p.ask), p.at, None) for p in session.asks.values()
+            timeline.span_row("ask", ask_words.title(p.ask), p.at, None)
+            for p in session.asks.values()
         ]
         if turn.timeline.model_since is not None:
             spans.append(timeline.span_row("model", "model", turn.timeline.model_since, None))

@@ -1,6 +1,7 @@
 """What becomes of sessions when their server is removed, or its program ends."""
 
-from unstick._core.diagnosis import goes_on, wants
+from unstick._core.ask_words import wants
+from unstick._core.diagnosis import goes_on
 from unstick._core.last_words import words_of
 from unstick._core.model import events as e
 from unstick._core.model.abilities import Runtime
