@@ -25,6 +25,7 @@ class Sitting:
         self.agent, self._step_every, self._timeout = agent, step_every, timeout
         self._released, self._steps = threading.Event(), count()
         self._green = agent.project / "green"
+        self.parents = []
         self.hung_subagent = Subagent(Hang(), title="hung")
         self.healthy = [
             Subagent(Stream(every=1, word="part {n}, ", release=self._released), title="streams"),
@@ -36,8 +37,10 @@ class Sitting:
     async def start(self):
         self._green.unlink(missing_ok=True)
         (self.agent.project / "build.py").write_text(BUILD)
-        jobs = Together(*self.healthy, self.hung_subagent)
-        self.parent = await asyncio.to_thread(self.agent.start, jobs, title="parent")
+        # Codex lets a session have three subagents at a time.
+        for jobs in (self.healthy[:2], [*self.healthy[2:], self.hung_subagent]):
+            run = await asyncio.to_thread(self.agent.start, Together(*jobs), title="parent")
+            self.parents.append(run.id)
         self.hung_model = await asyncio.to_thread(self.agent.start, Hang(), title="hung model")
 
     @property
@@ -78,7 +81,7 @@ async def outcomes(m, sitting):
     """By title, how each of its subagents ended, once they all have."""
 
     def ended(snapshot):
-        rows = [row for row in snapshot["sessions"] if row["parent_id"] == sitting.parent.id]
+        rows = [row for row in snapshot["sessions"] if row["parent_id"] in sitting.parents]
         return not any(row["running"] for row in rows) and {r["title"]: r["outcome"] for r in rows}
 
     return await m.until(ended, 120)
