@@ -138,8 +138,8 @@ class ScriptedModel(LoopbackServer):
             case moves.Say(text):
                 yield wire.text(text)
             case moves.Stream():
-                for _ in itertools.islice(itertools.count(), move.count):
-                    yield wire.text(move.word)
+                for n in itertools.islice(itertools.count(), move.count):
+                    yield wire.text(move.word.replace("{n}", str(n)))
                     if move.release.is_set():
                         break
                     time.sleep(move.every)

@@ -24,7 +24,7 @@ class Stream:
 
     every: float = 0.2
     count: int | None = None
-    word: str = "word "
+    word: str = "word "  # `{n}` in it counts up; one word for ever is a loop
     release: threading.Event = field(default_factory=threading.Event)
 
 
