@@ -55,9 +55,11 @@ class Puppets:
         self.agent.send(message)
         assert await self.editor.receive() == message
 
-    async def open(self, version=1, session=SESSION):
+    async def open(self, version=1, session=SESSION, name="P"):
         await self.from_editor(id=0, method="initialize", params={"protocolVersion": version})
-        await self.from_agent(id=0, result={"protocolVersion": version, "agentInfo": {"name": "P"}})
+        await self.from_agent(
+            id=0, result={"protocolVersion": version, "agentInfo": {"name": name}}
+        )
         await self.from_editor(id=1, method="session/new", params={"cwd": "/project"})
         await self.from_agent(id=1, result={"sessionId": session})
 

@@ -269,17 +269,21 @@ async def test_a_plan_offers_the_agents_own_ways_to_approve_it(m, p):
     assert await p.agent.receive() == {"id": 2, "result": chosen("a")}
 
 
-async def test_a_message_breaks_into_a_turn_that_repeats_itself_between_two_calls(m, p):
-    await m.do(r.SendMessage(SESSION, "You are in a loop."))
-    messages = (await m.backend.conversation(SESSION))["messages"]
-    assert [each["text"] for each in messages if each.get("queued")] == ["You are in a loop."]
-    for number in range(3):
-        call = {"toolCallId": f"c{number}", "title": "ls", "status": "completed"}
-        await p.update("tool_call", **call)
+async def test_a_message_breaks_into_a_turn_that_repeats_itself_between_two_calls(m, home):
+    async with proxied(home) as p:
+        await p.open(name="OpenCode")  # which is known to remember a cancelled turn
+        await p.prompt()
+        await m.session(SESSION, running=True)
+        await m.do(r.SendMessage(SESSION, "You are in a loop."))
+        messages = (await m.backend.conversation(SESSION))["messages"]
+        assert [each["text"] for each in messages if each.get("queued")] == ["You are in a loop."]
+        for number in range(3):
+            call = {"toolCallId": f"c{number}", "title": "ls", "status": "completed"}
+            await p.update("tool_call", **call)
 
-    assert (await p.agent.receive())["method"] == "session/cancel"
-    p.agent.send({"id": 2, "result": {"stopReason": "cancelled"}})
-    assert await prompted(p) == (2, "You are in a loop.")
+        assert (await p.agent.receive())["method"] == "session/cancel"
+        p.agent.send({"id": 2, "result": {"stopReason": "cancelled"}})
+        assert await prompted(p) == (2, "You are in a loop.")
 
 
 @pytest.mark.parametrize("how", ["end of input", "signal"])
@@ -341,3 +345,12 @@ def test_the_proxy_ends_with_its_agent_and_loads_nothing_heavy(home):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "click" in loaded
     assert not loaded & {"PySide6", "aiohttp", "httpx", "psutil", "msgspec"}
+
+
+async def test_a_suspended_agent_stays_listed(m, p):
+    (agent,) = psutil.Process(p.process.pid).children()
+    agent.suspend()
+    try:
+        await m.until(lambda s: (s["sessions"][0]["cause"] or {}).get("kind") == "suspended")
+    finally:
+        agent.resume()

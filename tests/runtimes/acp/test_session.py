@@ -92,7 +92,7 @@ def test_a_turn_with_two_prompts_ends_with_the_second(session):
     [
         ("OpenCode (ACP)", {"timeout": 900_000}, 900),
         ("OpenCode (ACP)", {"timeout": 0}, 0),
-        ("Copilot (ACP)", {"initial_wait": 300}, 300),
+        ("Copilot (ACP)", {"initial_wait": 300}, None),
         ("Kimi Code CLI (ACP)", {"timeout": 120}, 120),
         ("OpenCode (ACP)", {"timeout": "long"}, None),
         ("OpenCode (ACP)", {"timeout": -1}, None),

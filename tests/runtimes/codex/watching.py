@@ -33,8 +33,9 @@ def write_stdin(script, chars="", milliseconds=5000):
 
 
 def sleeping(seconds):
-    lines = (process.info["cmdline"] for process in psutil.process_iter(["cmdline"]))
-    return ["sleep", str(seconds)] in lines
+    """The process of `sleep SECONDS`, if there is one."""
+    processes = psutil.process_iter(["cmdline"])
+    return next((p for p in processes if p.info["cmdline"] == ["sleep", str(seconds)]), None)
 
 
 async def child_of(m, parent, **values):

@@ -32,15 +32,21 @@ def compared(call: Json) -> object:
 
 
 def timeout_of(call: Json, agent: str) -> float | None:
-    """The seconds for which the model has let a command run or block it; 0 is no limit."""
+    """The seconds for which the model has let a command run; 0 is no limit."""
     arguments = arguments_of(call) if command_of(call) else {}
-    per_second = {"timeout": 1000, "timeout_ms": 1000, "initial_wait": 1}
+    per_second = {"timeout": 1000, "timeout_ms": 1000}
     if any(name in agent.lower().split() for name in ("kimi", "pi", "pi-acp")):
         per_second["timeout"] = 1
     for name, unit in per_second.items():
         if isinstance(given := arguments.get(name), int | float) and 0 <= given < 1e9:
             return given / unit
     return None
+
+
+def detaches_after(call: Json) -> float | None:
+    """The seconds after which Copilot CLI 1.0 moves a command to the background."""
+    given = arguments_of(call).get("initial_wait")
+    return given if isinstance(given, int | float) and 0 < given < 1e6 else None
 
 
 def command_of(call: Json) -> str:

@@ -49,6 +49,7 @@ class Dialogs:
                 kinds = (o.get("kind") for o in dialog.options or () if o.get("optionId") == chosen)
                 if str(next(kinds, "")).startswith("reject"):
                     dialog.session.transcript.deny(dialog.call["toolCallId"])
+        dialog.session.start_timer(dialog.call.get("toolCallId", ""))
         dialog.session.asks.pop(dialog.ask, None)
         self._touch(dialog.session)
 

@@ -102,7 +102,7 @@ class Exchange:
                     if not session.running:  # the agent is about to replay all of it
                         session.transcript = Transcript()
             case {"method": "session/cancel", "params": {"sessionId": str(id)}}:
-                self._session(id).cancelled = True
+                self._session(id).cancel()
             case {"method": "session/close" | "session/delete", "params": {"sessionId": str(id)}}:
                 if (closed := self._sessions.get(id)) and "turn" in closed.state:
                     closed.state["closed"] = closed.cancelled = True
@@ -202,9 +202,9 @@ class Exchange:
         text = "\n".join(str(block["text"]) for block in prompt if block.get("type") == "text")
         session.prompted(text)
         self._link.touch(session)
-        if not session.note or text.startswith("/"):
+        note = "" if text.startswith("/") else session.take_note(from_editor=id not in self._own)
+        if not note:
             return prompt
-        note, session.note = session.note, ""
         return [{"type": "text", "text": f"{note}\n\n"}, *prompt]
 
     def _prompt(self, session: Session, id: Id, text: str) -> None:
@@ -226,14 +226,15 @@ class Exchange:
                     page = session.transcript.page(order["before"], order["limit"], session.queued)
                     return {"conversation": page}
                 case "cancel" if session.running:
-                    session.cancelled, session.note = True, order["note"] or session.note
+                    session.cancel()
+                    session.note = order["note"] or session.note
                     self._cancel(session)
                 case "message" if session.running:
                     session.queued.append(order["text"])
                     self._break_in_if_due(session)
                 case "stop_command" if session.running:  # the supervisor ends its process
                     session.queued.append(order["reason"])
-                    session.urgent = True
+                    session.stopped = session.calls.get(order["call"])
                     self._break_in_if_due(session)
                 case "prompt" if not session.running:
                     self._own.add(id := f"unstick-{next(self._numbers)}")

@@ -71,5 +71,15 @@ def gives_running_totals(agent: str) -> bool:
     return _is_copilot(agent)
 
 
+def remembers_cancelled_turns(agent: str) -> bool:
+    """Known to, even if the cancel breaks off a model request and not a call."""
+    return _is_copilot(agent) or "opencode" in agent.lower()
+
+
+def forgets_cancelled_turns(agent: str) -> bool:
+    """If a cancel breaks off a model request, Gemini CLI 0.72 drops the turn, prompt and all."""
+    return "gemini" in agent.lower()
+
+
 def _is_copilot(agent: str) -> bool:
     return "copilot" in agent.lower()

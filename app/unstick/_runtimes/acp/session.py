@@ -25,6 +25,10 @@ _FAILURES = {
 }
 _LONGEST_MESSAGE = 4000
 _LONGEST_TITLE = 80
+_RECAP = (
+    "Your last turn was cancelled and is missing from your history, though you may have done part "
+    "of its work. Its prompt was:"
+)
 _REPEATS = 3  # of one call and result, after which the agent may never come to rest
 
 
@@ -36,9 +40,10 @@ class Session(Record):
         self.prompts = 0  # that the agent has not answered yet
         self.cancelled = False  # someone asked the agent to end this turn
         self.queued: list[str] = []  # for the model, when the agent next comes to rest
-        self.urgent = False  # for these, break in as soon as no call runs
+        self.stopped: Json | None = None  # a call that Unstick stops; the reason is queued
         self.broken_into = False
         self.note = ""  # for the model, with the next prompt
+        self._forgotten = ""  # the prompt of a cancelled turn that the agent no longer has
         self._rejection = ""  # like `queued`, but only if the reject itself ends the turn
         self._retries: int | None = None  # how many times such a reject may prolong this turn
         self._retried = 0
@@ -48,11 +53,13 @@ class Session(Record):
 
     @property
     def wants_to_break_in(self) -> bool:
-        if not (self.queued and self.running) or self._told or self.asks:
+        if not (self.queued and self.running) or self.asks or self.cancelled or self.broken_into:
             return False
+        running = [call for call in self.calls.values() if "ended" not in call]
+        if not quirks.remembers_cancelled_turns(self.agent):
+            return running == [self.stopped]  # the cancel must find it in a call
         made = Counter((str(c.get("arguments")), c.get("result")) for c in self.calls.values())
-        due = self.urgent or max(made.values(), default=0) >= _REPEATS
-        return due and not (self.cancelled or self.broken_into)
+        return not running and bool(self.stopped or max(made.values(), default=0) >= _REPEATS)
 
     def describe(self, news: Json) -> None:
         """Take its model from a response or an update, where agents put it."""
@@ -85,6 +92,18 @@ class Session(Record):
         self.transcript.add("user", text, time.time())
         self.begin_step()
 
+    def cancel(self) -> None:
+        self.cancelled = True
+        if self.running and quirks.forgets_cancelled_turns(self.agent) and not self._told:
+            self._forgotten = self._forgotten or self.transcript.last_prompt
+
+    def take_note(self, *, from_editor: bool) -> str:
+        """What the model must be told before the next prompt."""
+        note, self.note = self.note, ""
+        if from_editor:
+            self._forgotten = ""
+        return _paragraphs(self._forgotten and f"{_RECAP}\n{self._forgotten}", note)
+
     def rejected(self, words: str, *, typed: bool, retries: int | None) -> None:
         """ACP's reject carries no words, and some agents end their turn on it."""
         if typed:
@@ -111,9 +130,10 @@ class Session(Record):
                 attempts = f"{self._retried} attempt{'s' if self._retried > 1 else ''}"
                 goes_on, outcome = False, "failed"
                 error = f"a permission was refused; gave up after {attempts} (retry.attempts)"
-        more = _paragraphs(self._rejection, *self.queued)
+        more = _paragraphs(self._rejection, *self.queued, self._lost_output())
         unsent, self.queued, self._rejection = self.queued, [], ""
-        self.urgent = self.broken_into = False
+        self.stopped, self.broken_into = None, False
+        self._forgotten = self._forgotten if outcome == "cancelled" else ""
         if more and goes_on:
             for id in list(self._told):
                 self._end(id, "")
@@ -180,6 +200,8 @@ class Session(Record):
         call["kind"] = "shell" if told.get("kind") == "execute" else "other"
         call["background"] = calls.is_delegation(told)  # its subagent's steps go on beside it
         call["timeout"] = calls.timeout_of(told, self.agent)
+        if "timer" not in call:
+            self.start_timer(id)
         self.describe_call(call, calls.command_of(told) or title, calls.compared(told))
         if told.get("status") in ("completed", "failed"):
             self._end(id, calls.output_of(told))
@@ -188,6 +210,19 @@ class Session(Record):
         elif "content" in fresh:
             self.show_output(call, calls.text_of(told))
         return told
+
+    def start_timer(self, id: str) -> None:
+        """The agent starts it with the command, and so once any ask is answered."""
+        if seconds := calls.detaches_after(self._told.get(id, {})):
+            now = time.time()
+            timer = {"started": now, "ends": now + seconds, "given": True, "detaches": True}
+            self.calls[id[-200:]]["timer"] = timer
+
+    def _lost_output(self) -> str:
+        """A cancel keeps from the model what the command that it broke off had printed."""
+        if self.stopped and self.broken_into and not quirks.remembers_cancelled_turns(self.agent):
+            return str(self.stopped.get("result") or self.stopped.get("output") or "")
+        return ""
 
     def _end(self, id: str, result: str) -> None:
         del self._told[id]

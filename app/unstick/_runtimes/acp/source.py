@@ -14,6 +14,7 @@ from unstick._core.model import orders
 from unstick._core.model.events import Outcome, ServerSeen, TurnEnded
 from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._runtimes.acp.manifest import MANIFEST
+from unstick._runtimes.acp.quirks import remembers_cancelled_turns
 
 _ENDED_FROM_OUTSIDE = "interrupted: its editor or someone else ended it"
 
@@ -28,9 +29,10 @@ class AcpConnection(ReporterConnection[Session]):
             tree = command_tree(process, self._reporter.process.pid)
         except NotItsCommandError as error:
             raise RefusedError(str(error)) from error
-        # First, so that the proxy has the reason by the time that the call returns.
+        # First, so that the proxy has the reason by the time that the call returns. With some
+        # agents it must cancel before then, and the agent ends the command itself.
         if done := await super().perform(order):
-            await end_tree(tree)
+            await end_tree(tree, asked_already=not remembers_cancelled_turns(self._label))
         return done
 
     @cached_property

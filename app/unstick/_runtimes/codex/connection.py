@@ -79,6 +79,7 @@ class CodexConnection(Connection):
                         await self._terminals.look()
                         for watched in list(self._translator.threads.values()):
                             await self._holdups.look(watched)
+                            await self._control.withdraw_prompt(watched)
             await receiving
         except OversizedError:
             self._on_oversized()

@@ -59,10 +59,19 @@ class Control:
         watched.prompt_follows = True
         try:
             await self._rpc.call("thread/compact/start", {"threadId": name}, Json)
-            await self._rpc.call("thread/queue/add", params, Json)
+            added = await self._rpc.call("thread/queue/add", params, schema.QueueAdded)
         except RuntimeFaultError:
             watched.prompt_follows = False
             raise
+        watched.queued_prompt = added.queued_submission.id
+
+    async def withdraw_prompt(self, watched: Watched) -> None:
+        """After a compaction that did not finish, it would run when the next turn has ended."""
+        if watched.queued_prompt and not watched.prompt_follows:
+            params = {"threadId": watched.thread.id, "queuedSubmissionId": watched.queued_prompt}
+            watched.queued_prompt = None
+            with suppress(RefusedError):  # it has run
+                await self._rpc.call("thread/queue/delete", params, Json)
 
     async def start_afresh(self, name: str, plan: str) -> None:
         """Implement a thread's plan in a new thread that has the same model and permissions."""

@@ -1,12 +1,13 @@
 """Look up what holds a turn up, where the stream does not say.
 
-That is the name of a slow hook, what a turn waits for before its prompt is recorded, and the
-calls that Codex refuses, of which it tells no client.
+That is the name of a slow hook, what a turn waits for before its prompt is recorded, the
+command that the model is polling, and the calls that Codex refuses, of which it tells no client.
 """
 
 import asyncio
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -33,8 +34,11 @@ class Holdups:
     async def look(self, watched: Watched) -> None:
         if not (log := watched.running):
             return
-        if log.unexplained_steps and self._daemon and watched.thread.path:
-            await self._tell_refused_calls(watched, log, watched.thread.path)
+        if path := self._daemon and watched.thread.path:
+            if log.unexplained_steps:
+                await self._tell_refused_calls(watched, log, path)
+            if any(call.interactive or call.background for call in log.calls.values()):
+                await self._tell_polls(log, path)
         if phase := log.phases.take_unnamed(time.time() - _SLOW):
             with suppress(RefusedError):
                 named = await self._name(watched, log, phase)
@@ -49,6 +53,16 @@ class Holdups:
             seen = CallSeen(log.session, id, tool, CallKind.OTHER, None, given, arguments)
             self._threads.tell([seen, CallEnded(log.session, id, output)])
         self._threads.tell(log.phases.current() if calls else ())
+
+    async def _tell_polls(self, log: TurnLog, path: str) -> None:
+        with suppress(OSError):
+            size, step = Path(path).stat().st_size, log.step_at
+            if size != log.file_read_to:
+                log.file_read_to = size
+                handles = await asyncio.to_thread(rollout.polled, path)
+                for name, handle in list(log.handles.items()):
+                    if handle in handles and log.step_at == step:
+                        self._threads.tell(log.is_being_polled(name))
 
     async def _name(self, watched: Watched, log: TurnLog, phase: Phase) -> Phase | None:
         directory = watched.thread.cwd

@@ -87,6 +87,21 @@ def calls_of(path: str, steps: Collection[int]) -> list[Call]:
     return found
 
 
+def polled(path: str) -> set[str]:
+    """The handles of the commands that the model is polling. The stream tells only afterwards."""
+    waiting: dict[str, str] = {}
+    for line in _lines(path, "write_stdin", "function_call_output"):
+        match line.payload:
+            case {"name": "write_stdin", "call_id": str(id), "arguments": str(given)}:
+                with suppress(msgspec.DecodeError):
+                    arguments = msgspec.json.decode(given, type=Json)
+                    if not arguments.get("chars"):
+                        waiting[id] = str(arguments.get("session_id"))
+            case {"type": "function_call_output", "call_id": str(id)}:
+                waiting.pop(id, None)
+    return set(waiting.values())
+
+
 def to_do(path: str) -> list[schema.PlanStep]:
     """The model's own list as it last wrote it, which the protocol tells only as it changes."""
     steps: list[schema.PlanStep] = []

@@ -111,6 +111,7 @@ class Item(Shape):
     text: str = ""
     content: Any = None
     command: str = ""
+    process_id: str | None = None  # Codex's own handle, not a pid
     source: str | None = None
     aggregated_output: str | None = None
     exit_code: int | None = None
@@ -137,6 +138,10 @@ class Item(Shape):
 class Queued(Shape):
     id: str
     input: list[Json]
+
+
+class QueueAdded(Shape):
+    queued_submission: Queued
 
 
 class PlanStep(Shape):

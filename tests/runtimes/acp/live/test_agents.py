@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
-from tests.live.bed.script import Hang, HttpError, Say, Shell, Write
+from tests.live.bed.script import Hang, HttpError, Say, Script, Shell, Tool, Write
 from tests.live.conformance.stage import told
 from tests.runtimes.acp.harness import CopilotByAcp, GeminiByAcp, OpenCode2ByAcp
 from tests.runtimes.codex.watching import sleeping
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
-from unstick._core.api.requests import ReplyToAsk, StopCommand
+from unstick._core.api.requests import ReplyToAsk, RetrySession, StopCommand
 
 DENY = '[asks]\npolicy = "deny"\n[retry]\nattempts = 3'
 ALLOW = '[asks]\npolicy = "allow"\n'
@@ -136,3 +136,41 @@ async def test_a_budget_is_not_shown_as_kept_where_cost_comes_only_at_the_end(op
             ]
         )
     opencode.abort(run)
+
+
+async def test_gemini_is_reminded_of_the_prompt_that_it_forgets_on_a_retry(beds):
+    bed = beds(GeminiByAcp)
+    async with monitor(bed.unstick_home) as m:
+        run = await start(bed, Shell("echo a"), Hang(), Hang(), Say("Went on."))
+        for requests in (2, 3):
+            await eventually(lambda count=requests: len(run.script.requests) == count)
+            await m.session(run.id, running=True, reason="waiting for the first token")
+            await m.do(RetrySession(run.id))
+        await m.session(run.id, outcome="finished", last_words="Went on.")
+
+
+async def test_retry_compacts_a_full_context_first(copilot):
+    async with monitor(copilot.unstick_home) as m:
+        full = HttpError(400, "This model's maximum context length is 9")
+        run = await start(copilot, Say("A long answer."))
+        await m.session(run.id, outcome="finished")
+        copilot.follow_up(run, full)
+        assert (await m.session(run.id, state="failed"))["cause"]["kind"] == "context_full"
+        script = copilot.model.learn(Script(Say("Went on.")))
+
+        await m.do(RetrySession(run.id, script.prompt))
+
+        await m.session(run.id, outcome="finished", last_words="Went on.")
+        messages = (await m.backend.conversation(run.id))["messages"]
+        assert any(each["text"].startswith("Compacted") for each in messages), messages
+
+
+async def test_copilots_wait_for_a_command_lifts_the_step_limit(copilot):
+    config = ALLOW + '[limits]\nstep = "20s"\nrenew = false'
+    async with monitor(copilot.unstick_home, config) as m:
+        arguments = {"command": "sleep 943", "description": "Wait", "initial_wait": 500}
+        run = await start(copilot, Tool("bash", arguments | {"mode": "sync"}))
+        await eventually(lambda: sleeping(943))
+        await m.until(lambda s: "moves to the background" in str(s["sessions"]))
+        assert (await m.session(run.id, running=True))["deadline"]["remaining_s"] > 20
+    copilot.abort(run)

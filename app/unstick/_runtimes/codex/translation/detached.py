@@ -19,7 +19,7 @@ class DetachedCommands:
 
     def take(self, calls: Iterable[CallSeen]) -> Events:
         for call in calls:
-            self.calls[call.call] = replace(call, detached=True, background=None)
+            self.calls[call.call] = replace(call, detached=True, background=None, may_serve=True)
             yield self.calls[call.call]
 
     def output(self, delta: Delta) -> Events:

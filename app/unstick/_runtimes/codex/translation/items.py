@@ -105,7 +105,10 @@ def call_of(session: str, item: Item) -> CallSeen | None:
         case _:
             return None
     at = seconds(item.started_at_ms)
-    return mark_wait(CallSeen(session, item.id, tool, kind, at, summary, arguments, timeout))
+    server = item.server or None
+    return mark_wait(
+        CallSeen(session, item.id, tool, kind, at, summary, arguments, timeout, mcp=server)
+    )
 
 
 def result_of(item: Item) -> str:

@@ -14,6 +14,7 @@ told.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from msgspec import ValidationError, convert
 
@@ -75,17 +76,19 @@ class TurnLog:
         self.ended: TurnEnded | None = None
         self.calls: dict[str, CallSeen] = {}  # those still running
         self.changes: dict[str, list[Change]] = {}  # of the file changes among them
+        self.handles: dict[str, str] = {}  # Codex's own, of the commands among them
         self.waits: dict[str, list[str]] = {}  # whom each wait among them is for; empty: anyone
         self.asked: set[str] = set()  # calls that needed approval, and so may never have run
         self.plan = ""
         self.writing: Item | None = None  # the message that is under way, with its text so far
         self.steered: dict[str, str] = {}  # Unstick's messages that the model has yet to get
         self.unexplained_steps: set[int] = set()  # they made no item; see `rollout.calls_of`
+        self.file_read_to = 0  # how long the rollout file was when `holdups` last read it
         self.review: str | None = None  # the id under which it will end, if it is a review
         self.phases = Phases(session)
         self._said: Said | None = None
         self._yielded: set[str] = set()  # commands that have outlived their step
-        self._step_at: float | None = None
+        self.step_at: float | None = None
         self._returned_at: float | None = None  # of the step's last call
         self._answered: bool | None = None  # None: nothing of the turn was seen
         self._attempts = 0
@@ -99,8 +102,8 @@ class TurnLog:
         events += [self._said] if self._said else []
         if self.ended:
             return [*events, self.ended]
-        if self._step_at:
-            events.append(StepStarted(self.session, self._step_at))
+        if self.step_at:
+            events.append(StepStarted(self.session, self.step_at))
         return [*events, *self.calls.values(), *self.phases.current()]
 
     def begin(self) -> Events:
@@ -143,10 +146,12 @@ class TurnLog:
     def next_step(self, at: float) -> Events:
         self._returned_at = self._untold_step = None
         self._eventful = self._polled = False
-        self._yielded = set(self.calls)
-        if at <= (self._step_at or 0):
+        yielding, self._yielded = self.calls.keys() - self._yielded, set(self.calls)
+        for name in yielding & self.handles.keys():  # the model sees it now, and may type into it
+            yield from self._change(name, interactive=True)
+        if at <= (self.step_at or 0):
             return
-        self._step_at = at
+        self.step_at = at
         # A new step ends the calls that block the last one. These outlive it.
         lasting = [name for name, call in self.calls.items() if not call.background]
         yield from (CallSeen(self.session, name, background=True) for name in lasting)
@@ -175,6 +180,8 @@ class TurnLog:
         yield from self._stop_polling()
         self._eventful = True
         if found := call_of(self.session, item):
+            if item.process_id:
+                self.handles[item.id] = item.process_id
             if item.changes:
                 self.changes[item.id] = item.changes
             if found.kind is CallKind.SUBAGENT:
@@ -184,7 +191,7 @@ class TurnLog:
         elif item.type == "contextCompaction":
             yield from self.phases.begin(COMPACTING, at)
         elif item.type == "userMessage" and self._answered is not None and at:
-            if at > (self._step_at or 0) + 1:  # it breaks off the request that is under way
+            if at > (self.step_at or 0) + 1:  # it breaks off the request that is under way
                 yield from self.next_step(at)
         elif item.type in {"collabAgentToolCall", "subAgentActivity"}:
             yield Progressed(self.session, at=at)
@@ -212,6 +219,7 @@ class TurnLog:
         elif item.type == "hookPrompt":
             yield StopBlocked(self.session, "\n".join(each.text for each in item.fragments), at)
         self.changes.pop(item.id, None)
+        self.handles.pop(item.id, None)
         self.waits.pop(item.id, None)
         if self.calls.pop(item.id, None):
             yield from self._stop_polling()
@@ -232,12 +240,15 @@ class TurnLog:
     def polled(self, poll: Delta) -> Events:
         typed = bool(poll.stdin)
         self._eventful |= typed
-        if call := self.calls.get(poll.item_id):
+        if poll.item_id in self.calls:
             self._polled = True
             # A command that the model types into is meant to wait for it between two lines.
-            if bool(call.background) != typed:
-                self.calls[call.call] = replace(call, background=typed)
-                yield CallSeen(self.session, call.call, background=typed)
+            yield from self._change(poll.item_id, background=typed, interactive=typed)
+
+    def is_being_polled(self, name: str) -> Events:
+        """The model waits for the command, and has typed nothing."""
+        if name in self.calls:
+            yield from self._change(name, background=False, interactive=False)
 
     def retry(self, error: Failure, now: float) -> RetryScheduled:
         """Codex 0.177 says `Reconnecting... 2/5`; only the provider's words may say when."""
@@ -278,6 +289,11 @@ class TurnLog:
         self.calls.clear()
         return self.ended
 
+    def _change(self, name: str, **facts: Any) -> Events:
+        if (call := replace(self.calls[name], **facts)) != self.calls[name]:
+            self.calls[name] = call
+            yield CallSeen(self.session, name, **facts)
+
     def _blocked(self) -> bool:
         return any(not call.background for call in self.calls.values())
 
@@ -289,8 +305,7 @@ class TurnLog:
         for name in self._yielded:
             other = self.calls.get(name)
             if other and other.kind is CallKind.SHELL and not other.background:
-                self.calls[name] = replace(other, background=True)
-                yield CallSeen(self.session, name, background=True)
+                yield from self._change(name, background=True)
         self.calls[call.call] = call
         self._attempts = 0
         yield call

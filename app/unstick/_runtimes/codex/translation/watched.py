@@ -44,6 +44,7 @@ class Watched:
         self.detached = DetachedCommands(thread.id)
         self.has_goal = False  # one that is active
         self.prompt_follows = False  # Unstick has queued one behind a compaction
+        self.queued_prompt: str | None = None  # its id there
         self.meter = Meter()
         self.past_is_read = False  # from its rollout file, which may be on another machine
         self.started_servers: set[str] = set()  # MCP servers that were heard to be ready
