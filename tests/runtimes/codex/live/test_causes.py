@@ -131,14 +131,14 @@ async def test_a_prompt_behind_a_cancelled_compaction_is_withdrawn(codex):
 
 
 async def test_a_server_that_is_left_running_is_no_stall_and_a_dead_connection_is(tmp_path):
-    with Codex(tmp_path, config={"sandbox_mode": "danger-full-access"}) as codex:
-        with socket.create_server(("127.0.0.1", 0)) as dead:
-            async with watch(codex, '[limits]\nstall = "10s"') as m:
-                server = await started(
-                    codex, m, left_running("python3 -m http.server -b 127.0.0.1 0")
-                )
-                await caused(m, server.id, "waiting", kind="server")
-                fetch = f"curl -s http://127.0.0.1:{dead.getsockname()[1]}/"
-                hung = await started(codex, m, left_running(fetch))
-                await caused(m, hung.id, "stalled", kind="network")
-                await caused(m, server.id, "waiting", kind="server")
+    with (
+        Codex(tmp_path, config={"sandbox_mode": "danger-full-access"}) as codex,
+        socket.create_server(("127.0.0.1", 0)) as dead,
+    ):
+        async with watch(codex, QUICK_STALL) as m:
+            server = await started(codex, m, left_running("python3 -m http.server -b 127.0.0.1 0"))
+            await caused(m, server.id, "waiting", kind="server")
+            fetch = f"curl -s http://127.0.0.1:{dead.getsockname()[1]}/"
+            hung = await started(codex, m, left_running(fetch))
+            await caused(m, hung.id, "stalled", kind="network")
+            await caused(m, server.id, "waiting", kind="server")

@@ -27,11 +27,11 @@ async def test_polling_a_command_that_waits_for_input_is_no_progress(codex):
     stopped = []
     polls = [lambda: Say() if stopped else write_stdin(run.script)] * 40  # each takes 5 s
     prompt = left_running("sleep 1; read -p 'Overwrite? [y/N] '", tty=True)
-    async with watch(codex, '[limits]\nstall = "8s"') as m:
+    async with watch(codex, QUICK_STALL) as m:
         run = await started(codex, m, prompt, *polls)
-        await because(m, run.id, "last line `Overwrite? [y/N]`", state="stalled")
+        await caused(m, run.id, "stalled", kind="input", prompt="Overwrite? [y/N]")
     async with watch(codex, QUICK_STALL) as m:  # and for an Unstick that did not see it printed
-        await because(m, run.id, "last line `Overwrite? [y/N]`", state="stalled")
+        await caused(m, run.id, "stalled", kind="input", prompt="Overwrite? [y/N]")
         stopped.append(True)
         await m.do(StopCommand(run.id, "nobody will answer"))
         await m.session(run.id, state="idle", outcome="finished")
