@@ -49,6 +49,7 @@ def left_behind(session: Session) -> list[Call]:
         for call in session.detached.values()
         if call.kind is not CallKind.WAIT
         and (not call.meant or isinstance(call.blocker, blocked.Lock))
+        and not (call.may_serve and isinstance(call.blocker, blocked.Serving | blocked.Watching))
     ]
 
 

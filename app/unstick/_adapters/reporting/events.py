@@ -164,4 +164,6 @@ def _end(state: Session, turn: Turn) -> e.TurnEnded:
 
 
 def _timer(timer: reports.Timer) -> e.Timer:
-    return e.Timer(timer.started, timer.ends, timer.movable, timer.given, timer.latest)
+    return e.Timer(
+        timer.started, timer.ends, timer.movable, timer.given, timer.latest, timer.detaches
+    )

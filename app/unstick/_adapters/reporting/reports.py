@@ -88,6 +88,9 @@ class Timer(Strict):
     movable: bool = False
     given: Annotated[bool, Meta(description="The call's own argument set its length.")] = False
     latest: Annotated[Time | None, Meta(description="It cannot be moved past this.")] = None
+    detaches: Annotated[bool, Meta(description="It only moves a command to the background.")] = (
+        False
+    )
 
 
 class Call(Strict):

@@ -227,6 +227,8 @@ class CallSeen:
     mcp: str | None = None  # the name of the MCP server that serves it
     # Its model can type into it. Send False once the model has seen it and typed nothing.
     interactive: bool | None = None
+    # Its model let it run on, and had no way to say why. If it serves or watches, that was meant.
+    may_serve: bool | None = None
     # A command that runs on after its turn, until `CallEnded`. Every poll must tell of it, also
     # when the session is idle. It can be stopped. It can stall too, unless `background` says that
     # it was put there on purpose, as a server is.

@@ -56,6 +56,7 @@ class Call:
     background: bool = False
     meant: bool = False  # detached on purpose, so its silence is no stall
     interactive: bool = False  # its model can type into it, and may be about to
+    may_serve: bool = False  # as good as `meant`, if it turns out to be a server or a watcher
     wait: WaitProgress | None = None
     processes: tuple[Process, ...] = ()
     blocker: Blocker | None = None

@@ -10,7 +10,16 @@ from unstick._core.text import clip, storable
 from unstick._core.timing.limits import is_timed
 from unstick._core.update.timeline import call_span, close_model_span, note_progress
 
-_AS_GIVEN = ("kind", "timeout", "default_timeout", "child", "pid", "background", "interactive")
+_AS_GIVEN = (
+    "kind",
+    "timeout",
+    "default_timeout",
+    "child",
+    "pid",
+    "background",
+    "interactive",
+    "may_serve",
+)
 
 
 def see(session: Session, event: e.CallSeen, when: float, now: float) -> bool:
