@@ -33,13 +33,14 @@ def became(process: psutil.Process, line: str) -> bool:
             return False
         if is_part(process, line):
             return True
-        program, first, *_ = [*" ".join(process.cmdline()).split(), "", ""]  # npm's is one string
+        words = " ".join(process.cmdline()).split()  # npm makes one string of its own
+        program, first, *_ = [*(word for word in words if not word.startswith("-")), "", ""]
         program, named = PurePath(program).name, set(_WORD.findall(line))
-        if not _RUNNER.fullmatch(program) or not first:
+        if not _RUNNER.fullmatch(program) or len(words) == 1:
             return program in named or process.name() in named
         if "/" in first:
             return PurePath(first).name in named
-        return program in named and first in named and not first.startswith("-")
+        return program in named and first in named
     return False
 
 

@@ -50,7 +50,7 @@ class ProcessSampler:
                 by_server[session.server] += [(session, call) for call in commands(session)]
         running = {(s.id, call.token) for calls in by_server.values() for s, call in calls}
         self._commands = {key: each for key, each in self._commands.items() if key in running}
-        if not running:
+        if not self._agents:
             self._table = ProcessTable()
             return
         self._table.refresh()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import termios
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,7 +30,8 @@ class Wait(Enum):
     EPOLL = auto()  # on the files in `Look.polled`
     SOCKET = auto()  # accepting, connecting or sending
     LOCK = auto()  # on a file
-    OTHER = auto()  # for a child, another thread or a signal
+    THREAD = auto()  # for another thread
+    OTHER = auto()  # for a child or a signal
 
 
 # Parts of the kernel function's name in `wchan`, which varies with the version and the compiler.
@@ -52,6 +54,7 @@ _WAITS = {
     "lock_file": Wait.LOCK,
     "flock": Wait.LOCK,
     "fcntl": Wait.LOCK,
+    "futex": Wait.THREAD,
 }
 _POLLED = re.compile(r"^tfd:\s*(\d+) events:\s*([0-9a-f]+)", re.MULTILINE)
 _EPOLLIN = 1
@@ -80,6 +83,16 @@ class Look:
     @property
     def terminals(self) -> set[int]:
         return {fd for fd, file in self.files.items() if file.startswith(("/dev/pts/", "/dev/tty"))}
+
+    def was_stopped_for_terminal(self) -> bool:
+        """It tried to use its terminal from the background, as it does under `timeout`."""
+        status = _read(f"/proc/{self.pid}/stat").rpartition(")")[2].split()
+        return status[:1] == ["T"] and int(status[49]) in (signal.SIGTTIN, signal.SIGTTOU)
+
+    def has_timeout(self) -> bool:
+        """Whether its main thread's epoll or futex ends by itself. Yama, as on Ubuntu, hides it."""
+        call = _read(f"/proc/{self.pid}/syscall").split()
+        return len(call) > 4 and int(call[4], 16) & 0xFFFF_FFFF not in (0, 0xFFFF_FFFF)
 
     def may_wait_in(self, *kinds: Wait) -> bool:
         return any(wait in kinds or wait is Wait.HIDDEN for wait in self.waits)

@@ -79,6 +79,8 @@ def _reads_terminal(look: Look, scene: Scene) -> bool:
         return look.pid not in scene.parents and look.terminal_mode() == "secret"
     if not (terminals := look.terminals):
         return False
+    if look.pid not in scene.parents and look.was_stopped_for_terminal():
+        return True
     if look.watches_files or any(each.state == "listening" for each in look.sockets):
         return False  # a dev server or a watcher also takes keys, but is not waiting for them
     if Wait.READ in look.waits:
@@ -150,6 +152,8 @@ def _sleep(scene: Scene) -> Iterator[Sleeping | Polling]:
     for look in scene.looks:
         if look.name == "sleep":
             yield Sleeping(_wakes_at(look))
+        elif look.name == "tail" and any(word.startswith("--pid") for word in look.arguments):
+            yield Polling()  # it ends when that process does
         elif Wait.SLEEP not in look.waits or _follows(look):
             continue
         elif look.pid not in scene.ticking:
@@ -211,18 +215,27 @@ def _follows(look: Look) -> bool:
 
 
 def _timer(scene: Scene) -> Iterator[Sleeping | Polling]:
-    """Node.js exits when it has nothing to wait for. So with nothing to read, it has a timer."""
-    leaves = [look for look in scene.looks if look.pid not in scene.parents]
-    for look in leaves:
-        if _program(look) != "node" or look.waits[0] is not Wait.EPOLL:
-            continue
-        files = list(look.files.values())
-        polled = (look.files.get(fd, "") for fd in look.polled)
-        own = (
-            f.startswith("anon_inode:") or (f[:5] == "pipe:" and files.count(f) > 1) for f in polled
-        )
-        if all(own) and Wait.PIPE not in look.waits and Wait.POLL not in look.waits:
+    """A wait that nothing but time can end is a sleep, whatever it is made with."""
+    for look in scene.looks:
+        if look.pid not in scene.parents and _waits_only_for_time(look):
             yield Polling() if look.pid in scene.ticking else Sleeping()
+
+
+def _waits_only_for_time(look: Look) -> bool:
+    files = list(look.files.values())
+    if look.waits == [Wait.THREAD]:  # and it has no other
+        return look.has_timeout()
+    if look.waits == [Wait.POLL]:  # the sleep of Perl, and of Python before 3.11
+        return look.files.get(0) == "/dev/null" and len(files) <= 3
+    if look.waits[0] is not Wait.EPOLL or look.sockets or look.may_wait_in(Wait.PIPE, Wait.POLL):
+        return False
+    polled = [look.files.get(fd, "") for fd in look.polled]
+    if _program(look) == "node":  # which exits when it has nothing to wait for
+        own = {file for file in files if file.startswith("pipe:") and files.count(file) > 1}
+        return all(file.startswith("anon_inode:") or file in own for file in polled)
+    # asyncio always polls one socket, by which it wakes itself.
+    is_asyncio = look.name.startswith("python") and len(polled) == 1 == len(look.waits)
+    return is_asyncio and look.has_timeout()
 
 
 def _program(look: Look) -> str:

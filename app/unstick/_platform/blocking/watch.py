@@ -166,7 +166,8 @@ class CommandWatch:
 
     def _worked(self, before: _Totals, totals: _Totals, elapsed: float, now: float) -> bool:
         written = totals.written - before.written
-        if max(totals.read - before.read, written) >= BULK * elapsed:
+        read = 0 if self._paced else totals.read - before.read  # a check loads its program anew
+        if max(read, written) >= BULK * elapsed:
             return True
         if (totals.cpu - before.cpu) / elapsed >= (BUSY_POLLING if self._paced else BUSY_RESIDENT):
             return True
