@@ -46,9 +46,12 @@ def causes(lab):
 async def _share_of_a_core(kind):
     program = Program("scripted://quiet", pid=os.getpid())
     with TemporaryDirectory() as folder, ExitStack() as stack:
+        shells = []
+        stack.callback(lambda: [each.wait() for each in shells])
+        stack.callback(end_all, shells)
         for number, line in enumerate(QUIET * 5):
             now, streams = time.time(), dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL)
-            stack.enter_context(
+            shells.append(
                 subprocess.Popen(
                     ["bash", "-c", line], cwd=folder, start_new_session=True, **streams
                 )
@@ -56,7 +59,6 @@ async def _share_of_a_core(kind):
             session = f"s{number}"
             program.tell(e.SessionSeen(session), e.TurnStarted(session, now))
             program.tell(e.CallSeen(session, "call", "bash", kind, now, line))
-        stack.callback(end_all)
         sources = [ScriptedSource({program.url: program})]
         async with monitor(Path(folder), discover=True, sources=sources) as m:
             await asyncio.sleep(15)

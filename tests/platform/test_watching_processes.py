@@ -40,7 +40,8 @@ def test_a_line_is_found_in_a_shell_however_it_was_quoted(start):
     line = """echo 'a "b"' > /dev/null; sleep 600; true"""
     shell = start("eval " + "'" + line.replace("'", "'\\''") + "'", lambda p: p.children())
     assert command_lines.runs(shell, line)
-    assert not command_lines.runs(shell, "sleep 601") and not command_lines.runs(shell, "")
+    for other in ("sleep 601", "sleep 60", "leep 600", ""):
+        assert not command_lines.runs(shell, other)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Tell a spinner from output. A hung `curl` redraws its meter every second, for ever."""
 
 import re
+from itertools import islice
 
 from unstick._core.text import unstyled
 
@@ -24,14 +25,18 @@ def is_redraw(before: str, after: str) -> bool:
     was_above, _, was_line = before.rpartition("\n")
     if not _REDRAW.search(line):
         return False
-    frames, earlier = _REDRAW.split(line), _REDRAW.split(was_line)
     if not was_above.endswith(above):  # it has begun a new line
         return False
-    if line.startswith(was_line) and len(frames) == len(earlier):  # it has added to this one
-        return False
-    return len(earlier) > 1 and _shown(frames) == _shown(earlier)
+    frames, earlier = _REDRAW.split(line), _REDRAW.split(was_line)
+    if len(earlier) < 2 or not (now := _latest(frames)) or not (then := _latest(earlier)):
+        return len(earlier) > 1 and not _latest(frames)
+    if line.startswith(was_line) and len(frames) == len(earlier):  # it has added to this frame
+        return now[0] != then[0] and now[0] in then
+    # Either text may end in the middle of a frame.
+    return any(frame.startswith(now[0]) for frame in then)
 
 
-def _shown(frames: list[str]) -> str:
+def _latest(frames: list[str]) -> list[str]:
+    """The last two that show anything, the last first, without what moves in them."""
     drawn = (text for frame in reversed(frames) if (text := unstyled(frame).strip()))
-    return _MOTION.sub("", next(drawn, ""))
+    return [_MOTION.sub("", text) for text in islice(drawn, 2)]

@@ -13,6 +13,7 @@ class _Entry(NamedTuple):
     process: psutil.Process
     parent: int
     group: int
+    command: str
 
 
 class ProcessTable:
@@ -44,6 +45,10 @@ class ProcessTable:
     def parent(self, pid: int) -> int:
         return self._entries[pid].parent
 
+    def command(self, pid: int) -> str:
+        """As it was first seen. A brief process is gone before anyone else can ask."""
+        return self._entries[pid].command
+
     def group(self, leader: int) -> list[int]:
         """The pids in its process group, which outlives it."""
         return self._groups.get(leader, [])
@@ -64,8 +69,14 @@ class ProcessTable:
         return [self._entries[pid].process for pid in pids]
 
 
+def _command(process: psutil.Process) -> str:
+    with suppress(psutil.Error):
+        return " ".join(process.cmdline())[:500]
+    return ""
+
+
 def _read(pid: int) -> _Entry | None:
     with suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
-        return _Entry(process, process.ppid(), os.getpgid(pid))
+        return _Entry(process, process.ppid(), os.getpgid(pid), _command(process))
     return None

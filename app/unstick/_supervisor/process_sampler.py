@@ -95,11 +95,13 @@ class ProcessSampler:
             (below + left, None),
             (below, command_lines.runs),
             (below, command_lines.became),
-            (left, command_lines.is_part),
+            (left, command_lines.was_left_by),
         ):
-            for key, call in list(lost.items()):
+            # `npm test` is also in the arguments of `npm test -- --watch`, so that one goes first.
+            longest_first = sorted(lost.items(), key=lambda each: -len(each[1].summary))
+            for key, call in longest_first if matches is command_lines.runs else [*lost.items()]:
                 free = ((pid, each) for pid, each in candidates if each.pid not in taken)
-                if leader := _leader(free, call, matches):
+                if leader := _leader(self._table, free, call, matches):
                     watch = self._commands[key] = CommandWatch(leader, agent, time.time())
                     taken |= {each.pid for each in watch.tree(self._table)}
                     del lost[key]
@@ -132,6 +134,7 @@ class ProcessSampler:
 
 
 def _leader(
+    table: ProcessTable,
     candidates: Iterable[tuple[int, psutil.Process]],
     call: Call,
     matches: Callable[[psutil.Process, str], bool] | None,
@@ -139,9 +142,14 @@ def _leader(
     """By its line if there is a way to match that, and otherwise by the pid that its agent gave."""
     if bool(call.pid) == bool(matches):
         return None
+    fitting: list[tuple[int, int]] = []
+    within: set[int] = set()  # those below one that fits
     for pid, process in candidates:
         with suppress(psutil.Error):
             is_new = process.create_time() >= call.started - SAME_MOMENT
-            if is_new and (matches(process, call.summary) if matches else pid == call.pid):
-                return pid
-    return None
+            if not is_new or process.pid in within:
+                continue
+            if matches(process, call.summary) if matches else pid == call.pid:
+                within |= {each.pid for each in table.family([process.pid])}
+                fitting.append((pid, command_lines.likeness(process, call.summary)))
+    return max(fitting, key=lambda each: each[1])[0] if fitting else None

@@ -190,6 +190,7 @@ LOOK_ALIKES = {
     "perl select": plain("perl -e 'select undef, undef, undef, 900'", "sleep"),
     "a node timer": typed(node("console.log('soon'); setTimeout(f => f, 900_000)"), "sleep"),
     "polling for a file": plain("until [ -e done ]; do sleep 1; done", "polling"),
+    "polling quickly": plain("until [ -e done ]; do sleep 0.3; done", "polling"),
     "polling a port": plain("until curl -s 127.0.0.1:$OWN | grep -q ok; do sleep 2; done", "polling"),
     "polling with a large program": plain("until python3 -c 'import json; exit(1)'; do sleep 3; done", "polling"),
     "waiting for a process": plain("tail --pid=$PPID -f /dev/null", "polling"),

@@ -30,7 +30,7 @@ from unstick._core.api.requests import ReloadConfig
 from unstick._core.model import events as e
 
 NOBODY = 65534
-PATIENCE = 90
+PATIENCE = 60
 
 
 def run_gallery(*names):
@@ -123,6 +123,7 @@ async def observe(m, commands, found, done):
     while time.monotonic() < give_up:
         rows = {row["id"]: row for row in (await m.backend.snapshot())["sessions"]}
         for command in commands:
+            command.process.poll()  # an agent reaps its shell
             row, record = rows[command.name], found[command.name]
             if (row["cause"] or {}).get("kind") != (record["cause"] or {}).get("kind"):
                 record["named_after"] = time.time() - command.started
@@ -150,7 +151,7 @@ async def main(folder, cases):
             ports, commands = await obstacles(folder, stack), []
             if can_change_user():  # this late, since Python's own files may be closed to others
                 become_nobody(folder)
-            stack.callback(end_all)
+            stack.callback(lambda: end_all(each.process for each in commands))
             for number, (name, case) in enumerate(cases.items()):
                 commands.append(Command(name, case, folder / str(number), ports, program))
                 await asyncio.sleep(0.02)
@@ -165,10 +166,9 @@ async def main(folder, cases):
     return found
 
 
-def end_all():
+def end_all(leaders):
     """Each command leads a session, which holds what it left behind too."""
-    me = psutil.Process()
-    sessions, below = {child.pid for child in me.children()}, me.children(recursive=True)
+    sessions, below = {each.pid for each in leaders}, psutil.Process().children(recursive=True)
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process in below or os.getsid(process.pid) in sessions:

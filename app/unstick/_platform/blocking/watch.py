@@ -105,11 +105,11 @@ class CommandWatch:
         )
         rows, totals = self._measure(table, elapsed)
         self._sampled_at, self._totals = now, totals
-        self._note_pauses(rows)
+        self._note_pauses(table, rows)
 
         active = before is not None and self._worked(before, totals, elapsed, now)
         if self._paced:
-            self._blocker, self._settled = Polling(), any(map(_is_sleep, rows))
+            self._blocker, self._settled = Polling(), bool(self._pauses[-1])
         else:
             # On a starved machine a busy process gets little CPU, but it always wants more.
             active |= started or bool(self._runnable & was_runnable)
@@ -152,9 +152,11 @@ class CommandWatch:
                 )
         return tuple(rows), totals
 
-    def _note_pauses(self, rows: Sequence[Process]) -> None:
+    def _note_pauses(self, table: ProcessTable, rows: Sequence[Process]) -> None:
         """A shell polls if it runs the same `sleep` again, and spends most of its time in it."""
-        sleeps = {(row.parent, row.command, row.pid) for row in rows if _is_sleep(row)}
+        lines = {each.pid: table.command(each.pid) for each in self.members}
+        lines |= {row.pid: row.command for row in rows if " " in row.command}
+        sleeps = {(table.parent(pid), line, pid) for pid, line in lines.items() if _is_sleep(line)}
         self._pauses.append(sleeps)
         again = any(self._repeated.get((parent, line), pid) != pid for parent, line, pid in sleeps)
         moved_on = any((parent, line) not in self._repeated for parent, line, _ in sleeps)
@@ -222,8 +224,8 @@ def _add_bytes(totals: _Totals, process: psutil.Process) -> None:
             totals.writes += counts.write_count
 
 
-def _is_sleep(process: Process) -> bool:
-    return process.command.partition(" ")[0].rpartition("/")[2] == "sleep"
+def _is_sleep(command: str) -> bool:
+    return command.partition(" ")[0].rpartition("/")[2] == "sleep"
 
 
 def _traffic(looks: Sequence[Look], tcp: Tcp) -> object:

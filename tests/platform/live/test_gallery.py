@@ -1,0 +1,31 @@
+"""Every real hang is named rightly, and no healthy look-alike raises a card."""
+
+import pytest
+
+from tests.platform.gallery.cases import HANGS, LOOK_ALIKES
+from tests.platform.gallery.runner import run_gallery
+
+
+@pytest.fixture(scope="module")
+def found():
+    return run_gallery()
+
+
+def assert_named(case, record):
+    cause = record["cause"] or {}
+    assert cause.get("kind") == case.kind, record
+    for name, text in case.facts.items():
+        assert text in str(cause[name]), record
+
+
+@pytest.mark.parametrize("name", HANGS)
+def test_a_hang_is_named_and_gets_a_card(found, name):
+    assert_named(HANGS[name], found[name])
+    assert found[name]["card"], found[name]
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_never_gets_a_card(found, name):
+    assert not found[name]["card"], found[name]
+    if LOOK_ALIKES[name].kind:
+        assert_named(LOOK_ALIKES[name], found[name])
