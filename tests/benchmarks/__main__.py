@@ -8,6 +8,7 @@ import click
 
 from tests.benchmarks import (
     agent_start,
+    causes,
     claude_asks,
     codex_asks,
     footprint,
@@ -42,6 +43,7 @@ BENCHMARKS = {
     "paint": starting.first_paint,
     "events": throughput.events,
     "ask": responsiveness.ask,
+    "causes": causes.causes,
     "pause": responsiveness.pause,
     "scale": footprint.scale,
     "attach": starting.attach,

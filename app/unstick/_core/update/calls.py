@@ -76,6 +76,7 @@ def end(session: Session, event: e.CallEnded, limits: Limits, when: float) -> bo
         step=turn.step.number,
         started=call.started,
         ended=when,
+        slept=bool(call.rested_at),
     )
     if call.kind is e.CallKind.SHELL:
         shown = f"\n$ {call.summary}\n{event.result[-MAX_OUTPUT:] or call.output}\n"
