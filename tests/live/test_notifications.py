@@ -62,6 +62,23 @@ async def test_a_rule_is_silent_and_an_ask_answered_elsewhere_is_withdrawn(
         assert "touch mine" in shown and (run.directory / "ruled").exists()
 
 
+async def test_a_token_reaches_neither_the_desktop_nor_watch_and_cannot_be_allowed_there(
+    opencode1, desktop, tmp_path
+):
+    desktop.start()
+    command = "touch sent; echo 'Authorization: Bearer s3cr3t0123456789'"
+    async with watch(tmp_path, opencode1, desktop) as m:
+        await asyncio.to_thread(opencode1.start, Shell(command))
+        await m.ask(command=command)
+        await eventually(desktop.displayed)
+        desktop.press("Reject")
+        await eventually(lambda: "by notification" in m.output)
+        (shown,) = await eventually(desktop.closed)
+        for text in (drawn(shown), m.output):
+            assert ("Bearer [masked]" in text, "s3cr3t" in text) == (True, False)
+        assert "Allow once" not in m.output
+
+
 async def test_cancel_ends_a_stalled_subagent(opencode1, desktop, tmp_path):
     desktop.start()
     async with watch(tmp_path, opencode1, desktop, "[limits]\nstall = '8s'") as m:

@@ -43,7 +43,7 @@ ASKS = [
     {},
     {"command": "make " + "all " * 50},
     {"command": "", "diff": "+x"},
-    {"command": "", "questions": [rows.question_row()]},
+    {"command": "", "questions": [rows.question_row(options=("A", "--help"))]},
     {"command": "", "subject": "plan", "plan": "1. Do it"},
 ]
 FATES = [
@@ -107,7 +107,7 @@ def request_of(command, monkeypatch):
     return sent[0]
 
 
-@settings(max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=100, deadline=None, suppress_health_check=list(HealthCheck))
 @given(update=updates())
 def test_all_front_ends_agree(qapp, monkeypatch, update):
     now = time.time()

@@ -10,6 +10,7 @@ from typing import get_args
 from unstick._core.api import ask_text, figures, need_text, remedies
 from unstick._core.api import requests as r
 from unstick._core.api.awake import awake_words
+from unstick._core.api.away_plan import FATES
 from unstick._core.api.figures import joined, project
 from unstick._core.api.needs_you import Need
 from unstick._core.api.rows import (
@@ -36,7 +37,8 @@ def supervisor_line(row: SupervisorRow) -> str:
         until = row["away"]["until_at"]
         away = f" Away until {clock(until) if until else '`unstick back`'}."
         away = f"{away} {awake_words(row['away'])}".rstrip()
-    return f"{demo}Enforcement is {switch}; asks.policy is {row['policy']}.{away}"
+    asks = f"An ask that no rule decides is {FATES[row['policy']]}."
+    return f"{demo}Enforcement is {switch}. {asks}{away}"
 
 
 def server_line(row: ServerRow) -> str:
@@ -86,10 +88,11 @@ def _session_need_lines(row: SessionRow, need: Need, now: float) -> list[str]:
     since = f"for {span(round(now - need.since))}" if 0 < need.since <= now - 1 else ""
     where = joined(row["runtime_label"], figures.place(row), figures.pane(row["terminal"]), since)
     heading, (words, left_out) = need_text.heading(row, need.name), need_text.said(row, need.name)
+    deadline = row["deadline"] and _deadline(row["deadline"])
     more = left_out and f"{left_out}: unstick show {shlex.quote(row['id'])}"
     return [
         one_line(f"{row['id']}  {heading}: {one_line(row['title'], 60)}", 800),
-        *_notes([where, *need_text.matter(row, need.name, now)]),
+        *_notes([where, *need_text.matter(row, need.name, now), deadline]),
         *quoted(words),
         *_notes([more]),
     ]
@@ -117,6 +120,8 @@ def command_for(request: r.Request) -> str:
         case _:
             raise ValueError(f"not a remedy: {request}")
     options = [each for key, value in bound.items() if value for each in (f"--{key}", str(value))]
+    if any(word.startswith("-") and word != "-" for word in words):  # an agent's text is no option
+        return shlex.join(["unstick", words[0], *options, "--", *words[1:]])
     return shlex.join(["unstick", *words, *options])
 
 

@@ -61,13 +61,13 @@ async def _watch(options: Options) -> None:
             while True:
                 async with aclosing(supervisor.subscribe()) as updates:
                     async for update in updates:
-                        now = lines.stamp(datetime.now(UTC))
-                        if text := "".join(f"{now}  {line}\n" for line in log.lines(update)):
-                            await asyncio.to_thread(_print, text)
+                        await asyncio.to_thread(_print, log.lines(update))
 
 
-def _print(text: str) -> None:
-    """In a thread: a paused terminal, or a full or closed pipe, must not stop supervision."""
+def _print(news: Iterator[str]) -> None:
+    """In a thread: a huge diff, a paused terminal or a full pipe must not stop supervision."""
+    now = lines.stamp(datetime.now(UTC))
+    text = "".join(f"{now}  {line}\n" for line in news)
     if sys.stdout is None:
         return
     unwritten = text.encode(sys.stdout.encoding, "backslashreplace")

@@ -49,7 +49,7 @@ def consequences(
         yield f"A run is stopped at any of: {limits}."
         yield from _how_spending_is_counted(snapshot, budget)
     else:
-        yield f"The budget ({limits}) stops nothing, since away.enforce is false."
+        yield f"The budget ({limits}) stops nothing, since Away is set not to enforce."
     if unreachable := len(snapshot["unreachable"]):
         yield f"None of this covers {counted(unreachable, 'agent')} that cannot be reached."
     yield from (f"Problem: {one_line(problem, 800)}" for problem in supervisor["problems"])
@@ -61,13 +61,16 @@ def _what_is_ended(plan: AwayPlanRow, repeats: float) -> Iterator[str]:
 
     commands = within(
         (plan["stall_s"], "{} if it waits for a keyboard"),
-        (plan["step_s"], "{} if it hangs in another way"),
+        (plan["step_s"] if plan["renew"] else 0, "{}, or its own timeout, if it hangs otherwise"),
     )
-    if when := ", or ".join(commands):
+    if when := ", and after ".join(commands):
         yield f"A command is stopped after {when}. Its model is told why, and goes on."
     work = within((plan["step_s"], "a step after {}"), (plan["subagent_s"], "a subagent after {}"))
     if (limits := " and ".join(work)) and plan["renew"]:
-        yield f"Unstick cancels {limits} without progress. While it progresses, it is left alone."
+        yield (
+            f"Unstick cancels {limits} without progress. "
+            "Work that makes progress is left alone, as is a sleep or a poll of up to an hour."
+        )
     elif limits:
         yield f"Unstick cancels {limits}, even while it makes progress."
     if plan["turn_s"]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar, cast
 
 from unstick._core.api import ask_text, figures, need_text, remedies
 from unstick._core.api.needs_you import needs_you
@@ -20,6 +20,7 @@ Key = tuple[Kind, str]  # with the id of the ask or session
 K = TypeVar("K", bound=Hashable)
 
 ENDED: tuple[Kind, ...] = ("failed", "your_turn", "finished")  # nothing is blocked or at risk
+_READ = 5000  # characters
 _ASK_TITLES = {
     "question": "An agent has a question",
     "shell": "An agent wants to run a command",
@@ -62,7 +63,12 @@ class AskAlert(_Alert):
     def what(self) -> str:
         if whole := whole_text(self.row):
             return whole
-        shown = masked(self.row | {"diff": "", "plan": self.row["plan"][:2000]})
+        row = self.row  # of which only the start is shown, and masking all could take seconds
+        patterns = [each[:_READ] for each in row["patterns"][:20]]
+        starts = {"plan": row["plan"][:_READ], "command": row["command"][:_READ]}
+        shown = masked(
+            cast(AskRow, row | starts | {"patterns": patterns, "diff": "", "detail": ""})
+        )
         return "\n".join([ask_text.gist(shown, 200), *map(one_line, ask_text.reach(shown))])
 
     @property
