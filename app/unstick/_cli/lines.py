@@ -107,7 +107,7 @@ def command_for(request: r.Request) -> str:
         case r.AnswerAsk():
             words, bound = ["answer", request.ask, *request.answers[0]], {"digest": request.digest}
         case r.StopCommand():
-            words, bound = ["cancel", request.session, "--command"], {"call": request.call}
+            words, bound = ["cancel", request.session], {"call": request.call}
         case r.Extend():
             words = ["extend", request.session, span(request.seconds or 0)]
         case r.SendMessage():
@@ -120,6 +120,8 @@ def command_for(request: r.Request) -> str:
         case _:
             raise ValueError(f"not a remedy: {request}")
     options = [each for key, value in bound.items() if value for each in (f"--{key}", str(value))]
+    if isinstance(request, r.StopCommand):
+        options.insert(0, "--command")
     if any(word.startswith("-") and word != "-" for word in words):  # an agent's text is no option
         return shlex.join(["unstick", words[0], *options, "--", *words[1:]])
     return shlex.join(["unstick", *words, *options])
