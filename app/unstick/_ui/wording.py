@@ -1,12 +1,12 @@
-"""Figures and names as the window words them."""
+"""Countdowns, counts and names as only the window words them. The core has the rest."""
 
 import math
 import time
 from collections.abc import Iterable
 
-from unstick._core.api import ask_text, figures, need_text
+from unstick._core.api import figures, need_text
 from unstick._core.api.rows import AskRow, AwayRow, BudgetRow, RunRow, SessionRow
-from unstick._core.text import one_line, span, visible
+from unstick._core.text import one_line, span
 from unstick._ui.view_model import Tally
 
 TICKS_FROM = 300  # seconds left
@@ -74,25 +74,3 @@ def origin(row: SessionRow | AskRow | RunRow, titles: Iterable[str] = ()) -> str
     """The project, sessions from the root down, and the agent: what matters is at the ends."""
     path = " › ".join([figures.place(row), *(one_line(each, 80) for each in titles)])
     return figures.joined(path, one_line(row["runtime_label"], 40))
-
-
-def whose(agent: str, directory: str, titles: Iterable[str]) -> str:
-    path = " › ".join([project(directory), *(one_line(each, 80) for each in titles)])
-    return f"{path} · {one_line(agent, 40)}" if agent else path
-
-
-def last_lines(text: str, limit: int = 420, lines: int = 6) -> str:
-    """The end of an agent's message."""
-    whole = "\n".join(line for line in text.strip().splitlines() if line.strip())
-    tail = "\n".join(whole.split("\n")[-lines:])
-    if len(tail) > limit:
-        tail = tail[-limit:].split(" ", 1)[-1]
-    return ("" if tail == whole else "…") + visible(tail)
-
-
-def money(dollars: float) -> str:
-    return figures.dollars(dollars) if dollars else ""
-
-
-count, project, pane = figures.counted, figures.project, figures.pane
-sentence, gist = figures.sentence, ask_text.gist
