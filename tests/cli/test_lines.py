@@ -139,7 +139,7 @@ def test_away_promises_nothing_that_it_will_not_do():
         "Until you run `unstick back`:",
         "  Nothing that hangs or loops is ended.",
         "  A permission request that no rule decides is left waiting for you.",
-        "  The budget ($5.00) stops nothing, since away.enforce is false.",
+        "  The budget ($5.00) stops nothing, since Away is set not to enforce.",
         "  None of this covers 1 agent that cannot be reached.",
         "  Problem: the disk is full",
     ]

@@ -5,8 +5,9 @@ import time
 from PySide6.QtCore import QPoint, QProcess
 from PySide6.QtGui import QCursor
 
+from unstick._core.api import figures
 from unstick._core.api.requests import ComeBack, SetEnforce, Snooze
-from unstick._ui import actions, wording
+from unstick._ui import actions
 from unstick._ui.actions import UiAction
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
@@ -72,7 +73,7 @@ async def _flip_enforcement(context: Context) -> None:
     result = await context.submit(SetEnforce(on), f"Turning enforcement {'on' if on else 'off'}")
     if result.done and on:  # it names what is about to be cancelled, so it stays until read
         context.notices.flash("")
-        context.notices.post(Notice("enforce", wording.sentence(result.message)))
+        context.notices.post(Notice("enforce", figures.sentence(result.message)))
 
 
 def offer_installers(context: Context) -> None:

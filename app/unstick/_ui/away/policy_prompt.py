@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from unstick._core.api import away_plan
+from unstick._core.api import ask_text, away_plan, figures
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.rows import AskRow, Snapshot
 from unstick._core.text import one_line
@@ -52,7 +52,7 @@ class PolicyPrompt(Prompt):
     def show_snapshot(self) -> None:
         policy, fate = self.policy()
         asks = away_plan.decided_by(policy, self.snapshot["asks"])
-        some = f"{wording.count(len(asks), 'waiting ask')} will be {fate}:"
+        some = f"{figures.counted(len(asks), 'waiting ask')} will be {fate}:"
         self._count.setText(some if asks else "No ask that is waiting now is affected.")
         self.table.show_lines([_line(ask) for ask in asks], "")
         self.table.setVisible(bool(asks))
@@ -114,5 +114,5 @@ class PolicyChange(PolicyPrompt):
 
 def _line(ask: AskRow) -> Line:
     whose = wording.origin(ask, ask["ancestry"][-1:])
-    what = one_line(ask["command"], 400) or wording.gist(ask, 400)
+    what = one_line(ask["command"], 400) or ask_text.gist(ask, 400)
     return Line(ask["id"], (what, whose), f"{whose}\n{ask['command'] or what}")

@@ -99,7 +99,7 @@ def _health(view_model: ViewModel) -> tuple[Tally, str]:
     if not counts:
         return "unknown", "No agent"
     if counts.keys() == {"connected"}:
-        return "idle", f"{wording.count(counts['connected'], 'agent')} connected"
+        return "idle", f"{figures.counted(counts['connected'], 'agent')} connected"
     told = ", ".join(f"{n} {health}" for health, n in sorted(counts.items()))
     return "waiting" if counts.keys() <= {
         "connected",

@@ -10,8 +10,8 @@ from typing import Literal
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
+from unstick._core.api import figures
 from unstick._core.text import one_line
-from unstick._ui import wording
 from unstick._ui.widgets import plain_text
 from unstick._ui.widgets.pane_heading import flat_button
 from unstick._ui.widgets.theme import styled
@@ -49,7 +49,7 @@ class Notices(QWidget):
         self._column.setSpacing(0)
 
     def flash(self, text: str, *, until_replaced: bool = False) -> None:
-        self.passing.setText(one_line(wording.sentence(text), 400))
+        self.passing.setText(one_line(figures.sentence(text), 400))
         if until_replaced:
             self._fade.stop()
         else:

@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from unstick._core.api import figures
 from unstick._core.api.awake import awake_words
 from unstick._core.api.rows import CONNECTING, ServerRow, UnreachableRow
 from unstick._core.text import span
-from unstick._ui import actions, wording
+from unstick._ui import actions
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
 
@@ -27,7 +28,7 @@ def conditions(context: Context, now: float) -> list[Notice]:
     return [
         *([Notice("awake", awake_words(away), "warning")] if away and sleepy else []),
         *(
-            _offering(context, problem, "", wording.sentence(problem), None)
+            _offering(context, problem, "", figures.sentence(problem), None)
             for problem in supervisor["problems"]
         ),
         *(
@@ -53,7 +54,7 @@ def _of_server(context: Context, server: ServerRow) -> Notice:
 
 
 def of_unreachable(context: Context, agent: UnreachableRow) -> Notice:
-    where = f" in {wording.project(agent['directory'])}" if agent["directory"] else ""
+    where = f" in {figures.project(agent['directory'])}" if agent["directory"] else ""
     about = f"{agent['label']}{where} (pid {agent['pid']}) cannot be reached: "
     key = f"unreachable {agent['pid']}"
     return _offering(context, key, about, agent["advice"], agent["install"])

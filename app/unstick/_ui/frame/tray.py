@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
+from unstick._core.api import ask_text
 from unstick._core.api.needs_you import is_open
 from unstick._ui import actions, wording
 from unstick._ui.frame.welcome import app_icon
@@ -77,7 +78,7 @@ def _needing(view_model: ViewModel, counts: dict[Tally, int]) -> list[tuple[str,
     asks, sessions = view_model.asks, view_model.sessions
     waiting = (id for id in view_model.needs if id not in asks or is_open(asks[id]))
     listed = [
-        (id, wording.gist(asks[id], 70) if id in asks else wording.need_heading(sessions[id], 60))
+        (id, ask_text.gist(asks[id], 70) if id in asks else wording.need_heading(sessions[id], 60))
         for id in islice(waiting, MAX_LISTED)
     ]
     if (more := pressing(counts) + counts.get("your_turn", 0) - len(listed)) > 0:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from unstick._core.api import figures
 from unstick._core.api.figures import joined
 from unstick._core.api.rows import Entry
 from unstick._core.text import one_line, visible
-from unstick._ui import wording
 from unstick._ui.widgets.table import Column, Line
 
 _WHEN, _WHAT = Column("When", 14), Column("What", 12)
@@ -34,7 +34,7 @@ def _line(entry: Entry, with_session: bool) -> Line:
     untold = entry["message"] and entry["message"] not in entry["detail"]
     told = f"The model was told: {entry['message']}" if untold else ""
     said = [part for part in (entry["detail"], told, entry["result"]) if part]
-    project = wording.project(entry["directory"]) if entry["directory"] else ""
+    project = figures.project(entry["directory"]) if entry["directory"] else ""
     cells = (
         f"{when:%b %d  %H:%M:%S}",
         what,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from unstick._core.api import need_text
+from unstick._core.api import ask_text, figures, need_text
 from unstick._core.api.rows import SuggestionRow
 from unstick._core.text import one_line, visible
 from unstick._ui import wording
@@ -30,7 +30,7 @@ class LeftList(Listing[Table]):
 
     def _line(self, id: str) -> Line:
         if ask := self._view_model.asks.get(id):
-            what, detail = f"Ask: {one_line(ask['title'])}", ask["command"] or wording.gist(ask)
+            what, detail = f"Ask: {one_line(ask['title'])}", ask["command"] or ask_text.gist(ask)
             whose = wording.origin(ask)
         else:
             row = self._view_model.sessions[id]
@@ -65,8 +65,8 @@ class SuggestionList(Listing[Table]):
                 f"{each['directory']}\0{each['command']}",
                 (
                     one_line(each["command"], 400),
-                    wording.project(each["directory"]),
-                    wording.count(each["times"], "time"),
+                    figures.project(each["directory"]),
+                    figures.counted(each["times"], "time"),
                 ),
                 visible(f"{each['command']}\nin {each['directory']}"),
             )

@@ -16,11 +16,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from unstick._core.api import figures
 from unstick._core.api.figures import joined
 from unstick._core.api.rows import TerminalRow
 from unstick._core.text import one_line, visible
 from unstick._terminals.reach import locate
-from unstick._ui import actions, wording
+from unstick._ui import actions
 from unstick._ui.app_actions import offer_installers
 from unstick._ui.context import Context
 from unstick._ui.onboarding import setups
@@ -166,7 +167,7 @@ class ConnectView(QWidget):
         if chosen:
             heading = "Connect your agents"
         elif awaited := sum(self._awaited(agent) is not None for agent in agents):
-            heading = f"Now restart or reload {wording.count(awaited, 'agent')}"
+            heading = f"Now restart or reload {figures.counted(awaited, 'agent')}"
         elif agents and all(agent.state == "connected" for agent in agents):
             heading = "Every running agent is connected"
         else:
@@ -186,7 +187,7 @@ class ConnectView(QWidget):
         elif setup := self._awaited(agent):
             mark, status = "retrying", setup.next_step
         else:
-            mark, status = "unreachable", wording.sentence(agent.lacks)
+            mark, status = "unreachable", figures.sentence(agent.lacks)
         name = label(one_line(agent.label), "title")
         return _card(Mark(mark), name, _whereabouts(agent), status)
 
@@ -230,7 +231,7 @@ def _whereabouts(agent: Agent) -> str:
     places = [
         *(one_line(directory) for directory in agent.directories[:MAX_PLACES]),
         *(
-            joined(wording.pane(each), f"pid {each['pid']}")
+            joined(figures.pane(each), f"pid {each['pid']}")
             for each in agent.terminals[:MAX_PLACES]
         ),
     ]

@@ -7,8 +7,9 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, QR
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget
 
+from unstick._core.api import figures
 from unstick._core.text import one_line
-from unstick._ui import actions, wording
+from unstick._ui import actions
 from unstick._ui.actions import UiAction
 from unstick._ui.sessions.items import DirectoryItem, Item, SessionItem
 from unstick._ui.sessions.row_text import BAR_STEPS, Gauge, Look
@@ -127,7 +128,7 @@ class RowDelegate(QStyledItemDelegate):
         _chevron(painter, chevron, colours.muted, down=item.isExpanded())
         line = QRect(chevron.topRight(), QPoint(row.right() - MARGIN - 1, chevron.bottom()))
         line.setLeft(line.left() + 3)
-        self._write(painter, line, wording.project(item.path), colours.text, bold=True)
+        self._write(painter, line, figures.project(item.path), colours.text, bold=True)
         if item.trouble and not item.isExpanded():
             self._write(painter, line, item.trouble, colours.danger, bold=True)
         self._write(painter, line, item.runtimes, colours.muted, right=True)

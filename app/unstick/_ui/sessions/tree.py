@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip, QTreeWidget
 
+from unstick._core.api import figures
 from unstick._core.api.rows import SessionRow
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
@@ -137,7 +138,7 @@ class SessionTree(QTreeWidget):
         item: Item
         if isinstance(key, Directory):
             groups = range(self.topLevelItemCount())
-            name = wording.project(key.path)
+            name = figures.project(key.path)
             at = bisect.bisect(groups, (name.casefold(), key.path), key=self._group_name)
             if (at,) <= fixed:
                 return None

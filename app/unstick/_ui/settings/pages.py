@@ -6,6 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
+from unstick._core.api import figures
 from unstick._core.model.config import Config, Policy
 from unstick._store.values import parse_dollars
 from unstick._ui import wording
@@ -85,7 +86,7 @@ def limits_page(config: Config) -> Page:
 
 
 def policy_choice(name: str, section: str, policy: Policy) -> Choice:
-    captions = {value: wording.sentence(words) for value, words in wording.POLICIES.items()}
+    captions = {value: figures.sentence(words) for value, words in wording.POLICIES.items()}
     return Choice(name, (section, "policy"), policy.value, captions)
 
 
