@@ -97,7 +97,9 @@ def test_a_start_that_is_read_late_gives_the_same(repo):
     write(repo, {"README.md": "Shop\nmine\n"})
     began = this_moment(repo)
     work(repo)
-    found = changes_since(str(repo), start_of(str(repo), began))
+    start = start_of(str(repo), began)
+    found = changes_since(str(repo), start)
+    assert start.overtaken
     assert (listed(found), subjects(found), found["earlier"]) == (
         WORK,
         ["Round tax"],

@@ -29,6 +29,9 @@ _UNSEEN = (
     "Unstick did not see this run begin. Its start is worked out from git's log and the times of "
     "files, so a file that it changed may show earlier edits too."
 )
+_OVERTAKEN = (
+    "The run changed files before Unstick had read them, so they may show earlier edits too."
+)
 _SINCE_ENDED = "This is the checkout as it is now. It may have changed since the run ended."
 
 
@@ -140,6 +143,8 @@ class WorkspaceTracker:
         changes["start_seen"] = bool(work and work.start is start and work.start_seen)
         if not changes["start_seen"]:
             changes["notes"].append(_UNSEEN)
+        elif start.overtaken:
+            changes["notes"].append(_OVERTAKEN)
         if work and work.shared_with:
             changes["shared_with"] = titles = [run.title for run in work.shared_with.values()]
             others = f"“{titles[0]}”" if len(titles) == 1 else f"{len(titles)} other agents"

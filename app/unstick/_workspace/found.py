@@ -31,3 +31,4 @@ class Start:
     at: float
     base: str | None  # None: there was no commit yet
     uncommitted: dict[str, Version | None] = field(default_factory=dict)  # None: deleted
+    overtaken: bool = False  # a file had changed again before it could be read

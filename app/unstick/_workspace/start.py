@@ -21,12 +21,13 @@ def start_of(directory: str, at: float) -> Start:
     repository = opened(directory)
     earlier: dict[str, Version | None] = {}
     room = MAX_KEPT
-    for path in versions.uncommitted(repository):
+    paths = versions.uncommitted(repository)
+    for path in paths:
         version = versions.on_disk(repository, path, room)
         if versions.changed_at(repository, path) <= at:  # asked last, in case it changed meanwhile
             earlier[path] = version
             room -= len(version.content or b"") if version else 0
-    return Start(at, _commit_at(repository, at), earlier)
+    return Start(at, _commit_at(repository, at), earlier, overtaken=len(earlier) < len(paths))
 
 
 def _commit_at(repository: Repository, at: float) -> str | None:
