@@ -8,7 +8,7 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from tests.support.monitor import monitor
+from tests.support.monitor import monitor, run_cli
 from tests.support.scripted import Program, ScriptedSource
 from tests.workspace.repos import commit, git, shop, this_moment, write
 from unstick._adapters.ask_builders import shell_ask
@@ -105,3 +105,15 @@ async def test_a_rule_holds_for_a_repository_with_its_worktrees(tmp_path):
         await m.until(lambda _: len(agent.orders) == len(cases))
     replies = {order.ask.id: order.decision.reply for order in agent.orders}
     assert [replies[f"a{number}"] for number in range(len(cases))] == list(cases.values())
+
+
+def test_a_rule_can_be_tried_in_a_worktree_on_a_machine_with_no_certificates(tmp_path):
+    repo = shop(tmp_path)
+    git(repo, "worktree", "add", tmp_path / "tax")
+    rule = f'permission = "bash"\npattern = "make"\naction = "allow"\nrepository = "{repo}"'
+    write(tmp_path, {"home/config.toml": f"[[asks.rules]]\n{rule}"})
+    missing = {"SSL_CERT_FILE": "/missing", "SSL_CERT_DIR": "/missing"}
+    arguments = ("rules", "test", "make", "--directory", tmp_path / "tax")
+    assert run_cli(tmp_path / "home", *arguments, env=missing).stdout == (
+        f'allow: rule 1: allow bash "make" in {repo} and its worktrees\n'
+    )

@@ -1,7 +1,7 @@
 """`unstick rules`. It reads the config itself, so nothing need be supervising."""
 
+import asyncio
 import json
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from unstick._core.text import one_line
 from unstick._store.config_file import ConfigError, load_config
 from unstick._store.paths import Paths
 from unstick._workspace.found import UnreadableError
+from unstick._workspace.reader import Reader
 
 
 @click.group()
@@ -58,7 +59,8 @@ def test(command: str, permission: str, directory: Path, as_json: bool) -> None:
     if not command.strip() or not permission.strip():
         raise BadInputError("COMMAND and --permission must not be empty")
     project = absolute(str(directory.expanduser()), str(Path.cwd()))
-    repo = _repository(project) if any(rule.repository for rule in asks.rules) else None
+    by_repository = any(rule.repository for rule in asks.rules)
+    repo = asyncio.run(_repository(project)) if by_repository else None
     ask = _ask(permission.strip(), command, project)
     finding = consult(call_of(ask, project, repo), asks.rules)
     action = with_policy(finding.ruling, asks.policy).action
@@ -77,14 +79,14 @@ def test(command: str, permission: str, directory: Path, as_json: bool) -> None:
             click.echo(f"  {one_line(text, 80)}: {_words(each, asks.rules)}")
 
 
-def _repository(project: str) -> RepoRow | None:
-    from pygit2 import GitError
-
-    from unstick._workspace.checkout import locate
-
-    with suppress(UnreadableError, GitError):
-        return locate(project).repo
-    return None
+async def _repository(project: str) -> RepoRow | None:
+    reader = Reader()
+    try:
+        return (await reader.locate(project)).repo
+    except UnreadableError:
+        return None
+    finally:
+        await reader.end_idle(0)
 
 
 def _ask(permission: str, text: str, project: str) -> Ask:

@@ -97,6 +97,8 @@ async def _started() -> Process:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
+            # pygit2 fails to load where it finds no certificates, though none is needed here.
+            env=os.environ | {"SSL_CERT_FILE": "", "SSL_CERT_DIR": "/"},
         )
     except OSError as error:
         raise NoAnswerError(f"no process could be started to read it: {error}") from None
