@@ -11,14 +11,14 @@ from unstick._install.launch_files import BUNDLE_ID
 root = Path(SPECPATH).parent
 for_this_system = ["rubicon.objc"] if sys.platform == "darwin" else ["Xlib"]
 
+by_name = ("unstick", "desktop_notifier", "apprise", "genai_prices", *for_this_system)
 analysis = Analysis(
     [str(root / "app" / "unstick" / "__main__.py")],
     pathex=[str(root / "app"), str(root / "app" / "clients" / "python")],
     # These load their parts by name, where the analysis cannot follow.
     hiddenimports=[
-        module
-        for package in ("unstick", "desktop_notifier", "apprise", "genai_prices", *for_this_system)
-        for module in collect_submodules(package)
+        "_cffi_backend",  # pygit2's C code imports it
+        *(module for package in by_name for module in collect_submodules(package)),
     ],
     datas=[
         (str(root / "resources"), "unstick/_resources"),
