@@ -4,6 +4,7 @@ import pytest
 
 from tests.runtimes.opencode.record import SCENES
 from tests.runtimes.opencode.replay import STREAMS, Recording
+from tests.support.world import World
 from unstick._core.approval.policy import verdict
 from unstick._core.model import events as e
 from unstick._core.model.asks import Reply
@@ -198,3 +199,20 @@ def test_a_1x_step_that_a_crash_left_open_was_interrupted():
     del recording.stored["messages"][-1]["info"]["time"]["completed"]
 
     assert recording.read()[-1].outcome == "interrupted"
+
+
+def test_a_command_that_the_plugin_told_of_first_is_running_and_not_being_written(work):
+    streamed = work.streamed()
+    call = next(each for each in only(e.CallSeen, streamed) if each.kind is e.CallKind.SHELL)
+    written = max(
+        index
+        for index, event in enumerate(streamed[: streamed.index(call)])
+        if isinstance(event, e.PhaseChanged) and event.name
+    )
+    ended = next(each for each in only(e.CallEnded, streamed) if each.call == call.call)
+    world = World().at(work.now)
+
+    world.send(*streamed[:written], e.CallSeen(call.session, call.call, kind=e.CallKind.SHELL))
+    world.send(*streamed[written : streamed.index(ended)])
+
+    assert world.state.sessions[call.session].turn.phase is None

@@ -9,8 +9,8 @@ from contextlib import aclosing
 
 import pytest
 
-from tests.live.bed.script import Hang, HttpError, Say, Script, Shell
-from tests.runtimes.opencode.harness import OpenCode1, OpenCode2
+from tests.live.bed.script import Hang, HttpError, Say, Script, Shell, Stream, Tool
+from tests.runtimes.opencode.harness import OpenCode1, OpenCode2, Thought
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
 from unstick._adapters.interface import Endpoint
@@ -101,3 +101,27 @@ async def test_a_standalone_run_beside_the_service_has_not_failed(tmp_path, monk
             assert not [row for row in (await m.backend.snapshot())["sessions"] if row["outcome"]]
             hold.release.set()
             await m.session(outcome="finished", last_words="all done")
+
+
+async def test_refused_calls_and_reasoning_that_repeats_itself_are_loops(opencode, tmp_path):
+    shell = opencode.to_tool(Shell("")).name
+    async with monitor(tmp_path, servers=[opencode.url]) as m:
+        await m.server(health="connected")
+        scripts = [
+            (*[Tool(shell, {})] * 6, Hang()),
+            (*[Tool("no_such_tool", {"a": 1})] * 6, Hang()),
+            (Stream(every=0.05, word=Thought("wait, " * 50)),),
+        ]
+        for run in [await to_thread(opencode.start, *moves) for moves in scripts]:
+            await caused(m, run.id, "loop", state="looping")
+
+
+async def test_a_suspended_server_stays_listed_with_its_work(opencode, tmp_path):
+    run = await to_thread(opencode.start, Stream())
+    async with monitor(tmp_path, servers=[opencode.url]) as m:
+        await m.server(health="connected")
+        with opencode.frozen():
+            await caused(m, run.id, "suspended")
+            async with monitor(tmp_path / "late", discover=True) as late:
+                await late.until(lambda snapshot: "suspended" in str(snapshot["unreachable"]))
+        await m.session(run.id, state="working")

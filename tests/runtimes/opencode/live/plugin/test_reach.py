@@ -151,3 +151,26 @@ async def test_opencode_run_appears_and_ends_quietly_when_unstick_is_lost(agent,
     printed = re.sub(r"\x1b\[\d*m", "", agent.log.read_text()).replace("x" * 500_000, "ANSWER")
     assert printed.split() == f"> build · m $ sleep 622 {result} ANSWER".split()
     assert not list(m.paths.run_dir.glob("tui-*"))
+
+
+async def test_opencode_run_is_reported_with_its_whole_answer_or_as_interrupted(agent, monkeypatch):
+    monkeypatch.setenv("HOME", str(agent.home))
+    answer = "a line of the answer\n" * 400 + "the end"
+
+    async def reported(**wanted):
+        runs = (await m.backend.report(0))["runs"]
+        return any(wanted.items() <= run.items() for run in runs)
+
+    async with monitor(agent.unstick_home, discover=True) as m:
+        script = agent.model.learn(Script(hold := Hang(then=Say(answer))))
+        agent.spawn(agent.binary, "run", script.prompt)
+        await m.session(running=True, timeout=120)
+        await m.server(health="connected")
+        hold.release.set()
+        await eventually(lambda: reported(outcome="finished", answer=answer))
+
+        process = agent.spawn(agent.binary, "run", agent.model.learn(Script(Stream())).prompt)
+        await m.session(running=True, timeout=120)
+        await m.server(url=f"unix:{m.paths.run_dir}/tui-{process.pid}.sock", health="connected")
+        process.send_signal(signal.SIGINT)
+        await eventually(lambda: reported(outcome="interrupted", reason="interrupted with Ctrl-C"))
