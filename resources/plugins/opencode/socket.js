@@ -10,7 +10,7 @@ import { join } from "node:path"
 import { json } from "node:stream/consumers"
 import { once } from "./once.js"
 
-const PROTOCOL = 1
+const PROTOCOL = 2
 
 /** Open the socket, unless it is open. Other routes than the plugin's go to `forward`, if given. */
 export function openSocket(runDir, calls, forward) {

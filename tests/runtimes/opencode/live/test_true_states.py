@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from asyncio import to_thread
-from contextlib import aclosing
 
 import pytest
 
@@ -13,10 +12,7 @@ from tests.live.bed.script import Hang, HttpError, Say, Script, Shell, Stream, T
 from tests.runtimes.opencode.harness import OpenCode1, OpenCode2, Thought
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
-from unstick._adapters.interface import Endpoint
-from unstick._core.api.requests import Cancel
-from unstick._core.model.orders import Prompt, SessionRef
-from unstick._runtimes.opencode.source import OpenCodeSource
+from unstick._core.api.requests import Cancel, RetrySession
 from unstick._supervisor.timings import Timings
 
 CONFIG = '[limits]\nstall = "3s"\n'
@@ -70,10 +66,7 @@ async def test_a_full_context_is_compacted_and_then_ctrl_c_is_no_crash(bed, tmp_
             run = await to_thread(agent.start, Shell("true"), FULL, slow := Hang(then=Say(SUMMARY)))
             await caused(m, run.id, "context_full", state="failed")
 
-            endpoint = Endpoint(agent.url, password=agent.password)
-            async with aclosing(await OpenCodeSource(m.paths).connect(endpoint)) as connection:
-                session = SessionRef(run.id, str(run.directory))
-                await connection.perform(Prompt(session, "mind the cents", compact=True))
+            await m.do(RetrySession(run.id, message="mind the cents"))
             slow.release.set()
 
             await m.session(run.id, outcome="finished")

@@ -17,7 +17,7 @@ from unstick._runtimes.opencode.via_plugin.connection import with_plugin
 from unstick._store.paths import Paths
 
 HELD = {"session": "s", "id": "c", "kind": "shell", "limit": 3000, "given": True}
-REPORT = {"protocol": 1, "revision": 1, "calls": [HELD | {"started": 1000, "endsAt": 4000}]}
+REPORT = {"protocol": 2, "revision": 1, "calls": [HELD | {"started": 1000, "endsAt": 4000}]}
 CALL = CallRef(SessionRef("s", "/"), "c")
 
 
@@ -85,7 +85,7 @@ async def test_a_plugin_that_stops_making_sense_takes_only_its_abilities_with_it
 
 
 async def test_a_plugin_of_another_version_is_not_used_and_the_fix_is_named(tmp_path):
-    async with scene(tmp_path, REPORT | {"protocol": 2}) as s:
+    async with scene(tmp_path, REPORT | {"protocol": 1}) as s:
         assert "unstick install opencode" in s.shown.notice
         assert Ability.EXTEND_COMMAND in s.shown.lacks
         assert not [event for event in s.events if isinstance(event, CallSeen)]

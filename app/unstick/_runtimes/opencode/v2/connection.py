@@ -114,15 +114,14 @@ class V2Connection(OpenCodeConnection):
             shell = await self._follower.shell_of(session, order.call.id)
             if shell is None:
                 raise RefusedError("the command has not started, or has ended")
-            note = f"The command `{shell.call.summary}` was stopped: {order.reason}"
             if tree := self._local_tree(shell):
-                await self._tell(session, note)
+                await self._tell(session, order.reason)
                 await end_tree(tree)
                 return
             # The only way without a signal. It drops the output, so the note carries that.
             size = await shells.output_size(self._client, shell)
             output = escape(await shells.output_tail(self._client, shell, size), quote=False)
-            await self._tell(session, f"{note}\n<last_output>\n{output}\n</last_output>")
+            await self._tell(session, f"{order.reason}\n<last_output>\n{output}\n</last_output>")
             await self._client.request("DELETE", shell.route, within(shell.directory))
 
     def _local_tree(self, shell: shells.Shell) -> list[psutil.Process]:

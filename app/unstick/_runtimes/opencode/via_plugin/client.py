@@ -12,7 +12,7 @@ from unstick._core.model.events import CallKind, CallSeen, Timer
 from unstick._core.model.orders import CallRef
 from unstick._platform import local_sockets
 
-_PROTOCOL = 1
+_PROTOCOL = 2
 _PATIENCE = 10.0
 
 

@@ -32,8 +32,8 @@ _log = logging.getLogger(__name__)
 _SUPPLIED = {Ability.STOP_COMMAND, Ability.EXTEND_COMMAND, Ability.SUBAGENT_TIMEOUT}
 _LOOK_EVERY = 2.0
 _OUTDATED = (
-    "Its plugin is from another version of Unstick: "
-    "run `unstick install opencode`, then restart OpenCode."
+    "Its plugin is from another version of Unstick: restart OpenCode. "
+    "If that does not help, run `unstick install opencode` first."
 )
 
 
