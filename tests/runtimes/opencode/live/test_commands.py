@@ -11,6 +11,7 @@ from tests.support.waiting import eventually
 from unstick._core.api.requests import StopCommand
 
 CONFIG = '[limits]\nstall = "5s"\n'
+HANG = "python3 -c 'import signal; signal.pause()'"
 SPIN = "while :; do :; done"
 
 
@@ -21,11 +22,11 @@ def row_of(snapshot, run):
 async def test_cpu_and_output_are_progress_and_a_password_prompt_is_not(opencode, tmp_path):
     compiling = opencode.start(Shell(f"bash -c '{SPIN}'; true"))
     ticking = opencode.start(Shell("seq 20000 | tr -c '\\n' x; while sleep 1; do echo x; done"))
-    prompting = opencode.start(Shell("echo Connecting; printf 'Password:'; sleep 100"))
+    prompting = opencode.start(Shell(f"echo Connecting; printf 'Password:'; {HANG}"))
     async with monitor(tmp_path, CONFIG, [opencode.url]) as m:
         await m.until(lambda snapshot: row_of(snapshot, prompting).get("quiet_s", 0) > 12)
 
-        stalled = await m.session(prompting.id, state="stalled", timeout=0)
+        stalled = await m.session(prompting.id, state="stalled")
         assert "no output and no CPU" in stalled["reason"]
         assert stalled["reason"].endswith("last line `Password:`")
         for run in (compiling, ticking):

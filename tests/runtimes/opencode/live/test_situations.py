@@ -1,5 +1,6 @@
 """What an agent can be doing besides steps and calls, as the stream and a late poll tell it."""
 
+import os
 import sys
 import time
 from asyncio import to_thread
@@ -150,13 +151,13 @@ async def test_a_compaction_that_hangs_is_named_and_can_be_cancelled(w):
 async def test_a_persons_own_command_is_shown_with_no_timeout_and_is_no_failure(w, tmp_path):
     run = await w.start()
     await w.early.session(run.id, outcome="finished")
-    command = f"until [ -e {tmp_path}/go ]; do sleep 0.5; done"
+    os.mkfifo(tmp_path / "go")
 
-    w.agent.own_command(run, command)
+    w.agent.own_command(run, f"cat {tmp_path}/go")
 
-    for row in await w.agree(run.id, "until [ -e", state="stalled"):
+    for row in await w.agree(run.id, "`cat ", state="stalled"):
         assert (row["deadline"] or {}).get("limit") != "call"
-    (tmp_path / "go").touch()
+    (tmp_path / "go").write_text("")
     await w.agree(run.id, state="idle", outcome="finished")
 
 
