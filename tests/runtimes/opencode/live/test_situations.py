@@ -156,7 +156,7 @@ async def test_a_persons_own_command_is_shown_with_no_timeout_and_is_no_failure(
     w.agent.own_command(run, f"cat {tmp_path}/go")
 
     for row in await w.agree(run.id, "`cat ", state="stalled"):
-        assert (row["deadline"] or {}).get("limit") != "call"
+        assert (row["deadline"] or {}).get("owner") != "runtime"
     (tmp_path / "go").write_text("")
     await w.agree(run.id, state="idle", outcome="finished")
 

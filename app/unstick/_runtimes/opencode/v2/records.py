@@ -68,10 +68,11 @@ def detached(
     """A command that no call waits for. It goes by its shell's id."""
     at = clock.at(shell.time.started)
     call = calls.call_seen(session, shell.id, "shell", {"command": shell.command}, at)
-    # What a person types after `!` is marked as background, but they do wait for it.
+    # What a person types after `!` is marked as background, but they do wait for it, unless it
+    # is a server or a watcher.
     meant = not shell.metadata.background
     call = replace(call, timeout=timeout, pid=shell.pid, background=meant, detached=True)
-    return replace(call, timer=calls.shell_timer(call, at))
+    return replace(call, may_serve=True, timer=calls.shell_timer(call, at))
 
 
 def retry_scheduled(session: str, retry: schema.Retry, clock: ServerClock) -> e.RetryScheduled:
