@@ -4,8 +4,8 @@ import json
 import os
 import shutil
 import subprocess
+import time
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass
 from unittest import mock
 
@@ -30,6 +30,7 @@ _PERMISSIONS = {
 _OVERLAY = 'mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"'
 MANAGED = {"cleanupPeriodDays": 30}  # harmless, but enough to seat Claude Code's guard
 DIALOG = "Do you want to"
+_DEAF_FOR = 1.0  # a new dialog ignores keys for less than this, and shows no sign of it
 
 
 @dataclass
@@ -202,6 +203,13 @@ class ClaudeCode(Agent):
         self._tmux.open(run.id, directory, self.binary, "--model", "claude-sonnet-4-5")
         return run
 
+    def resume(self, run, *flags) -> Run:
+        """Open the conversation in a new terminal, and prompt it."""
+        again = Run(uuid.uuid4().hex, run.directory, run.script)
+        command = [self.binary, "--model", "claude-sonnet-4-5", "--resume", run.id, *flags]
+        self._tmux.open(again.id, run.directory, *command, "--permission-mode", "manual", "again")
+        return again
+
     def go_on(self, run, *script, text="go on"):
         """Prompt again in the terminal, with more moves for the model."""
         run.script.moves += script
@@ -214,10 +222,10 @@ class ClaudeCode(Agent):
         return "plan" if "plan mode on" in self.screen(run) else "manual"
 
     def screen(self, run) -> str:
-        return self._tmux.screen(run.id)
+        return self._tmux.screen(f"{run.id}:.0")
 
     def press(self, run, *keys):
-        self._tmux.press(run.id, *keys)
+        self._tmux.press(f"{run.id}:.0", *keys)
 
     def type(self, run, line):
         self.press(run, "-l", line)
@@ -235,10 +243,11 @@ class ClaudeCode(Agent):
 
     def approve(self, run):
         wait_for(lambda: self.is_asking(run), what="the terminal's dialog")
-        self.press_until(run, "Enter", lambda: not self.is_asking(run))
+        self.answer_dialog(run, "Enter")
 
     def abort(self, run):
-        self.press_until(run, "Escape", lambda: "Interrupted" in self.screen(run))
+        self.answer_dialog(run, "Escape")
+        wait_for(lambda: "Interrupted" in self.screen(run), what="the turn's interruption")
 
     def reset(self):
         """A process that is left would go on reporting, so all are ended."""
@@ -248,13 +257,16 @@ class ClaudeCode(Agent):
         shutil.rmtree(self.project / ".claude", ignore_errors=True)  # where an *always* went
         self.launch()
 
-    def press_until(self, run, key, done):
-        # A dialog ignores keys for a moment after it appears.
-        for _ in range(10):
-            self.press(run, key)
-            with suppress(AssertionError, TimeoutError):
-                return wait_for(done, timeout=4)
-        raise AssertionError(f"{key} had no effect:\n{self.screen(run)}")
+    def await_keys(self):
+        """Call it once a dialog is on the screen. It takes keys from then on."""
+        time.sleep(_DEAF_FOR)
+
+    def answer_dialog(self, run, key):
+        """The key is pressed once: a second one could answer the next dialog."""
+        self.await_keys()
+        shown = self.screen(run)
+        self.press(run, key)
+        wait_for(lambda: self.screen(run) != shown, what=f"an effect of {key}")
 
     def _trust(self, directory):
         file = self.config / ".claude.json"

@@ -19,12 +19,14 @@ from unstick._runtimes.claude_code.wire import Loop, Request, Settle
 
 FORM = "Elicitation"  # the plugin's word, in place of a tool's name
 IN_TERMINAL = "it is waiting in Claude Code's terminal"
+_WITH_LEAD = "it is waiting in the terminal of its team's lead"
 _UNREADABLE = "Unstick cannot read this form: answer in the terminal"
 _DIALECTS = {"Bash": "posix", "Monitor": "posix", "PowerShell": "powershell"}
 _READERS = ("Read", "Grep", "Glob", "LSP")
 _SUBJECTS = ("url", "query", "pattern", "skill", "subagent_type")
 _CHECKED = "_unstick"  # the plugin's own mark on a call of the wait tool
 _PLAN_KEYS = ("plan", "planFilePath")
+_PLAN_MODES = {"Yes, manually approve edits": "default", "Yes, auto-accept edits": "acceptEdits"}
 _DIALOGS = {
     "permission prompt": "Claude Code asks for a permission",
     "input needed": "Claude Code waits for input",
@@ -73,7 +75,11 @@ def order_for(request: Request, decision: Decision) -> Settle:
     elif request.tool in ("ExitPlanMode", "AskUserQuestion") and request.truncated:
         raise RefusedError("it is too long to be answered from here: answer in the terminal")
     elif request.tool == "ExitPlanMode":  # its dialog stays up unless its input comes back
+        mode = _PLAN_MODES.get(decision.choice, "default")
         order.decision["updatedInput"] = request.input
+        order.decision["updatedPermissions"] = [
+            {"type": "setMode", "mode": mode, "destination": "session"}
+        ]
     elif decision.reply is Reply.ALWAYS:
         order.decision["updatedPermissions"] = always.updates(request)
     elif decision.reply is Reply.ANSWER:
@@ -90,11 +96,13 @@ def _ask(loop: Loop, request: Request) -> Ask:
         facts["hidden"], facts["hand_back_at"] = request.hidden, request.hand_back
         facts["at_once"] = request.at_once
     else:  # The held ask is over. This one keeps the session's clocks paused until it is answered.
-        key, facts["terminal_only"] = f"terminal-{key}", IN_TERMINAL
+        for_lead = loop.waiting and loop.waiting.reason == "worker request"
+        key, facts["terminal_only"] = f"terminal-{key}", _WITH_LEAD if for_lead else IN_TERMINAL
     if request.tool == FORM:
         return _form(key, loop, request, facts)
     if request.tool == "ExitPlanMode":
         facts["detail"] = _json({k: v for k, v in request.input.items() if k not in _PLAN_KEYS})
+        facts["choices"] = tuple(map(Option, _PLAN_MODES))
         return build.plan_ask(key, loop.id, str(request.input.get("plan") or ""), **facts)
     if request.tool == "AskUserQuestion":
         if questions := _questions(request):

@@ -1,7 +1,7 @@
 """Contact with one Claude Code process: through its plugin, or else by its listing."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,8 @@ import psutil
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError, Scope
 from unstick._adapters.reporting.connection import ReporterConnection
+from unstick._adapters.reporting.orders import Cancel, Message
+from unstick._core.api.conversation import Conversation
 from unstick._core.model import orders
 from unstick._core.model.abilities import Ability, Unavailable
 from unstick._core.model.asks import AGENT, Ask
@@ -21,8 +23,10 @@ from unstick._core.model.events import (
     ServerSeen,
     SessionEvent,
     SessionRemoved,
+    SessionSeen,
     TurnEnded,
 )
+from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._platform.processes import is_alive
 from unstick._runtimes.claude_code import asks, manifest
 from unstick._runtimes.claude_code.line import Line
@@ -31,18 +35,29 @@ from unstick._runtimes.claude_code.manifest import CLAUDE_CODE, MANIFEST
 from unstick._runtimes.claude_code.relay import decision_left
 from unstick._runtimes.claude_code.settings import plugin_blocker
 from unstick._runtimes.claude_code.shells import Shells, running_commands
+from unstick._runtimes.claude_code.start_hook import start_hooks
 from unstick._runtimes.claude_code.startup import startup_dialog
-from unstick._runtimes.claude_code.wire import Loop, Request
+from unstick._runtimes.claude_code.transcript import Transcript, find_transcript
+from unstick._runtimes.claude_code.wire import CancelWaiting, Loop, Request
 
 LOOK_EVERY = 1.0
+DRAFT_WITHIN = 1.0
 _SLASH = "Claude Code takes no message that begins with /: put a word before it"
 
 
 class ClaudeCodeConnection(ReporterConnection[Loop]):
-    def __init__(self, line: Line, config: Path, *, starting: bool) -> None:
-        """`starting`: it waits at a dialog, and has no session yet."""
+    def __init__(
+        self, line: Line, config: Path, lines: Callable[[], Sequence[Line]], *, starting: bool
+    ) -> None:
+        """`lines` are those to all processes, its team's among them.
+
+        `starting`: it waits at a dialog, and has no session yet.
+        """
         super().__init__(line, CLAUDE_CODE, second_hand=False)
         self._process, self._config, self._line = line.process, config, line
+        self._lines = lines
+        self._transcripts: dict[str, Transcript] = {}
+        self._sought: dict[str, object] = {}  # by session: its state when its file was not found
         self._shells = Shells(line.process)
         self._roots: set[str] = set()  # the main conversations that were told of
         self._dead: set[str] = set()  # background commands whose end the plugin did not see
@@ -65,6 +80,31 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
             return Poll({session.session: [session]}, asks=[ask])
         raise RuntimeFaultError("Claude Code no longer lists this session")
 
+    async def conversation(
+        self, session: orders.SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        loop = self._line.sessions.get(session.id)
+        running = loop.running if loop else bool(self._listed and self._listed.running)
+        page = None
+        if transcript := await self._transcript(session.id, subagent=bool(session.parent)):
+            page = await asyncio.to_thread(transcript.page, before, limit, running=running)
+        if page and loop and running and before is None:
+            with suppress(TimeoutError, RuntimeFaultError):
+                draft = await asyncio.wait_for(super().conversation(session, None, 1), DRAFT_WITHIN)
+                page["messages"] += draft["messages"] if draft else []
+                page["messages"].sort(key=lambda message: "queued" in message)
+        return page
+
+    async def _transcript(self, session: str, *, subagent: bool) -> Transcript | None:
+        known = self._transcripts.get(session)
+        if known and known.path.exists():  # it moves when the session enters a worktree
+            return known
+        if found := await asyncio.to_thread(
+            find_transcript, self._config, session, subagent=subagent
+        ):
+            self._transcripts[session] = found
+        return found
+
     async def perform(self, order: orders.Order) -> bool:
         match order:
             case orders.Deliver(session, ask, decision) if decision.actor == AGENT:
@@ -75,7 +115,32 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
                     return (await self._line.order(settle)).done
             case orders.Prompt(_, text) | orders.Message(_, text) if text.lstrip().startswith("/"):
                 raise RefusedError(_SLASH)
+            case orders.Cancel():
+                return await self._cancel(order)
         return await super().perform(order)
+
+    async def _cancel(self, order: orders.Cancel) -> bool:
+        loop, mate = self._line.sessions.get(order.session.id), self._line.teammate
+        if loop and loop.unexplained and (hooks := start_hooks(self._process)):
+            await self._line.order(CancelWaiting())
+            for hook in hooks:
+                with suppress(NotItsCommandError):
+                    await end_tree(command_tree(hook.pid, self._process.pid))
+            return True
+        if mate and order.session.parent == mate.lead:  # its note is for the lead
+            await super().perform(replace(order, note=""))
+            for line in self._lines():
+                if order.note and mate.lead in line.sessions:
+                    await line.order(Message(mate.lead, order.note))
+            return True
+        below = [each.id for each in order.below]
+        for line, each in self._teammates(order.session.id):
+            await line.order(Cancel(each.id, "", tuple(key for key in below if key != each.id)))
+        return await super().perform(order)
+
+    def _teammates(self, lead: str) -> list[tuple[Line, Loop]]:
+        lines = (line for line in self._lines() if line.teammate and is_alive(line.process))
+        return [(line, s) for line in lines for s in line.sessions.values() if s.parent == lead]
 
     def _request(self, ask: Ask) -> Request | None:
         loop = self._line.sessions.get(ask.session)
@@ -85,6 +150,10 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
         return ask.id if self._request(ask) else None
 
     def _asks_of(self, session: Loop) -> list[Ask]:
+        # A teammate's ask shows in its lead's terminal. Only the teammate knows what it is about.
+        dialog = session.waiting and not session.requests
+        if dialog and any(each.requests for _, each in self._teammates(session.id)):
+            return []
         return asks.asks_of(session)
 
     def _ask_inputs(self, session: Loop) -> object:
@@ -101,6 +170,7 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
             was_listed = was_listed or listing.exists()
             if self._line.complete:
                 await self._tell_shells()
+                await self._tell_outside_news()
             else:
                 self._tell_listing()
             await asyncio.sleep(LOOK_EVERY)
@@ -157,6 +227,21 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
         for key in self._roots - roots:
             self._teller.tell_session(key, [SessionRemoved(key)])
         self._roots = roots
+
+    async def _tell_outside_news(self) -> None:
+        """What may change with no report: a title, and whose a dialog is."""
+        for key in self._roots:
+            if not (loop := self._line.sessions.get(key)):
+                continue
+            if loop.waiting:
+                self._teller.tell_session(key, [], self._asks_of(loop))
+            if key in self._transcripts or self._sought.get(key) != (loop.turn, loop.steps):
+                self._sought[key] = loop.turn, loop.steps
+                transcript = await self._transcript(key, subagent=False)
+                title = transcript.title() if transcript else ""
+                if title and (loop := self._line.sessions.get(key)) and loop.title != title:
+                    loop.title = self._line.titles[key] = title
+                    self._teller.emit(SessionSeen(key, title=title))
 
     async def _tell_shells(self) -> None:
         commands = running_commands(self._line.sessions.values())

@@ -33,11 +33,14 @@ def edited(path: str, shown: str, given: Mapping[str, Any]) -> Change:
     before = _read(path) if old else ""
     if before is not None and old in before:
         # Claude Code 2.1.358 takes the line's end along with text that it deletes.
-        old += "\n" * (not new and not old.endswith("\n") and f"{old}\n" in before)
+        if not new and not old.endswith("\n") and f"{old}\n" in before:
+            old += "\n"
         times = before.count(old) if every and old else 1
         if times * len(new) <= MAX_DIFF:
             return Change(unified(shown, before, before.replace(old, new, times)))
-    caveat = f"Only the replaced text is shown.{' Every occurrence is replaced.' * every}"
+    caveat = "Only the replaced text is shown."
+    if every:
+        caveat += " Every occurrence is replaced."
     return Change(unified(shown, old, new), caveat)
 
 

@@ -11,6 +11,8 @@ from unstick._adapters.reporting.reporter import POLL_HELD, Reporter
 from unstick._adapters.reporting.reports import NEWEST, Receipt
 from unstick._adapters.reporting.source import read_body
 from unstick._runtimes.claude_code.manifest import CLAUDE_CODE
+from unstick._runtimes.claude_code.start_hook import hook_phase
+from unstick._runtimes.claude_code.team import teammate_of
 from unstick._runtimes.claude_code.wire import Loop, Report
 
 HEADLESS_POLL_HELD = 1.0
@@ -25,6 +27,8 @@ class Line(Reporter[Loop]):
         super().__init__(process, Ids("", keep_from=0), unheard)
         self.heard = asyncio.Event()
         self.unreadable = False  # the plugin is another Unstick's
+        self.teammate = teammate_of(process)
+        self.titles: dict[str, str] = {}  # Claude Code's own, which no plugin is told
 
     def receive(self, body: object) -> Receipt:
         """The plugin holds hidden asks only while its reports are taken."""
@@ -38,6 +42,8 @@ class Line(Reporter[Loop]):
         if report.unloaded:
             self.sessions, self.complete = {}, False
             raise RefusedError("the plugin is turned off")
+        for loop in report.sessions:
+            self._add_to(loop)
         receipt = self.take(report, report.sessions)
         if not self._poll_held():
             self._ordered.set()
@@ -45,6 +51,15 @@ class Line(Reporter[Loop]):
 
     async def poll(self) -> list[dict[str, Any]]:
         return await self.next_orders(self._poll_held())
+
+    def _add_to(self, loop: Loop) -> None:
+        """Add what can be seen only from outside the process."""
+        if self.teammate and not loop.parent:
+            loop.parent, loop.title = self.teammate
+            loop.background, loop.attended = True, False
+        loop.title = self.titles.get(loop.id, loop.title)
+        if loop.unexplained and loop.phase:
+            loop.phase = hook_phase(self.process, loop.phase.at) or loop.phase
 
     def _poll_held(self) -> float:
         """`claude -p` does not exit while a poll is open, so none is held once its work is over."""

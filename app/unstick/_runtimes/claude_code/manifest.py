@@ -42,6 +42,7 @@ CLAUDE_CODE = Runtime(
     "Claude Code",
     lacks_without_plugin(_NO_PLUGIN),
     resume_hint='call SendMessage with to="{id}"',
+    compacts=True,
 )
 
 

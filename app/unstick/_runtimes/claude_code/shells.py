@@ -1,7 +1,6 @@
 """Find the process of a running command and read its output, which no plugin is shown."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,12 +10,12 @@ from typing import NamedTuple
 import psutil
 
 from unstick._core.model.events import CallEnded, CallSeen
+from unstick._platform.command_lines import runs
 from unstick._platform.processes import is_alive
 from unstick._runtimes.claude_code.wire import Loop
 
 _TAIL = 8192
 _SEARCHES = 5
-_QUOTING = re.compile(r"""['"\\\s]""")
 
 
 class Command(NamedTuple):
@@ -69,14 +68,13 @@ class Shells:
         return news
 
     def _search(self, shell: _Shell, command: Command) -> None:
-        # The command is quoted anew inside a long preamble, and the plugin cuts a long one.
-        wanted = "" if command.file else f"eval{_QUOTING.sub('', command.line[:1000])}"
         name = Path(command.file).name or ".output"
+        line = f"eval {command.line}"  # or it could be found in the long preamble
         taken = {each.process for each in self._shells.values()}
         with suppress(psutil.Error):
             for child in sorted(self._server.children(), key=lambda c: -c.create_time()):
                 with suppress(psutil.Error):
-                    if child in taken or wanted not in _QUOTING.sub("", "".join(child.cmdline())):
+                    if child in taken or not (command.file or runs(child, line)):
                         continue
                     for file in child.open_files():
                         if file.path.endswith(name):

@@ -18,12 +18,15 @@ from unstick._adapters.interface import (
     RuntimeFaultError,
     Source,
 )
+from unstick._core.api.conversation import Conversation
+from unstick._core.model.orders import SessionRef
 from unstick._platform.processes import is_alive
 from unstick._runtimes.claude_code.connection import ClaudeCodeConnection
 from unstick._runtimes.claude_code.line import Line
 from unstick._runtimes.claude_code.listing import listed_pids, listing_file, read_listed
 from unstick._runtimes.claude_code.manifest import MANIFEST, config_folder, plugin_folder
 from unstick._runtimes.claude_code.startup import Startups
+from unstick._runtimes.claude_code.transcript import find_transcript
 from unstick._store.paths import Paths
 
 PLUGIN_CALLS_WITHIN = 4.0  # it tries every 2 s
@@ -38,6 +41,7 @@ class ClaudeCodeSource(Source):
     def __init__(self, paths: Paths) -> None:
         self._lines: dict[psutil.Process, Line] = {}  # a Process is its pid and its start time
         self._configs: dict[psutil.Process, Path] = {}
+        self._all_configs = {config_folder()}  # also of processes that have ended
         self._startups = Startups()
         self._blocked: set[psutil.Process] = set()
         self._searched: float | None = None
@@ -69,7 +73,7 @@ class ClaudeCodeSource(Source):
                 async with asyncio.timeout(PLUGIN_CALLS_WITHIN):
                     await line.heard.wait()
         try:
-            return ClaudeCodeConnection(line, config, starting=starting)
+            return ClaudeCodeConnection(line, config, self._all_lines, starting=starting)
         except psutil.Error:
             raise RuntimeFaultError(_EXITED) from None
 
@@ -86,6 +90,20 @@ class ClaudeCodeSource(Source):
             self.changed()
         return msgspec.to_builtins(line.receive(body))
 
+    async def stored_conversation(
+        self, session: SessionRef, before: str | None, limit: int
+    ) -> Conversation | None:
+        def read(configs: set[Path]) -> Conversation | None:
+            for config in configs:
+                if found := find_transcript(config, session.id, subagent=bool(session.parent)):
+                    return found.page(before, limit, running=False)
+            return None
+
+        return await asyncio.to_thread(read, set(self._all_configs))
+
+    def _all_lines(self) -> list[Line]:
+        return list(self._lines.values())
+
     def _line(self, process: psutil.Process) -> Line:
         if process not in self._lines:
             self._lines[process] = Line(process)
@@ -100,6 +118,7 @@ class ClaudeCodeSource(Source):
                     env = process.environ()
                     config = Path(env.get("CLAUDE_CONFIG_DIR") or f"{env['HOME']}/.claude")
             self._configs[process] = config
+            self._all_configs.add(config)
         return self._configs[process]
 
 

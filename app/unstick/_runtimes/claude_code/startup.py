@@ -15,6 +15,7 @@ from unstick._adapters.ask_builders import terminal_only_ask
 from unstick._core.model.asks import Ask
 from unstick._core.model.events import SessionSeen
 from unstick._platform.processes import terminal_of
+from unstick._runtimes.claude_code.team import teammate_of
 
 _STILL_FOR = 3.0
 _IDLE_CPU = 0.1  # seconds within that time
@@ -68,4 +69,6 @@ def startup_dialog(process: psutil.Process) -> tuple[SessionSeen, Ask]:
 
 def _is_starting(process: psutil.Process, config: Path) -> bool:
     """Subcommands such as `claude doctor` make no key file (2.1.358). It is never opened."""
-    return bool(terminal_of(process)) and any((config / "sessions").glob(f"{process.pid}.*.key"))
+    if not terminal_of(process) or teammate_of(process):  # a teammate is never listed
+        return False
+    return any((config / "sessions").glob(f"{process.pid}.*.key"))

@@ -42,6 +42,7 @@ class Loop(Session):
 
     requests: list[Request] = []
     waiting: Waiting | None = None
+    unexplained: bool = False  # it is busy outside a turn, and the plugin cannot tell with what
     outputs: dict[str, str] = {}  # by call that runs a command: the file that it writes, if known
 
 
@@ -57,3 +58,7 @@ class Settle(BaseOrder, tag="settle"):
     ask: str
     decision: dict[str, Any]
     answers: dict[str, str] | None = None
+
+
+class CancelWaiting(BaseOrder, tag="cancel_waiting"):
+    """Abort the turn of a prompt that still waits for a hook, as soon as it starts."""

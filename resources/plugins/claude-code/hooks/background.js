@@ -31,6 +31,8 @@ export class Background {
       for (const id of this.running(e.tool)) this.#end(id); // a new one replaces the last
       const until = result.scheduledFor / 1000 + WAKES_WITHIN_S;
       if (!result.stopped) add(`wakeup-${e.tool_use_id}`, `its wake-up call: ${e.reason}`, { until });
+    } else if (e.tool === "CronCreate") {
+      loop.scheduled = true;
     } else if (e.tool === "TaskStop") {
       this.#end(result.task_id);
     }
@@ -40,6 +42,15 @@ export class Background {
   queued(text) {
     if (!text.startsWith("<task-notification>") || !text.includes("\n<status>")) return;
     this.#end(/<task-id>(.*?)<\/task-id>/.exec(text)?.[1], /<summary>(.*?)<\/summary>/s.exec(text)?.[1]);
+  }
+
+  /** The next job of its schedule, after a turn that set one or that a schedule began. */
+  async nextWake(loop) {
+    const root = this.record.find();
+    if (loop !== root || !loop.scheduled) return undefined;
+    const jobs = (await this.host.cronJobs().catch(() => null))?.result?.jobs ?? [];
+    const [next] = jobs.filter((job) => job.nextFireAt).sort((one, other) => one.nextFireAt - other.nextFireAt);
+    return next && { what: next.prompt.slice(0, 200), at: next.nextFireAt / 1000 };
   }
 
   /** A running task and its loop, by its own id or that of its call. */

@@ -17,7 +17,7 @@ export class Calls {
   /** Around the whole call: its hooks, its permission check and its run. */
   async call(e, next) {
     const loop = this.record.find(e.agentId);
-    this.record.between(loop, `running its PreToolUse hooks for \`${e.tool}\``);
+    this.record.hooks(loop, "PreToolUse", e.tool);
     try {
       const result = await (e.tool === "Bash" ? this.commands.call(e, next) : next(e.tool === WAIT ? await marked(this.host, e) : e));
       this.asks.returned(loop, e.tool_use_id, result.deny ?? result.text ?? "");
@@ -74,7 +74,7 @@ export class Calls {
     if (call && !result.deny) {
       this.asks.close(loop, (ask) => ask.call === id);
       this.record.endCall(loop, id, result.text ?? "");
-      this.record.between(loop, `running its PostToolUse hooks for \`${e.tool}\``);
+      this.record.hooks(loop, "PostToolUse", e.tool);
     }
     return result;
   }
@@ -87,5 +87,6 @@ export class Calls {
       this.record.endCall(loop, block.tool_use_id, text);
       this.relay.expect(block.tool_use_id);
     }
+    this.record.beforeStep(loop);
   }
 }

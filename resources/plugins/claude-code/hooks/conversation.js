@@ -13,9 +13,10 @@ export class Conversation {
   #since = 0;
   #prompts = 0; // whose hooks are running
   #timer = null;
+  #compactions = 0; // that the mod has been told of, or has begun itself
 
-  constructor({ host, record, link, asks, steps, turns, background }) {
-    Object.assign(this, { host, record, link, asks, steps, turns, background });
+  constructor({ host, record, link, asks, steps, turns, background, spending }) {
+    Object.assign(this, { host, record, link, asks, steps, turns, background, spending });
     asks.onClose = () => this.reconsider();
   }
 
@@ -26,12 +27,12 @@ export class Conversation {
     if (changed) {
       this.steps.endTurn(this.record.find(), { outcome: "cancelled" });
       this.record.replaceRoot(id);
-      this.steps.resetCosts();
       this.link.resend();
     }
     const root = this.record.open();
     this.record.update(root, { directory });
     if (!changed) return;
+    if (this.record.loops.size > 1) await this.spending.begin();
     if (!root.title) {
       const prompts = (await this.host.messages().catch(() => [])).filter((message) => message.role === "user");
       root.title ||= prompts.map((message) => titleOf(message.text)).find(Boolean);
@@ -46,7 +47,7 @@ export class Conversation {
     this.asks.dialogsChanged(Boolean(this.record.waitingFor));
     const root = this.record.find();
     if (root?.waiting) this.record.update(root, { waiting: null });
-    if (status === "idle" && isRunning(root) && !root.turn.id) this.steps.endTurn(root, { outcome: "finished" });
+    if (status === "idle" && isRunning(root) && !root.turn.id && !root.turn.mending) this.steps.endTurn(root, { outcome: "finished" });
     this.reconsider();
   }
 
@@ -76,14 +77,16 @@ export class Conversation {
 
   async compact(e, next) {
     const loop = this.record.find(e.agentId);
-    if (!loop || e.trigger === "precompute") return next(e);
+    if (!loop || e.trigger === "precompute" || (isRunning(loop) && loop.turn.mending)) return next(e);
+    await this.spending.begin();
     if (!loop.parent && !isRunning(loop)) this.record.startTurn(loop, null);
     this.record.enter(loop, COMPACTING, false);
     let end = { outcome: "cancelled" };
+    this.#compactions += 1;
     try {
       const result = await this.turns.cancellable(loop, next(e), { skip: "Cancelled from Unstick" });
       if (!result.skip) {
-        this.record.spend(loop, result.usage);
+        this.spending.tokens(loop, result.usage);
         this.record.update(loop, { compacted: now() });
         end = { outcome: "finished" };
       }
@@ -92,9 +95,34 @@ export class Conversation {
       if (!next.signal.aborted) end = { outcome: "failed", error: `compaction failed: ${error?.message ?? error}` };
       throw error;
     } finally {
+      this.#compactions -= 1;
       this.record.enter(loop, "");
       if (!loop.turn?.id) this.steps.endTurn(loop, end);
       this.steps.refresh();
+    }
+  }
+
+  /** Give the main conversation a prompt. If its context is full, that is compacted first. */
+  async say(order) {
+    const root = this.record.find();
+    if (order.session !== root.id || isRunning(root) || !(order.compact || root.turn?.context_full)) return this.turns.say(order);
+    this.record.startTurn(root, null);
+    root.turn.mending = true;
+    this.record.enter(root, COMPACTING, false);
+    this.#compactThenSay(root, order); // which takes longer than an order may
+  }
+
+  async #compactThenSay(root, order) {
+    try {
+      const result = await this.turns.cancellable(root, this.host.compact(), null);
+      if (!result) return this.steps.endTurn(root, { outcome: "cancelled" });
+      if (result.skip) throw new Error(result.skip);
+      this.spending.tokens(root, result.usage);
+      this.record.update(root, { compacted: now() });
+      await this.turns.say(order);
+    } catch (error) {
+      const why = `its context is full, and compacting it failed (${error?.message ?? error}): run /clear in its terminal`;
+      this.steps.endTurn(root, { outcome: "failed", error: why, context_full: true });
     }
   }
 
@@ -102,7 +130,14 @@ export class Conversation {
   spinner({ mode }) {
     const root = this.record.find();
     const visible = mode === "requesting";
-    if (root?.phase?.name === COMPACTING && root.phase.visible !== visible) this.record.enter(root, COMPACTING, visible);
+    if (!root) return;
+    if (root.phase?.name !== COMPACTING) {
+      if (this.#compactions || !this.record.guarded || !visible || this.#status !== "busy") return;
+      if (!isRunning(root)) this.record.startTurn(root, null);
+    } else if (root.phase.visible === visible) {
+      return;
+    }
+    this.record.enter(root, COMPACTING, visible);
   }
 
   async end({ reason }) {
@@ -129,11 +164,12 @@ export class Conversation {
     const byAgent = lastEnd > this.#since;
     if (this.#prompts) {
       this.record.startTurn(root, null, byAgent);
-      this.record.enter(root, "running its UserPromptSubmit hooks");
+      this.record.enter(root, "running its UserPromptSubmit hooks", true, { waits_for: "hook", subject: "UserPromptSubmit" });
     } else if (now() - Math.max(lastEnd, this.#since) < BRIEF_WORK_S) {
       this.reconsider();
-    } else if (this.host.facts.interactive) {
+    } else if (this.host.facts.interactive || !root.turn) {
       this.record.startTurn(root, null, byAgent);
+      root.turn.unexplained = true;
       this.record.enter(root, OTHER_WORK, false);
     }
   }

@@ -104,7 +104,8 @@ export class Link {
     const result = { order: order.id };
     try {
       if (order.kind === "read") this.#whole = true;
-      else result.done = (await this.obey(order)) !== false;
+      const outcome = order.kind === "read" || (await this.obey(order));
+      Object.assign(result, { done: outcome !== false, conversation: outcome?.conversation });
     } catch (error) {
       result.error = String(error?.message ?? error);
     }

@@ -5,9 +5,9 @@ const ENDED_LOOPS = 50;
 const STEPS = 8;
 const ENDED_CALLS = 12;
 const TEXT = 4000;
-const USAGE = { input: "input_tokens", output: "output_tokens", cache_read: "cache_read_input_tokens", cache_write: "cache_creation_input_tokens" };
+const TITLE = 80;
 const LINGERS_MS = 1000;
-const LASTING = ["id", "parent", "directory", "title", "agent", "model", "cost", "tokens", "usage", "background", "said", "detached"];
+const LASTING = ["id", "parent", "directory", "title", "agent", "model", "cost", "tokens", "usage", "ledger", "adopted", "background", "said", "detached"];
 
 export const now = () => Date.now() / 1000;
 
@@ -16,8 +16,12 @@ export const isRunning = (loop) => Boolean(loop?.turn && !loop.turn.ended);
 export const textOf = (content) =>
   typeof content === "string" ? content : (content ?? []).map((block) => block.text ?? "").join("\n");
 
-/** A prompt's first line; nothing for the tagged text that Claude Code writes itself. */
-export const titleOf = (text) => (/^\s*<[a-z-]+>/.test(text) ? undefined : text.trim().split("\n", 1)[0].slice(0, 200));
+/** The start of a prompt; nothing for the text that Claude Code writes itself. */
+export function titleOf(text) {
+  if (/^\s*(<[a-z-]+[ >]|This session is being continued)/.test(text)) return undefined;
+  const line = text.trim().split("\n", 1)[0].replace(/^[#>*\s-]+/, "");
+  return line.length > TITLE ? `${line.slice(0, TITLE).replace(/\s+\S*$/, "")}…` : line;
+}
 
 /** A copy with every long string cut in the middle; `cut` is called if any was. */
 export function bounded(value, limit, cut = () => {}) {
@@ -34,6 +38,7 @@ export class Record {
   changed = new Set();
   root = "";
   waitingFor = null; // the kind of dialog that Claude Code waits on
+  guarded = true; // managed settings keep some events from the mod, until one is heard
   onChange = () => {};
   #lingering = new Map(); // by loop: the timer of a phase that is not yet worth reporting
 
@@ -66,6 +71,8 @@ export class Record {
     this.open().detached = old.detached.filter((command) => !command.ended);
     for (const loop of this.loops.values()) if (loop.id !== id && !isRunning(loop)) this.loops.delete(loop.id);
     for (const loop of this.loops.values()) if (loop.parent && !this.loops.has(loop.parent)) loop.parent = id;
+    // What they have spent so far is the old conversation's.
+    for (const loop of this.loops.values()) if (loop.parent) Object.assign(loop, { adopted: true, cost: null, tokens: null, usage: null });
   }
 
   /** What should outlast a reload of the plugin. */
@@ -97,33 +104,46 @@ export class Record {
   /** A turn with no `id` stands for work that Claude Code does outside its own turns. */
   startTurn(loop, id, byAgent = false) {
     if (isRunning(loop)) {
-      loop.turn.id = id;
+      Object.assign(loop.turn, { id, mending: false, unexplained: false });
       return;
     }
-    const turn = { id, started: now(), by_agent: byAgent, spent_before: { cost: loop.cost, tokens: loop.tokens } };
+    // The first turn in this process begins a run, and takes all that was spent before it.
+    const before = loop.turn ? { cost: loop.cost, tokens: loop.tokens } : {};
+    const turn = { id, started: now(), by_agent: byAgent && Boolean(loop.turn), spent_before: before };
     const fresh = { steps: [], calls: [], progressed: null, retry: null, limit: null, error: "" };
-    this.update(loop, { ...fresh, interrupted: false, answered: false, previous: loop.turn, turn });
+    this.update(loop, { ...fresh, interrupted: false, answered: false, scheduled: false, previous: loop.turn, turn });
   }
 
   endTurn(loop, end) {
     if (!isRunning(loop)) return;
+    Object.assign(loop, { stepping: false, draft: "" });
     this.#leavePhase(loop);
     for (const call of loop.calls) call.ended ??= now();
     this.update(loop, { turn: { ...loop.turn, ended: now(), ...this.abridged(end) } });
   }
 
   /** Begin a phase that is neither a model step nor a call. An empty name ends it. */
-  enter(loop, name, visible = true) {
+  enter(loop, name, visible = true, more = {}) {
     this.#leavePhase(loop);
-    this.update(loop, { phase: { name, visible, at: now() } });
+    this.update(loop, { phase: { name, visible, at: now(), ...more } });
   }
 
   /** The same for one that is usually over at once: it is reported only if it lingers. */
-  between(loop, name, visible = true) {
+  between(loop, name, visible = true, more = {}) {
     if (!isRunning(loop)) return;
-    const enter = () => loop.calls.every((call) => call.ended) && this.enter(loop, name, visible);
+    const enter = () => loop.calls.every((call) => call.ended) && this.enter(loop, name, visible, more);
     this.#lingering.get(loop.id)?.cancel();
     this.#lingering.set(loop.id, this.host.after(LINGERS_MS, enter));
+  }
+
+  /** The person's own hooks for this event may now run. */
+  hooks(loop, event, tool) {
+    this.between(loop, `running its ${event} hooks${tool ? ` for \`${tool}\`` : ""}`, true, { waits_for: "hook", subject: event });
+  }
+
+  /** Under managed settings no mod hears of a compaction, and only a terminal has a spinner. */
+  beforeStep(loop) {
+    if (this.guarded && !loop?.stepping) this.between(loop, "between two requests, perhaps compacting its context", false);
   }
 
   /** A call's hooks are over. Calls run while the model writes the next, which may be a long one. */
@@ -141,17 +161,12 @@ export class Record {
     loop.phase = null;
   }
 
-  spend(loop, counted) {
-    const usage = Object.fromEntries(Object.entries(USAGE).map(([kind, key]) => [kind, (loop.usage?.[kind] ?? 0) + (counted?.[key] ?? 0)]));
-    this.update(loop, { usage, tokens: Object.values(usage).reduce((sum, count) => sum + count) });
-  }
-
   say(loop, text) {
     this.update(loop, { said: { text: text.slice(-TEXT), at: now() } });
   }
 
   startStep(loop, number, model) {
-    loop.writing = null;
+    Object.assign(loop, { writing: null, stepping: true, draft: "" });
     this.#leavePhase(loop);
     for (const call of loop.calls) call.ended ??= now();
     const attempts = loop.steps.at(-1)?.number === number ? loop.attempts : 0;
@@ -168,6 +183,7 @@ export class Record {
   }
 
   progress(loop, text, thinking) {
+    if (!thinking) loop.draft = (loop.draft ?? "") + text;
     this.update(loop, { progressed: now(), thinking, retry: null, text: (loop.text + text).slice(-TEXT) });
   }
 

@@ -10,8 +10,10 @@ import { Link } from "./link.js";
 import { Record, textOf } from "./record.js";
 import { Relay } from "./relay.js";
 import settings from "./settings.js";
+import { Spending } from "./spending.js";
 import { Steps } from "./steps.js";
 import { Turns } from "./turns.js";
+import { draftOf } from "./wire.js";
 
 const EXIT_WAIT_MS = 500;
 
@@ -23,10 +25,11 @@ export function register(on) {
   const relay = new Relay(host, (event, hook) => calls.relayed(event, hook));
   const commands = new Commands(host, record);
   const background = new Background(host, record);
+  const spending = new Spending(host, record);
   const turns = new Turns({ host, record, commands, background });
   const calls = new Calls({ host, record, asks, relay, commands, background, turns });
-  const steps = new Steps({ host, record, link, asks, turns });
-  const conversation = new Conversation({ host, record, link, asks, steps, turns, background });
+  const steps = new Steps({ host, record, link, asks, turns, background, spending });
+  const conversation = new Conversation({ host, record, link, asks, steps, turns, background, spending });
 
   function obey(order) {
     switch (order.kind) {
@@ -38,7 +41,11 @@ export function register(on) {
         return turns.cancel(order);
       case "prompt":
       case "message":
-        return turns.say(order);
+        return conversation.say(order);
+      case "cancel_waiting":
+        return turns.cancelWaiting();
+      case "conversation":
+        return { conversation: draftOf(record.find(order.session)) };
       case "stop_command":
         return turns.stopCommand(order);
       case "move_timer":
@@ -90,6 +97,8 @@ export function register(on) {
       keep: (loops) => $.state.set({ plugin: "unstick", key: "loops" }, loops),
       abort: (turnId) => $.turn.abort({ turnId }),
       stopTask: (id) => $.tool.call({ tool: "TaskStop", task_id: id }),
+      cronJobs: () => $.tool.call({ tool: "CronList" }),
+      compact: () => $.session.compact(),
       submit: (prompt) => $.prompt.submit(prompt),
       send: (to, text) => $.session.send({ to, text }),
       remind: (text) => $.session.append({ message: { type: "user", content: [{ type: "text", text }] } }),
@@ -143,7 +152,9 @@ export function register(on) {
 
   on("turn.start", async ($, e, next) => {
     if (!e.agentId) await conversation.follow();
+    await spending.begin();
     steps.startTurn(e);
+    if (!e.agentId && record.find().turn.doomed) await host.abort(e.turnId);
     return next(e);
   });
 
@@ -168,7 +179,8 @@ export function register(on) {
 
   on("agent.spawn", async ($, e, next) => {
     const started = await next(e);
-    if (started.agentId) {
+    // A teammate in a pane of its own has an address for an id, and its own process reports it.
+    if (started.agentId && started.agentId !== started.teammateId) {
       const parent = record.find(e.parentAgentId);
       const apart = Boolean(e.background || e.resume || e.workflow);
       const facts = e.resume ? {} : { title: e.description, agent: e.subagentType, parent: parent?.id ?? record.root };
@@ -191,6 +203,11 @@ export function register(on) {
   on("tool.check", ($, e, next) => (e.tool_use_id && next.origin.plugin === "engine" ? calls.check(e, next) : next(e)));
 
   on("tool.run", { tool: /^(?!Web(Fetch|Search)$)/ }, ($, e, next) => calls.run(e, next));
+
+  on("classic.UserPromptSubmit", ($, e, next) => {
+    record.guarded = false;
+    return next(e);
+  });
 
   on("classic.PermissionRequest", async ($, e, next) => {
     await calls.heardPermissionRequest();

@@ -3,32 +3,38 @@
 import { now, textOf, titleOf } from "./record.js";
 
 const RETRY_MARK_S = 0.25; // a failed attempt leaves a chunk of its own in the stream
+const TOO_LONG = /prompt is too long|context (limit|window)/i;
+const SENT_BACK = /^(Subagent)?Stop hook feedback:\s*/;
 const PEOPLE = new Set(["composer", "bridge", "sdk", "slack-ping", "unclassified"]);
 
 function outcomeOf(e, loop) {
   if (e.isAborted || loop.interrupted) return { outcome: "cancelled" };
   if (e.reason === "refusal") return { outcome: "failed", error: e.refusal?.explanation ?? "the model refused" };
-  if (e.reason === "error") return { outcome: "failed", error: e.answer || loop.error || "the model request failed", ...loop.limit };
+  const error = e.answer || loop.error || "the model request failed";
+  if (e.reason === "error") return { outcome: "failed", error, context_full: TOO_LONG.test(error), ...loop.limit };
   const calledLast = loop.calls.some((call) => call.started >= loop.steps.at(-1)?.started);
-  return { outcome: e.answer.trim() || calledLast ? "finished" : "failed" };
+  return { outcome: e.answer.trim() || calledLast ? "finished" : "failed", wakes: loop.wakes };
 }
 
 export class Steps {
-  #byAgent = false; // of the prompt that the main conversation's next turn starts with
+  #origin = null; // of the prompt that the main conversation's next turn starts with
   #limits = [];
-  #costs = new Map(); // by subagent, also of those that the record has dropped
 
-  constructor({ host, record, link, asks, turns }) {
-    Object.assign(this, { host, record, link, asks, turns });
+  constructor({ host, record, link, asks, turns, background, spending }) {
+    Object.assign(this, { host, record, link, asks, turns, background, spending });
   }
 
   startTurn(e) {
     const loop = this.record.open(e.agentId);
     this.turns.forget(loop.id);
-    this.record.startTurn(loop, e.turnId, !e.agentId && this.#byAgent);
+    const origin = e.agentId ? null : this.#origin;
+    const byAgent = Boolean(origin) && !PEOPLE.has(origin.kind) && !origin.asUser;
+    this.record.startTurn(loop, e.turnId, byAgent);
+    this.record.beforeStep(loop);
     if (e.agentId) return;
-    this.record.update(loop, { title: loop.title || titleOf(e.text) });
-    this.#byAgent = false;
+    const scheduled = origin?.kind === "scheduled-trigger" || (byAgent && Boolean(loop.previous?.wakes));
+    this.record.update(loop, { title: loop.title || titleOf(e.text), scheduled });
+    this.#origin = null;
   }
 
   completeTurn(e) {
@@ -46,8 +52,8 @@ export class Steps {
   startStep(e) {
     const loop = this.record.open(e.agentId);
     if (!loop.turn?.id) this.record.startTurn(loop, e.turnId);
-    // A /goal or a Stop hook sent it on after its answer. Each round is reported as a turn, so that
-    // Unstick can compare the answers.
+    // A /goal sent it on after its answer. Each round is reported as a turn, so that Unstick can
+    // compare the answers.
     if (loop.answered && !loop.parent && this.host.facts.interactive) {
       this.endTurn(loop, { outcome: "finished", resumes: true });
       this.link.confirm();
@@ -61,7 +67,7 @@ export class Steps {
 
   chunk(loop, e, chunk) {
     if (chunk.kind === "stop") {
-      this.record.spend(loop, chunk.usage);
+      this.spending.tokens(loop, chunk.usage);
     } else if (chunk.kind !== "engine") {
       this.record.progress(loop, chunk.text ?? "", chunk.kind === "thinking");
       if (chunk.kind === "tool") {
@@ -74,10 +80,12 @@ export class Steps {
   }
 
   async endStep(loop, { answer, toolUses, stopReason }) {
-    loop.writing = null;
+    Object.assign(loop, { writing: null, stepping: false });
     if (answer.trim()) this.record.say(loop, answer);
     loop.answered = stopReason === "end_turn" && !toolUses.length && Boolean(answer.trim());
-    if (stopReason && !toolUses.length) this.record.between(loop, "running its Stop hooks");
+    if (stopReason && !toolUses.length) this.record.hooks(loop, loop.parent ? "SubagentStop" : "Stop");
+    else if (loop.calls.every((call) => call.ended)) this.record.beforeStep(loop);
+    loop.wakes = loop.answered ? await this.background.nextWake(loop) : undefined;
     // A usage limit's figures are gone again by the end of the turn.
     const refreshed = this.refresh();
     if (!stopReason) await refreshed;
@@ -88,16 +96,19 @@ export class Steps {
   /** A row that a conversation keeps. */
   row(loop, { door, origin, message }) {
     const text = textOf(message.content);
-    if (door === "prompt" && loop && !loop.parent) this.#byAgent = !PEOPLE.has(origin.kind) && !origin.asUser;
+    if (loop && door === "response" && text) loop.draft = "";
+    if (door === "prompt" && loop && !loop.parent) this.#origin = origin;
+    else if (loop && door === "note" && SENT_BACK.test(text)) this.#sentBack(loop, text.replace(SENT_BACK, ""));
     else if (message.name === "api_error") this.record.awaitRetry(loop);
     else if (door === "note" && text.startsWith("[Request interrupted")) this.record.update(loop, { interrupted: true });
     else if (origin.model === "<synthetic>") this.record.update(loop, { error: text });
     else if (loop && door === "notice" && text.includes("continue automatically")) loop.limit = { ...loop.limit, resumes: true };
   }
 
-  /** Another conversation has its own total. */
-  resetCosts() {
-    this.#costs.clear();
+  /** Reported at once, since the next may follow within one report. */
+  #sentBack(loop, text) {
+    this.record.update(loop, { answered: false, sent_back: { text: this.record.abridged(text.trim()), at: now() } });
+    this.link.confirm();
   }
 
   /** Titles, parents and costs are Claude Code's to tell. */
@@ -108,13 +119,11 @@ export class Steps {
     for (const agent of agents) {
       const loop = this.record.find(agent.id);
       if (!loop) continue;
-      const facts = { title: agent.description, agent: agent.type, directory: agent.cwd, cost: agent.cost?.usd };
+      const facts = { title: agent.description, agent: agent.type, directory: agent.cwd };
       if (agent.parentId) facts.parent = agent.parentId;
       if (Object.entries(facts).some(([key, value]) => loop[key] !== value)) this.record.update(loop, facts);
     }
-    for (const loop of this.record.loops.values()) if (loop.parent) this.#costs.set(loop.id, loop.cost ?? 0);
-    const theirs = [...this.#costs.values()].reduce((sum, cost) => sum + cost, 0);
-    if (usage.cost) this.record.update(this.record.find(), { cost: Math.max(0, usage.cost.usd - theirs) });
+    this.spending.costs(usage.cost, agents);
     this.host.keep(this.record.lasting()).catch(() => {});
   }
 }

@@ -1,6 +1,6 @@
 // Cancel a turn, a subagent or a background command, and speak to a loop.
 
-import { isRunning as running } from "./record.js";
+import { isRunning as running, now } from "./record.js";
 
 const REFUSAL_WITHIN_MS = 300;
 
@@ -29,6 +29,14 @@ export class Turns {
     if (note || lost) await this.host.remind([note, lost].filter(Boolean).join("\n"));
   }
 
+  /** A prompt waits for a hook, which Unstick is about to end. Its turn is aborted as it starts. */
+  cancelWaiting() {
+    const root = this.record.find();
+    if (!running(root) || root.turn.id) return false;
+    root.turn.doomed = true;
+    return true;
+  }
+
   /** Resolves to the result of `work`, or to `instead` if the loop is cancelled first. */
   async cancellable(loop, work, instead) {
     try {
@@ -43,7 +51,7 @@ export class Turns {
     if (!owner) return this.commands.stop(call, reason);
     await this.background.stop(task.id);
     // Its model was promised word of the command's end, and Claude Code sends none for this one.
-    const text = `The background command ${task.id} was stopped. ${reason}`;
+    const text = `${reason}\n(This is about the background command ${task.id}, which has been stopped.)`;
     await this.say({ session: owner.id, text }, false).catch(() => {});
   }
 
@@ -55,6 +63,11 @@ export class Turns {
     } else if (session === this.record.root) {
       // The call resolves only once the text has entered, which may be a long command away.
       const entered = this.host.submit({ text, wait: false, ...(asUser && { asUser }) });
+      const root = this.record.find();
+      const queued = { text, at: now() };
+      const forget = () => (root.queued = root.queued.filter((each) => each !== queued));
+      root.queued = [...(root.queued ?? []), ...(asUser ? [queued] : [])];
+      entered.then(forget, forget);
       const refusal = (await Promise.race([entered, this.host.pause(REFUSAL_WITHIN_MS)]))?.drop;
       if (refusal) throw new Error(refusal);
     } else {

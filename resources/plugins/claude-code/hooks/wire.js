@@ -35,14 +35,22 @@ const detachedOf = (task) => ({
 /** A permission that no hook was told of is known by the call that it blocks. */
 function unheard(loop) {
   const blocked = loop.calls.find((call) => call.asked && !call.ran && !call.ended);
-  if (!blocked || loop.waiting?.reason !== "permission prompt") return [];
+  if (!blocked || !["permission prompt", "worker request"].includes(loop.waiting?.reason)) return [];
   const { id, tool, input } = blocked;
   return [{ id, tool, input, call: id, raised: loop.waiting.since, terminal: loop.waiting.since, truncated: true }];
 }
 
+/** The messages that Claude Code's transcript lacks: one being written, and replies that wait. */
+export function draftOf(loop) {
+  const { started } = loop?.steps.at(-1) ?? {};
+  const messages = loop?.draft ? [{ id: `draft-${started}`, role: "agent", text: loop.draft, at: loop.progressed }] : [];
+  for (const { text, at } of loop?.queued ?? []) messages.push({ id: `queued-${at}`, role: "user", text, at, queued: true });
+  return { messages, earlier: null, todo: [], note: "" };
+}
+
 export function headOf({ facts }) {
   const abilities = [...ALWAYS_ABLE, facts.timers && "extend_command", facts.interactive && "retry"];
-  return { protocol: 1, label: "Claude Code", ...pick(facts, "instance version interactive leaving unloaded"), abilities: abilities.filter(Boolean) };
+  return { protocol: 1, label: "Claude Code", conversations: true, ...pick(facts, "instance version interactive leaving unloaded"), abilities: abilities.filter(Boolean) };
 }
 
 export function sessionOf(loop, { facts, pid }) {
@@ -50,12 +58,13 @@ export function sessionOf(loop, { facts, pid }) {
   const calls = loop.calls.filter((call) => !moved.has(call.id));
   const { retry, parent } = loop;
   return {
-    ...pick(loop, "id parent directory agent background cost tokens usage steps progressed thinking text said compacted phase waiting"),
+    ...pick(loop, "id parent directory agent background cost tokens usage steps progressed thinking text said sent_back compacted phase waiting"),
     title: loop.title || (parent ? null : "New conversation"),
     model: loop.model && `anthropic/${loop.model}`,
     attended: !parent && facts.attended,
     clients: !parent && facts.interactive && pid ? [Number(pid)] : [],
     turn: turnOf(loop.turn),
+    unexplained: Boolean(loop.turn?.unexplained && !loop.turn.ended),
     previous: turnOf(loop.previous),
     retry: retry && { ...retry, next_at: retry.at + LONGEST_RETRY_WAIT_S, error: FAILED, at_the_latest: true },
     calls: [...loop.detached.map(detachedOf), ...calls.map(callOf)].slice(-MOST_CALLS),

@@ -34,10 +34,17 @@ async def test_a_plan_is_shown_and_approving_it_starts_the_work(staged, managed)
     await m.do(ReplyToAsk(ask["id"], "reject", "think again"))
     await told(run.script, "think again")
 
-    await m.do(ReplyToAsk((await m.ask(subject="plan", decision=None))["id"], "once"))
+    ask = await m.ask(subject="plan", decision=None)
+    choice = "Yes, auto-accept edits"
+    await eventually(lambda: choice in agent.screen(run))
+    await m.do(ReplyToAsk(ask["id"], "once", choice=choice))
 
     await told(run.script, "approved your plan")
-    await eventually(lambda: "manual mode on" in agent.screen(run))
+    await eventually(lambda: "accept edits on" in agent.screen(run))
+
+    other = await stage.start(leave, Hang(), mode="plan")
+    await m.do(ReplyToAsk((await m.ask(session_id=other.id))["id"], "once"))
+    await eventually(lambda: "manual mode on" in agent.screen(other))
 
 
 async def test_asks_and_cancelling_work_under_managed_settings(staged):
@@ -136,9 +143,7 @@ async def test_an_mcp_servers_question_is_answered_declined_and_handed_back(stag
 
     await eventually(lambda: "requests your input" in agent.screen(run))
     assert "terminal" in (await m.ask(kind="question", hidden=False))["off"]["reason"]
-    await stage.call(
-        agent.press_until, run, "Escape", lambda: "requests your" not in agent.screen(run)
-    )
+    await stage.call(agent.answer_dialog, run, "Escape")
     await m.until(lambda snapshot: not snapshot["asks"])
 
 
@@ -154,9 +159,7 @@ async def test_an_agent_that_is_blocked_before_its_first_turn_is_listed(stage):
         assert "terminal" in ask["off"]["reason"]
         await m.session(ask["session_id"], needs_you="ask")
 
-    await stage.call(
-        agent.press_until, trusted, "Enter", lambda: "New MCP" not in agent.screen(trusted)
-    )
+    await stage.call(agent.answer_dialog, trusted, "Enter")
     await stage.call(agent.press, untrusted, "Escape")
 
     await m.until(lambda s: [row["state"] for row in s["sessions"]] == ["idle"] and not s["asks"])

@@ -18,7 +18,7 @@ const conversation = new Conversation({
     after: (_, act) => (timers.push(act), { cancel() {} }),
     state: async () => ({ status }),
   },
-  record: { loops: new Map(), find: () => ({}), startTurn: () => console.log("turn"), enter() {} },
+  record: { loops: new Map(), find: () => ({ turn: { ended: 1 } }), startTurn: () => console.log("turn"), enter() {} },
   asks: { dialogsChanged() {} },
   background: { running: () => [] },
 });
@@ -29,7 +29,12 @@ while (timers.length) await timers.shift()();
 """
 
 
+def on_stand_in_host(program, *arguments):
+    """The words that it prints. Its first argument is the folder of the plugin's modules."""
+    node = [TOOLS / "conda/bin/node", "--input-type=module", "--eval", program]
+    return subprocess.check_output([*node, str(HOOKS), *arguments], text=True).split()
+
+
 @pytest.mark.parametrize(("status", "turns"), [("idle", []), ("busy", ["turn"])])
 def test_work_is_reported_only_if_claude_code_still_says_that_it_is_busy(status, turns):
-    node = [TOOLS / "conda/bin/node", "--input-type=module", "--eval", LOADED_WHILE_BUSY]
-    assert subprocess.check_output([*node, str(HOOKS), status], text=True).split() == turns
+    assert on_stand_in_host(LOADED_WHILE_BUSY, status) == turns

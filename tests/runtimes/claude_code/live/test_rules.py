@@ -104,7 +104,7 @@ async def test_a_reject_that_meets_an_approval_in_the_terminal_says_which_won(st
         gate.release.set()
         ask = await m.ask(command=f"touch {lead}")
         await eventually(lambda: agent.is_asking(run))
-        await asyncio.sleep(0.5)  # a new dialog ignores keys
+        await stage.call(agent.await_keys)
         reject = ReplyToAsk(ask["id"], "reject", f"not {lead}!")
         rejecting = asyncio.ensure_future(m.backend.submit(reject, "window"))
         await asyncio.sleep(lead)
