@@ -88,7 +88,8 @@ def test_only_what_a_person_typed_is_a_prompt(write):
         user([{"type": "text", "text": "[Request interrupted by user]"}]),
         user("This session is being continued", isCompactSummary=True),
         user(
-            "<command-message>x</command-message>\n<command-name>/review</command-name>\n<command-args>a b</command-args>"
+            "<command-message>x</command-message>\n"
+            "<command-name>/review</command-name>\n<command-args>a b</command-args>"
         ),
         user("<local-command-stdout>ok</local-command-stdout>"),
         user("<bash-input>ls</bash-input>"),

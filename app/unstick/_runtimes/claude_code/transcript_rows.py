@@ -54,10 +54,11 @@ class Reading:
             case {"type": "attachment", "attachment": {"type": "queued_command"} as command}:
                 self._prompt(row, command, _text(command.get("prompt")), place, counted=False)
             case {"type": "queue-operation", "operation": "enqueue", "content": str(text)}:
-                self._taken[text] -= 1
                 # A slash command or a `!` line is stored in another form once it has run.
                 plain = not text.startswith((*_NOT_TYPED, "/", "!"))
-                if self._taken[text] < 0 and self._has_queue and plain:
+                if self._taken[text]:
+                    self._taken[text] -= 1
+                elif self._has_queue and plain:
                     self.queued.append(_message(row, str(place), "user", text) | {"queued": True})
             case {"type": "queue-operation", "content": str(text)}:
                 self._taken[text] += 1

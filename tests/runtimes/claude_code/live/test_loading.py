@@ -12,13 +12,14 @@ LOADED_WHILE_BUSY = """
 const [hooks, status] = process.argv.slice(1);
 const { Conversation } = await import(`${hooks}/conversation.js`);
 const timers = [];
+const startTurn = () => console.log("turn");
 const conversation = new Conversation({
   host: {
     facts: { interactive: true },
     after: (_, act) => (timers.push(act), { cancel() {} }),
     state: async () => ({ status }),
   },
-  record: { loops: new Map(), find: () => ({ turn: { ended: 1 } }), startTurn: () => console.log("turn"), enter() {} },
+  record: { loops: new Map(), find: () => ({ turn: {} }), startTurn, enter() {} },
   asks: { dialogsChanged() {} },
   background: { running: () => [] },
 });

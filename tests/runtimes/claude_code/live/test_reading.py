@@ -102,15 +102,16 @@ async def test_each_request_is_counted_once_across_resume_fork_and_clear(stage):
 
         async def counted():
             runs = (await m.backend.report(0))["runs"]
+            seen[2:] = [(each["session_id"][:4], each["cost"], each["tokens"]) for each in runs]
             return sum(each["cost"] or 0 for each in runs), sum(
                 each["tokens"] or 0 for each in runs
             )
 
         async def agrees():
-            seen[:] = await counted(), made()
+            seen[:2] = await counted(), made()
             return seen[0] == (pytest.approx(PER_REQUEST * made()), 1100 * scripted())
 
-        seen = []
+        seen = [None, None]
         await m.until(lambda snapshot: not any(row["running"] for row in snapshot["sessions"]))
         await eventually(agrees, 15, lambda: seen)
 
