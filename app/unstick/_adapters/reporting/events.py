@@ -132,6 +132,7 @@ def _call(state: Session, call: reports.Call) -> e.CallSeen:
             timeout=call.timeout,
             timer=_timer(call.timer) if call.timer else None,
             child=call.child,
+            mcp=call.mcp,
             pid=call.pid,
             output=call.output,
             background=call.background,

@@ -105,6 +105,7 @@ class Call(Strict):
     output: Annotated[str | None, Meta(description="So far. A change is progress.")] = None
     pid: Annotated[Pid | None, Meta(description="A shell command's process.")] = None
     child: Id | None = None
+    mcp: Annotated[Label | None, Meta(description="The MCP server whose tool it is.")] = None
     background: Annotated[bool, Meta(description="The step does not wait for it.")] = False
     detached: Annotated[bool, Meta(description="It runs on after its turn, until ended.")] = False
     timeout: Annotated[Seconds | None, Meta(description="Its own argument; 0 is none.")] = None

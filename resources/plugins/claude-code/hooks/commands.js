@@ -76,11 +76,13 @@ export class Commands {
     const ends = Math.min(wanted, latest);
     command.timer?.cancel();
     // At the cap, Claude Code's own timer takes the command.
-    if (movable && ends < latest) {
+    const ours = movable && ends < latest;
+    const detaches = !ours && this.host.backgrounds;
+    if (ours) {
       const reason = `Command timed out after ${Math.round((ends - started) * 10) / 10}s and was stopped.`;
       const fire = () => command.interrupt && this.stop(id, reason);
       command.timer = this.host.after(Math.max(1, Math.ceil((ends - now()) * 1000)), fire);
     }
-    this.record.updateCall(command.loop, id, { timer: { started, ends, latest, given, movable } });
+    this.record.updateCall(command.loop, id, { timer: { started, ends, latest, given, movable, detaches } });
   }
 }

@@ -56,11 +56,12 @@ export function register(on) {
   }
 
   on("session.start", async ($, e, next) => {
-    const [usual, longest, holdSeconds, home, { version }, env, kept, { state }] = await Promise.all([
+    const [usual, longest, holdSeconds, home, backgrounds, { version }, env, kept, { state }] = await Promise.all([
       $.env.get("BASH_DEFAULT_TIMEOUT_MS").then((ms) => Number(ms) || host.timeouts.usual),
       $.env.get("BASH_MAX_TIMEOUT_MS").then((ms) => Number(ms) || host.timeouts.longest),
       $.env.get("UNSTICK_HAND_BACK_SECONDS").then(Number),
       $.env.get("HOME"),
+      $.env.get("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS").then((off) => !/^(1|true|yes|on)$/i.test(off ?? "")),
       $.session.version(),
       $.process.hookEnv().catch(() => ({})),
       $.state.get({ plugin: "unstick", key: "loops" }),
@@ -73,6 +74,7 @@ export function register(on) {
       holdSeconds,
       pid: env.CLAUDE_PID,
       home,
+      backgrounds,
       dataFolder: env.CLAUDE_PLUGIN_DATA,
       after: (ms, act) => $.clock.after(ms, act),
       pause: (ms) => new Promise((resolve) => $.clock.after(ms, () => resolve())),

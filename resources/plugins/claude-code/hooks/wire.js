@@ -18,6 +18,7 @@ const turnOf = (turn) => pick(turn, "started ended outcome error resets_at resum
 const callOf = (call) => ({
   ...pick(call, "id tool started ended result timed_out child background timer"),
   kind: KINDS[call.tool],
+  mcp: /^mcp__(?!plugin_unstick_)(.{1,200}?)__/.exec(call.tool)?.[1],
   summary: String(SUMMARIES.map((key) => call.input[key]).find(Boolean) ?? ""),
   arguments: call.input,
 });

@@ -19,7 +19,7 @@ const conversation = new Conversation({
     after: (_, act) => (timers.push(act), { cancel() {} }),
     state: async () => ({ status }),
   },
-  record: { loops: new Map(), find: () => ({ turn: {} }), startTurn, enter() {} },
+  record: { loops: new Map(), find: () => ({ turn: { ended: 1 } }), startTurn, enter() {} },
   asks: { dialogsChanged() {} },
   background: { running: () => [] },
 });
