@@ -191,12 +191,23 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
         return self._seen(head.version, manifest.lacks_with_plugin(head.abilities), "")
 
     def _rehomed(self, change: tuple[Loop | None, Loop]) -> tuple[Loop | None, Loop]:
-        """A subagent that outlives /clear is told of afresh, since a session's parent is fixed."""
+        """Have a session told of afresh if it has moved: its totals then count from zero again.
+
+        That is a subagent that outlives /clear, or a conversation resumed as soon as it has ended.
+        """
         old, new = change
-        if old and old.parent and old.parent != new.parent:
+        if old is None:
+            others = [
+                each for each in self._lines() if each is not self._line and new.id in each.sessions
+            ]
+            moved = bool(
+                [each.sessions.pop(new.id) for each in others if not is_alive(each.process)]
+            )
+        else:
+            moved = old.parent != new.parent
+        if moved:
             self._teller.tell_session(new.id, [SessionRemoved(new.id)])
-            return None, new
-        return change
+        return (None, new) if moved else change
 
     def _tell_listing(self) -> Listed | None:
         listed = read_listed(self._config, self._process.pid)

@@ -30,6 +30,7 @@ from unstick._runtimes.claude_code.transcript import find_transcript
 from unstick._store.paths import Paths
 
 PLUGIN_CALLS_WITHIN = 4.0  # it tries every 2 s
+_RESUMED_WITHIN = 60.0  # so long, an ended process is known to have held its sessions
 _DISCOVERY_STOPPED_AFTER = 15.0
 _NOT_WATCHING = "Unstick is not looking for agents: it was started with --no-discover"
 _EXITED = "Claude Code has exited"
@@ -48,9 +49,13 @@ class ClaudeCodeSource(Source):
 
     async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint]:
         self._searched = time.monotonic()
-        self._lines = {p: line for p, line in self._lines.items() if is_alive(p)}
+        alive = {process for process in self._lines if is_alive(process)}
+        lately = self._searched - _RESUMED_WITHIN
+        self._lines = {
+            p: line for p, line in self._lines.items() if p in alive or line.heard_at > lately
+        }
         self._configs = {p: config for p, config in self._configs.items() if is_alive(p)}
-        pids = {process.pid for process, line in self._lines.items() if line.heard.is_set()}
+        pids = {process.pid for process in alive if self._lines[process].heard.is_set()}
         pids.update(listed_pids(config_folder()))
         unlisted = []
         for pid in {candidate.pid for candidate in candidates} - pids:

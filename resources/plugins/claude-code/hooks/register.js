@@ -229,7 +229,7 @@ export function register(on) {
     return decision ? { ...own, decision } : own;
   });
 
-  on("session.append", { door: ["prompt", "response", "tool-result", "note", "notice", "queue"] }, ($, e, next) => {
+  on("session.append", { door: ["prompt", "command", "response", "tool-result", "note", "notice", "queue"] }, ($, e, next) => {
     const loop = record.find(e.agentId);
     if (e.door === "tool-result") calls.results(loop, e.message.content);
     else if (e.door === "queue") background.queued(textOf(e.message.content));

@@ -5,6 +5,7 @@ import { now, textOf, titleOf } from "./record.js";
 const RETRY_MARK_S = 0.25; // a failed attempt leaves a chunk of its own in the stream
 const TOO_LONG = /prompt is too long|context (limit|window)/i;
 const SENT_BACK = /^(Subagent)?Stop hook feedback:\s*/;
+const GOAL = /<command-name>\/goal<.*?<command-args>(.*)<\/command-args>/s;
 const PEOPLE = new Set(["composer", "bridge", "sdk", "slack-ping", "unclassified"]);
 
 function outcomeOf(e, loop) {
@@ -99,6 +100,7 @@ export class Steps {
     if (loop && door === "response" && text) loop.draft = "";
     if (door === "prompt" && loop && !loop.parent) this.#origin = origin;
     else if (loop && door === "note" && SENT_BACK.test(text)) this.#sentBack(loop, text.replace(SENT_BACK, ""));
+    else if (loop && door === "command" && GOAL.test(text)) loop.goal = GOAL.exec(text)[1].trim();
     else if (message.name === "api_error") this.record.awaitRetry(loop);
     else if (door === "note" && text.startsWith("[Request interrupted")) this.record.update(loop, { interrupted: true });
     else if (origin.model === "<synthetic>") this.record.update(loop, { error: text });
@@ -107,6 +109,7 @@ export class Steps {
 
   /** Reported at once, since the next may follow within one report. */
   #sentBack(loop, text) {
+    if (loop.goal && text.startsWith(`[${loop.goal}]`)) return; // a /goal is a Stop hook too
     this.record.update(loop, { answered: false, sent_back: { text: this.record.abridged(text.trim()), at: now() } });
     this.link.confirm();
   }

@@ -11,7 +11,7 @@ from tests.live.bed.script import Hang, RateLimit, Say, Script, Shell, Stream, T
 from tests.live.conformance.stage import CONFIG, requested, told
 from tests.runtimes.claude_code.harness import MANAGED, HalfWritten, UsageLimit, subscribe
 from tests.support.waiting import eventually
-from unstick._core.api.requests import Cancel, StopCommand
+from unstick._core.api.requests import Cancel, RetrySession, StopCommand
 
 
 async def row_saying(m, run, words, **wanted):
@@ -42,6 +42,51 @@ async def test_a_command_that_its_timeout_moved_stalls_and_can_be_stopped(staged
     await told(run.script, "it never ends")
     await m.session(run.id, state="idle", last_words="done")
     assert "tail" not in commands_of(stage, run)
+
+
+async def test_a_timeout_that_only_moves_a_command_is_no_alarm_and_resets_no_silence(stage):
+    m = await stage.watch('[limits]\nstall = "10m"\n')
+    run = await stage.start(Shell("sleep 1; sh -c 'kill -STOP $$'", timeout=12), Say("I will wait"))
+
+    await m.session(run.id, state="waiting", running=False)
+
+    rows = [row for row in m.recorder.sessions if row["id"] == run.id]
+    assert {row["needs_you"] for row in rows} == {None}
+    assert any("then it moves to the background" in str(row["deadline"]) for row in rows)
+    moved = time.time()
+    m.paths.config.write_text(CONFIG)
+    assert (await m.session(run.id, state="stalled"))["cause"]["since_at"] < moved - 8
+
+
+async def test_retry_stops_a_stalled_background_command_and_tells_the_model_the_truth(stage):
+    m = await stage.watch()
+    run = await stage.start(Shell("tail -f /dev/null", timeout=1), Say("I will wait"))
+    await m.session(run.id, state="stalled", running=False)
+
+    await m.do(RetrySession(run.id))
+
+    await told(run.script, "which has been stopped")
+    await m.session(run.id, state="idle", last_words="done")
+    assert "tail" not in commands_of(stage, run)
+    assert len(run.script.requests) == 3
+    assert not run.script.heard("stopped by the user")
+
+
+async def test_a_suspended_agent_stays_listed_and_says_so(stage):
+    m = await stage.watch()
+    run = await stage.start(Stream())
+    await m.session(run.id, state="working")
+    process = psutil.Process(stage.agent.pid(run))
+
+    with stage.agent.frozen():
+        row = await m.session(run.id, state="stalled")
+        assert row["cause"] | {"since_at": 0} == {
+            "kind": "suspended",
+            "pid": process.pid,
+            "since_at": 0,
+        }
+
+    await m.session(run.id, state="working")
 
 
 async def test_a_session_waits_for_its_background_work_and_wakes_within_one_run(stage):
