@@ -3,7 +3,7 @@
 from unittest import mock
 
 from unstick._adapters.reporting.events import account, news
-from unstick._adapters.reporting.reports import Call, Session, Spent, Step, Turn
+from unstick._adapters.reporting.reports import Call, Session, Spent, Step, Turn, Words
 from unstick._core.model.events import (
     CallEnded,
     CallKind,
@@ -11,6 +11,7 @@ from unstick._core.model.events import (
     Compacted,
     Outcome,
     Progressed,
+    Said,
     SessionSeen,
     StepStarted,
     TurnEnded,
@@ -36,8 +37,10 @@ def test_news_is_only_what_changed_and_carries_the_new_text():
 
 def test_a_turn_that_ended_between_two_reports_is_ended_first():
     new = Session("s", turn=Turn(6.0), previous=Turn(1.0, 5.0, Outcome.CANCELLED))
+    new.said = Words("Stuck", 4.0)
 
     assert news(Session("s", turn=Turn(1.0)), new) == [
+        Said("s", "Stuck", 4.0),
         TurnEnded("s", Outcome.CANCELLED, at=5.0),
         TurnStarted("s", 6.0),
     ]

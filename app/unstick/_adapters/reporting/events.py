@@ -59,11 +59,16 @@ def _turns_between(old: Session, new: Session) -> Iterator[e.SessionEvent]:
     if not new.turn or (last and last.started == new.turn.started):
         return
     unseen = previous if previous and (not last or previous.started > last.started) else None
+    # The last words of the turn before are no part of the account of this one.
+    words = new.said if new.said != old.said else None
+    said = [e.Said(new.id, words.text, words.at)] if words and words.at <= new.turn.started else []
     if last and old.running:
+        if not unseen:
+            yield from said
         presumed = Turn(last.started, (unseen or new.turn).started)
         yield _end(new, previous if previous and not unseen else presumed)
     if unseen:
-        yield from (_start(new, unseen), _end(new, unseen))
+        yield from (_start(new, unseen), *said, _end(new, unseen))
 
 
 def _subject(event: e.SessionEvent) -> object:

@@ -87,9 +87,8 @@ export class Steps {
     if (stopReason && !toolUses.length) this.record.hooks(loop, loop.parent ? "SubagentStop" : "Stop");
     else if (loop.calls.every((call) => call.ended)) this.record.beforeStep(loop);
     loop.wakes = loop.answered ? await this.background.nextWake(loop) : undefined;
-    // A usage limit's figures are gone again by the end of the turn.
-    const refreshed = this.refresh();
-    if (!stopReason) await refreshed;
+    // The turn's end must hold this request's cost, and a usage limit's figures are gone by then.
+    await this.refresh();
     const full = stopReason ? [] : this.#limits.filter((limit) => limit.percentUsed >= 100 && limit.resetsAt);
     if (full.length) loop.limit = { ...loop.limit, resets_at: Math.max(...full.map((limit) => Date.parse(limit.resetsAt))) / 1000 };
   }

@@ -7,7 +7,17 @@ import psutil
 import pytest
 
 from tests.live.bed.messages import Messages
-from tests.live.bed.script import Hang, RateLimit, Say, Script, Shell, Stream, Together, Tool
+from tests.live.bed.script import (
+    Hang,
+    HttpError,
+    RateLimit,
+    Say,
+    Script,
+    Shell,
+    Stream,
+    Together,
+    Tool,
+)
 from tests.live.conformance.stage import CONFIG, requested, told
 from tests.runtimes.claude_code.harness import MANAGED, HalfWritten, UsageLimit, subscribe
 from tests.support.waiting import eventually
@@ -69,7 +79,14 @@ async def test_retry_stops_a_stalled_background_command_and_tells_the_model_the_
     await m.session(run.id, state="idle", last_words="done")
     assert "tail" not in commands_of(stage, run)
     assert len(run.script.requests) == 3
-    assert not run.script.heard("stopped by the user")
+    assert run.script.heard("from `tail -f /dev/null`")
+
+    await stage.call(stage.agent.go_on, run, *[HttpError(403, "no credit")] * 2)
+    await m.session(run.id, state="failed")
+    await m.do(RetrySession(run.id))
+
+    await told(run.script, "no credit")
+    assert not run.script.heard("turn was stopped")
 
 
 async def test_a_suspended_agent_stays_listed_and_says_so(stage):
