@@ -61,7 +61,9 @@ def _turns_between(old: Session, new: Session) -> Iterator[e.SessionEvent]:
     unseen = previous if previous and (not last or previous.started > last.started) else None
     # The last words of the turn before are no part of the account of this one.
     words = new.said if new.said != old.said else None
-    said = [e.Said(new.id, words.text, words.at)] if words and words.at <= new.turn.started else []
+    said: list[e.SessionEvent] = (
+        [e.Said(new.id, words.text, words.at)] if words and words.at <= new.turn.started else []
+    )
     if last and old.running:
         if not unseen:
             yield from said
