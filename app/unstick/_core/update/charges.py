@@ -55,6 +55,13 @@ def _note_model(state: State, account: Account, charge: Charge) -> None:
             state.wanted_prices.add(charge.model)
 
 
+def note_restart(state: State, session: Session, spent_before: tuple[float, int]) -> None:
+    """A new program begins a turn. It may say that it counts from zero before it spends."""
+    if session.account.recounts and not any(spent_before):
+        session.account.recounts = False
+        _count_from_zero(state, session, 0.0)
+
+
 def _count_from_zero(state: State, session: Session, cost: float) -> None:
     account = session.account
     lost_cost = account.cost if cost < account.cost else 0.0

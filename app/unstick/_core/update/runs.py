@@ -7,7 +7,7 @@ from unstick._core.model.facts import RunRead
 from unstick._core.model.run import Run
 from unstick._core.model.saved_session import AfterStop
 from unstick._core.model.size_caps import MAX_FINISHED, MAX_STRETCHES, SAME_MOMENT
-from unstick._core.model.state import Session, State, Turn
+from unstick._core.model.state import Server, Session, State, Turn
 from unstick._core.text import storable
 from unstick._core.update import charges
 
@@ -25,7 +25,11 @@ def follow(state: State, tree: list[Session], now: float, *, at_last: bool = Fal
     run = root.run = root.run or state.stored_runs.pop(root.id, None)
     if run is None and not _was_seen(state, root, turn):
         return
-    if run is None or (_is_new(run, turn, root) and not turn.continues):
+    if (
+        run is None
+        or _is_resumed(run, turn, server)
+        or (_is_new(run, turn, root) and not turn.continues)
+    ):
         run = _begin(state, root, turn, now)
     before = _shape(run)
     if _is_new(run, turn, root):
@@ -102,6 +106,12 @@ def _was_seen(state: State, root: Session, turn: Turn) -> bool:
     return ended is None or ended >= max(state.started_at, root.seen_at - JUST_MISSED)
 
 
+def _is_resumed(run: Run, turn: Turn, server: Server) -> bool:
+    """Another process began this turn after the run's end, however soon."""
+    moved = server.info is not None and server.info.pid != run.pid
+    return moved and not turn.continues and run.ended is not None and turn.started > run.ended
+
+
 def _is_new(run: Run, turn: Turn, root: Session) -> bool:
     """Whether the run is yet to meet this turn. After a restart only its start can tell."""
     if root.run_turn in (None, turn.token):
@@ -134,7 +144,10 @@ def _begin(state: State, root: Session, turn: Turn, now: float) -> Run:
             )
             old.last_words = (known and last and last.last_words) or old.last_words
             old.ended = min(turn.started, now) if known else old.seen_at
-        charges.give_back(state, old, root, turn.spent_before)
+        if old.died:
+            charges.note_restart(state, root, turn.spent_before)
+        elif root.run_turn:  # or the session has come back, and may count from zero again
+            charges.give_back(state, old, root, turn.spent_before)
         if state.wanted_prices:
             state.runs_awaiting_price.append(old)
         old.dismissed = True
