@@ -4,7 +4,8 @@ import pytest
 
 from tests.core.wall_clock import WallClockWorld
 from tests.support.world import World
-from unstick._core.commands import CancelSession, EndCommand, TellOfLoop
+from unstick._core.api import cause_words
+from unstick._core.commands import CancelSession, EndCommand, TellModel
 from unstick._core.model import blocked
 from unstick._core.model import events as e
 from unstick._core.model import facts as f
@@ -147,6 +148,34 @@ def test_only_a_timeout_that_the_model_gave_keeps_a_blocked_command(call, due):
     assert bool(running(CURL, **call).at(700).commands()) is due
 
 
+@pytest.mark.parametrize(
+    ("blocker", "timer", "lacks", "done"),
+    [
+        (SERVER, e.Timer(0, 120), {}, [EndCommand]),
+        (SERVER, e.Timer(0, 120), {Ability.STOP_COMMAND: Unavailable("no")}, [TellModel]),
+        (SERVER, e.Timer(100, 120), {}, []),
+        (SERVER, e.Timer(0, 120, detaches=True), {}, []),
+        (blocked.Sleeping(), e.Timer(0, 120), {}, []),
+        (None, e.Timer(0, 120), {}, []),
+    ],
+)
+def test_a_model_hears_the_cause_before_a_timeout_hides_it(blocker, timer, lacks, done):
+    world = running(blocker, world=World(ON, lacks).start("s"), timer=timer)
+    assert world.at(115).commands() == []
+    assert [type(command) for command in world.at(116).commands()] == done
+    assert all("is a server" in command.advice for command in world.commands())
+
+
+def test_a_stop_can_be_worded_without_the_configs_keys():
+    world = World(ON + "[retry]\nattempts = 1").start("s").at(600)
+    (cancel,) = world.commands()
+    world.apply(f.Stopping("s", Stop(600, cancel.reason, cancel.then, settings=cancel.settings)))
+    cause = world.send(e.TurnEnded("s", e.Outcome.CANCELLED)).row("s")["cause"]
+    assert cause_words.reason(cause, 600, keys=False) == (
+        "step 1 made no progress for 10m; gave up after 1 attempt"
+    )
+
+
 def test_a_timeout_that_only_moves_a_command_to_the_background_raises_no_card():
     assert standing(running(None, timer=e.Timer(0, 100)).at(90))[2] == "deadline"
     assert standing(running(None, timer=e.Timer(0, 100, detaches=True)).at(90))[2] is None
@@ -243,15 +272,15 @@ def loop_until_stopped(world, rounds=40):
             done.append((n, type(command)))
             if isinstance(command, CancelSession):
                 return done
-            world.apply(f.ToldOfLoop("s", command.began_at))
+            world.apply(f.Advised("s", command.matter))
     return done
 
 
 @pytest.mark.parametrize(
     ("config", "away", "done"),
     [
-        ("", True, [(10, TellOfLoop), (20, CancelSession)]),
-        ("[budget]\nrepeats = 30", True, [(15, TellOfLoop), (30, CancelSession)]),
+        ("", True, [(10, TellModel), (20, CancelSession)]),
+        ("[budget]\nrepeats = 30", True, [(15, TellModel), (30, CancelSession)]),
         ("[away]\nrepeats = 0", True, []),
         ("", False, []),
     ],

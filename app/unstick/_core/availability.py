@@ -26,7 +26,9 @@ _IDLE = Unavailable("it is not running")
 _NO_COMMAND = Unavailable("it is not running a shell command")
 _NO_WAIT = Unavailable("it is not in a wait")
 _NO_TERMINAL = Unavailable("no terminal on this machine is known to show it")
-_NOT_AT_REST = Unavailable("only a root session whose turn has ended can be dismissed")
+_NOT_AT_REST = Unavailable(
+    "it can be dismissed only once its turn has ended, and not if it is a subagent"
+)
 _CONTEXT_FULL = Unavailable(
     "its context is full, so it would fail again; compact it in its terminal, or start afresh"
 )

@@ -1,6 +1,6 @@
 """What `decide` asks the supervisor to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from unstick._core.model.asks import Decision
@@ -23,6 +23,7 @@ class CancelSession:
     instead_of: str | None = None  # the one among them whose deadline was due
     actor: Literal["deadline", "budget"] = "deadline"
     advice: str = ""  # for its model
+    settings: tuple[str, ...] = field(default=(), compare=False)  # that `reason` names in brackets
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +37,13 @@ class EndCommand:
 
 
 @dataclass(frozen=True, slots=True)
-class TellOfLoop:
+class TellModel:
+    """Send a running session advice, once for each `matter`."""
+
     session: str
-    began_at: float
+    matter: str
     advice: str
+    actor: Literal["deadline", "budget"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,4 +68,4 @@ class LimitMove:
     ends_at: float | None
 
 
-Command = Decide | CancelSession | EndCommand | TellOfLoop | PromptSession | TimerMove
+Command = Decide | CancelSession | EndCommand | TellModel | PromptSession | TimerMove

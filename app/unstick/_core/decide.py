@@ -12,7 +12,7 @@ from unstick._core.commands import (
     Decide,
     EndCommand,
     PromptSession,
-    TellOfLoop,
+    TellModel,
     TimerMove,
 )
 from unstick._core.diagnosis import command_cause, diagnose, goes_on
@@ -21,6 +21,7 @@ from unstick._core.model.asks import Reply
 from unstick._core.model.events import CallKind
 from unstick._core.model.saved_session import AfterStop
 from unstick._core.model.state import Call, Session, State
+from unstick._core.quiet_commands import holding_up, is_blocked
 from unstick._core.timing import budgets, limits, retry_backoff
 from unstick._core.timing.deadlines import (
     Deadline,
@@ -34,6 +35,8 @@ from unstick._core.timing.deadlines import (
 # only if Unstick is gone. Behind one that keeps moving it is kept further, to be moved less often.
 BACKSTOP = 5.0
 BACKSTOP_PAUSED = 15.0
+BEFORE_ITS_TIMER = 4.0
+SHORTEST_TIMER = 30.0  # a shorter one may be the model's own way to end a server that it tries
 STOP_TRIES = 2  # at a command alone, before its turn is cancelled
 
 
@@ -49,7 +52,7 @@ def decide(state: State, tree: list[Session], now: float) -> list[Command]:
     if overspent := list(_overspent(state, tree, now)):
         return commands + overspent
     commands += [c for c in expiries(state, tree, now) if c.session in ready]
-    commands += [tell for s in tree if s.id in ready and (tell := _due_telling(state, s, now))]
+    commands += [tell for s in tree if s.id in ready and (tell := _due_advice(state, s, now))]
     if tree[-1].id in ready and (prompt := due_prompt(state, tree[-1], now)):
         commands.append(prompt)
     return commands
@@ -66,18 +69,42 @@ def due_prompt(state: State, root: Session, now: float) -> PromptSession | None:
     return None
 
 
-def _due_telling(state: State, session: Session, now: float) -> TellOfLoop | None:
-    """Halfway to being stopped, a loop is told once that it is one."""
-    if not session.turn or session.parent or not keeps_budget(state, session):
+def _due_advice(state: State, session: Session, now: float) -> TellModel | None:
+    if not session.turn or session.parent or state.servers[session.server].lack(Ability.MESSAGE):
         return None
-    if state.servers[session.server].lack(Ability.MESSAGE):
+    found = _of_its_loop(state, session, now) or _of_its_command(state, session, now)
+    return found if found and found.matter not in session.advised else None
+
+
+def _of_its_loop(state: State, session: Session, now: float) -> TellModel | None:
+    """Halfway to being stopped, a loop is told that it is one."""
+    if not keeps_budget(state, session) or not (loop := repetition.repeating(session)):
         return None
-    use = next((use for use in budgets.uses(state, session) if use.name == "repeats"), None)
-    if not use or use.share < 0.5 or not (loop := repetition.repeating(session)):
+    if not any(use.name == "repeats" and use.share >= 0.5 for use in budgets.uses(state, session)):
         return None
-    if (began_at := repetition.began_at(session)) == session.told_of_loop:
+    matter = f"loop {repetition.began_at(session)}"
+    return TellModel(session.id, matter, cause_words.for_model(loop, now), "budget")
+
+
+def _of_its_command(state: State, session: Session, now: float) -> TellModel | None:
+    """Where a command cannot be stopped, its cause at least arrives together with its timeout."""
+    if not state.servers[session.server].lack(Ability.STOP_COMMAND):
         return None
-    return TellOfLoop(session.id, began_at, cause_words.for_model(loop, now))
+    if not (call := _about_to_time_out(state, session, now)):
+        return None
+    advice = cause_words.for_model(command_cause(session, call), now)
+    return TellModel(session.id, call.token, advice, "deadline")
+
+
+def _about_to_time_out(state: State, session: Session, now: float) -> Call | None:
+    """A blocked command that its own timer is about to end, with advice to try a longer one."""
+    if not state.config.enforce or not (call := holding_up(session)) or not is_blocked(call):
+        return None
+    for timer in deadlines(state, session, now):
+        if timer.call is call and not (timer.is_ours or timer.detaches or timer.paused):
+            is_near = 0 < timer.at - now <= BEFORE_ITS_TIMER
+            return call if is_near and timer.limit.seconds >= SHORTEST_TIMER else None
+    return None
 
 
 def keeps_budget(state: State, session: Session) -> bool:
@@ -104,7 +131,8 @@ def _overspent(state: State, tree: list[Session], now: float) -> Iterator[Cancel
         if use.name == "repeats" and (loop := repetition.repeating(session)):
             reason += f": it {cause_words.reason(loop, now)}"
         if server.in_contact and not (server.halted(now) or session.acting or waiting):
-            yield CancelSession(session.id, reason, actor="budget")
+            setting = f"{use.table}.{use.name}"
+            yield CancelSession(session.id, reason, actor="budget", settings=(setting,))
         if not session.parent:
             return
 
@@ -130,9 +158,14 @@ def expiries(state: State, tree: list[Session], now: float) -> list[CancelSessio
     for session in tree:
         due = _due(state, session, now)
         if not due:
+            can_stop = not state.servers[session.server].lack(Ability.STOP_COMMAND)
+            if can_stop and (call := _about_to_time_out(state, session, now)):
+                cancels[session.id] = _end_command(session, call, "its timeout", now)
             continue
+        settings = tuple(deadline.limit.source for deadline in due)
         if turn := next((deadline for deadline in due if deadline.name == "turn"), None):
-            return [CancelSession(session.id, _with_error(session, turn.message))]
+            reason = _with_error(session, turn.message)
+            return [CancelSession(session.id, reason, settings=settings)]
         below = state.awaited(session)
         if command := _command_at_fault(state, session, below, due, now):
             cancels.setdefault(command.session, command)
@@ -146,8 +179,15 @@ def expiries(state: State, tree: list[Session], now: float) -> list[CancelSessio
             reason = own.reason if own else _in_place_of(state, culprit, session, due[0], now)
             above = tuple(each.id for each in state.ancestors(culprit))
             advice = _advice(state, culprit, now)
+            settings += tuple(each.limit.source for each in _overdue(state, culprit, now))
             cancels[culprit.id] = CancelSession(
-                culprit.id, reason, AfterStop.REST, above, session.id, advice=advice
+                culprit.id,
+                reason,
+                AfterStop.REST,
+                above,
+                session.id,
+                advice=advice,
+                settings=settings,
             )
         elif not any(each.acting for each in below):
             for each in below:
@@ -156,7 +196,9 @@ def expiries(state: State, tree: list[Session], now: float) -> list[CancelSessio
             if not session.parent:
                 then = retry_backoff.after_this_attempt(state, session)
             reason, advice = _with_error(session, due[0].message), _advice(state, session, now)
-            cancels[session.id] = CancelSession(session.id, reason, then, advice=advice)
+            cancels[session.id] = CancelSession(
+                session.id, reason, then, advice=advice, settings=settings
+            )
     return list(cancels.values())
 
 
@@ -171,10 +213,14 @@ def _command_at_fault(
         found += [(each, stuck_command(state, each)) for each in reversed([session, *below])]
     for each, call in found:
         if call and (each.failures < STOP_TRIES or call.background) and not _is_alive(call, due[0]):
-            cause = command_cause(each, call)
-            reason = f"{cause_words.reason(cause, now)} ({due[0].limit.source})"
-            return EndCommand(each.id, call.id, reason, cause_words.for_model(cause, now))
+            return _end_command(each, call, due[0].limit.source, now)
     return None
+
+
+def _end_command(session: Session, call: Call, source: str, now: float) -> EndCommand:
+    cause = command_cause(session, call)
+    reason = f"{cause_words.reason(cause, now)} ({source})"
+    return EndCommand(session.id, call.id, reason, cause_words.for_model(cause, now))
 
 
 def _is_alive(call: Call, due: Deadline) -> bool:

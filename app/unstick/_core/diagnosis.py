@@ -164,6 +164,7 @@ def _stopped(session: Session, stop: Stop, retry_at: float | None) -> causes.Sto
     return {
         "kind": "budget" if stop.actor == "budget" and not session.parent else "stopped",
         "why": stop.reason,
+        "settings": list(stop.settings),
         "then": then,
         "attempt": session.saved.attempt,
         "retry_at": retry_at,

@@ -1,5 +1,6 @@
 """A cause in words: a heading and a reason for the person, and advice for the model."""
 
+import re
 from collections.abc import Callable
 
 from unstick._core.model import causes as c
@@ -47,8 +48,8 @@ def _exactly(seconds: float) -> str:
     return span(round(seconds))
 
 
-def reason(cause: Cause, now: float, duration: Duration = _exactly) -> str:
-    """One line. A front end that should not tick passes a coarser `duration`."""
+def reason(cause: Cause, now: float, duration: Duration = _exactly, *, keys: bool = True) -> str:
+    """One line. The window passes a coarser `duration`, and wants no `keys` of the config."""
     if c.is_command(cause):
         where = "in the background, " if cause["background"] else ""
         return where + _blocked(cause, now, duration)
@@ -86,7 +87,7 @@ def reason(cause: Cause, now: float, duration: Duration = _exactly) -> str:
         case "crashed" | "interrupted":
             return one_line(cause["error"], 400) or "interrupted by a restart"
         case "budget" | "stopped":
-            return _stopped(cause, now, duration)
+            return _stopped(cause, now, duration, keys)
         case "scheduled":
             when = "" if cause["wakes_at"] is None else f" in {duration(cause['wakes_at'] - now)}"
             return f"wakes itself{when}: {one_line(cause['what'], 120)}".removesuffix(": ")
@@ -179,10 +180,10 @@ def _instead(cause: c.CommandCause) -> str:
 
 
 def _without_a_keyboard(cause: c.Input) -> str:
-    words = cause["command"].split()
+    words = re.findall(r"[\w-]+", cause["command"])
     git = "git" in words
     match cause["wants"]:
-        case "editor" if git and ("commit" in words or "tag" in words):
+        case "editor" if git and "rebase" not in words and {"commit", "tag", "merge"} & {*words}:
             return "Pass `-m`, or `--no-edit` to keep the message."
         case "editor" if git:
             return "Set `GIT_EDITOR=true`, and `GIT_SEQUENCE_EDITOR` for a rebase's list."
@@ -213,8 +214,10 @@ def _loop(cause: c.Loop) -> str:
     }[cause["of"]]
 
 
-def _stopped(cause: c.Stopped, now: float, duration: Duration) -> str:
+def _stopped(cause: c.Stopped, now: float, duration: Duration, keys: bool) -> str:
     why, attempt = one_line(cause["why"], 300), cause["attempt"]
+    for setting in () if keys else cause["settings"]:
+        why = why.replace(f" ({setting})", "")
     if cause["kind"] == "budget":
         return f"stopped: {why}"
     match cause["then"]:
@@ -223,7 +226,7 @@ def _stopped(cause: c.Stopped, now: float, duration: Duration) -> str:
         case "retry":
             return f"{why}; attempt {attempt + 1} in {duration((cause['retry_at'] or now) - now)}"
         case "out_of_time":
-            return f"{why}; no time is left in limits.turn"
+            return f"{why}; no time is left in {'limits.turn' if keys else 'its turn'}"
         case "gave_up":
             return f"{why}; gave up after {attempt} attempt{'' if attempt == 1 else 's'}"
 

@@ -124,6 +124,7 @@ class Stopped(TypedDict):
 
     kind: Literal["budget", "stopped"]
     why: str
+    settings: list[str]  # those that `why` names in brackets, such as "limits.step"
     then: Literal["rest", "retry", "gave_up", "out_of_time"]
     attempt: int  # the one that was ended
     retry_at: float | None

@@ -39,6 +39,7 @@ class Stop:
     actor: str = ""  # as in the journal
     at_rest: bool = False  # it came between two turns, or when only subagents were at work
     advice: str = ""  # for its model: what held it up, and what to do instead
+    settings: tuple[str, ...] = ()  # those that `reason` names in brackets
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,7 +84,7 @@ class Session:
     also_on: set[str] = field(default_factory=set)  # other servers that are running it too
     detached: dict[str, Call] = field(default_factory=dict)  # commands that outlive their turn
     answers: Answers = Answers()  # alike, in turns that nobody prompted
-    told_of_loop: float | None = None  # when the loop began that its model was last told of
+    advised: tuple[str, ...] = ()  # the latest matters that Unstick told its model of
     unobserved: tuple[tuple[float, float], ...] = ()  # the machine slept, or its agent was halted
     aside: Aside | None = None
     attended: bool = True

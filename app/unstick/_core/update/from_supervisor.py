@@ -87,8 +87,8 @@ def _apply_to_session(state: State, session: Session, fact: f.SessionFact, now: 
             runs.follow(state, state.tree(state.root(session)), now)  # while its stop is known
             same_run_at = now if fact.same_run else None
             session.saved = replace(saved, stop=None, own_prompt_at=None, same_run_at=same_run_at)
-        case f.ToldOfLoop():
-            session.told_of_loop = fact.began_at
+        case f.Advised():
+            session.advised = (*session.advised[-7:], fact.matter)
         case f.PutAside():
             session.aside = Aside(fact.needs, fact.until)
         case f.Spared():

@@ -14,7 +14,7 @@ from unstick._core.commands import (
     Decide,
     EndCommand,
     PromptSession,
-    TellOfLoop,
+    TellModel,
     TimerMove,
 )
 from unstick._core.decide import due_prompt, expiries
@@ -56,7 +56,7 @@ class AutomaticActions:
                 self._start(state.sessions[command.session], lambda s: self._stop(s, command))
             case CancelSession() | EndCommand() if self._writer.working:
                 self._start(state.sessions[command.session], self._cancel)
-            case TellOfLoop() if self._writer.working:
+            case TellModel() if self._writer.working:
                 self._start(state.sessions[command.session], lambda s: self._tell(s, command))
             case PromptSession() if self._writer.working:
                 self._start(state.sessions[command.session], self._prompt)
@@ -113,9 +113,9 @@ class AutomaticActions:
             record, lambda: self._actions.stop_command(session, call, text, wake=True)
         )
 
-    async def _tell(self, session: Session, tell: TellOfLoop) -> None:
-        self._context.apply(facts.ToldOfLoop(session.id, tell.began_at))
-        record = self._writer.begin("message", "budget", session, tell.advice)
+    async def _tell(self, session: Session, tell: TellModel) -> None:
+        self._context.apply(facts.Advised(session.id, tell.matter))
+        record = self._writer.begin("message", tell.actor, session, tell.advice)
         await self._on_record(record, lambda: self._actions.message(session, tell.advice))
 
     async def _on_record(self, record: Record, work: Callable[[], Awaitable[None]]) -> None:
@@ -135,7 +135,12 @@ class AutomaticActions:
             return
         try:
             result = await self._actions.cancel(
-                session, cancel.reason, cancel.actor, cancel.then, advice=cancel.advice
+                session,
+                cancel.reason,
+                cancel.actor,
+                cancel.then,
+                advice=cancel.advice,
+                settings=cancel.settings,
             )
         except Exception as error:
             self._writer.finish(record, "failed", str(error))

@@ -42,11 +42,18 @@ class Actions:
         *,
         resume: bool = False,
         advice: str = "",
+        settings: tuple[str, ...] = (),
     ) -> str:
         """End the session's turn, if it has one, and its descendants'. Returns what was seen."""
         state, seen, last = self._context.state, "cancelled", session.last_turn
         stop = Stop(
-            self._context.now(), reason, then, actor=actor, at_rest=not session.turn, advice=advice
+            self._context.now(),
+            reason,
+            then,
+            actor=actor,
+            at_rest=not session.turn,
+            advice=advice,
+            settings=settings,
         )
         if session.turn or (last and last.resumes and not session.saved.stop):
             seen = await self._end_turn(session, stop, resume)
