@@ -117,7 +117,14 @@ def test_any_other_question_can_only_be_rejected(questions):
 
 
 def test_a_run_that_was_stopped_at_its_budget_is_retried_only_with_allow():
-    cause = {"kind": "budget", "why": "$5 of $5", "then": "rest", "attempt": 1, "retry_at": None}
+    cause = {
+        "kind": "budget",
+        "why": "$5 of $5",
+        "settings": [],
+        "then": "rest",
+        "attempt": 1,
+        "retry_at": None,
+    }
     rows = [needing("failed", state="failed", cause=cause)]
     assert labels(message(allow=False, sessions=rows)) == ["Dismiss"]
     assert labels(message(allow=True, sessions=rows)) == ["Retry", "Dismiss"]

@@ -3,7 +3,13 @@
 import time
 
 _COMMAND = {"call": "call-1", "background": False}
-_STOPPED = {"why": "step 3 ran past 10m", "then": "gave_up", "attempt": 3, "retry_at": None}
+_STOPPED = {
+    "settings": [],
+    "why": "step 3 ran past 10m",
+    "then": "gave_up",
+    "attempt": 3,
+    "retry_at": None,
+}
 _FACTS = {
     "input": _COMMAND
     | {"command": "git commit", "program": "vim", "prompt": "", "wants": "editor"},

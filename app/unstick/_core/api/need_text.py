@@ -43,7 +43,7 @@ def reason(row: SessionRow, now: float) -> str:
     """The row's reason, with times that do not change each second."""
     cause = row["cause"]
     if cause and (cause["kind"], row["state"]) != ("model", "working"):
-        return cause_words.reason(cause, now, roughly)
+        return cause_words.reason(cause, now, roughly, keys=False)
     return one_line(row["reason"], 400)
 
 

@@ -44,9 +44,9 @@ class Prompting:
 
 
 @dataclass(frozen=True, slots=True)
-class ToldOfLoop:
+class Advised:
     session: str
-    began_at: float
+    matter: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,7 +217,7 @@ class RunChanged:
 
 SessionFact = (
     ActionBegan | ActionEnded | Stopping | StopRefused | Prompting | Spared | Extended | PolicySet
-    | Dismissed | BudgetRaised | ToldOfLoop | PutAside
+    | Dismissed | BudgetRaised | Advised | PutAside
 )  # fmt: skip
 ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemoved
 Fact = (
