@@ -16,6 +16,7 @@ def empty_report():
         "runs": [],
         "decided": [],
         "suggestions": [],
+        "missing": [],
         "totals": spent | {"outcomes": {}, "waited_s": 0.0, "decided": {}},
     }
 

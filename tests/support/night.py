@@ -36,6 +36,7 @@ def run_row(id, start, *parts, **changes):
         "waited_s": 0.0,
         "stretches": stretches,
         "repo": None,
+        "host": None,
         "files": None,
         "commits": None,
     } | changes
@@ -73,8 +74,15 @@ def night():
             entry_row(2, actor="policy", session_id="Docs", message="Go on without it", **rejected),
         ],
         "suggestions": [
-            {"permission": "bash", "command": "make *.o", "directory": "/code/shop", "times": 4}
+            {
+                "permission": "bash",
+                "command": "make *.o",
+                "directory": "/code/shop",
+                "times": 4,
+                "host": None,
+            }
         ],
+        "missing": [],
         "totals": {
             "runs": 4,
             "cost": 4.101,

@@ -53,6 +53,7 @@ def session_row(id="ses_1", **changes):
         "budgets": [],
         "resets_at": None,
         "repo": None,
+        "host": None,
         "cause": None,
         "attended": False,
         "aside": False,
@@ -124,6 +125,7 @@ def ask_row(id="per_1", command="git push", **changes):
         "runtime_label": "Test agent",
         "follows_policy": True,
         "repo": None,
+        "host": None,
     } | changes
 
 
@@ -151,6 +153,7 @@ def server_row(id="srv", **changes):
         "abilities": [],
         "install": None,
         "skipped_events": 0,
+        "host": None,
         "ended": False,
     } | changes
 
@@ -174,6 +177,15 @@ def supervisor_row(**changes):
         "away": None,
         "away_plan": away_plan_row(),
         "budget": {"cost": 0, "tokens": 0, "subagents": 0, "repeats": 0},
+        "hosts": [],
+        "today_here": {
+            "cost": 0.0,
+            "tokens": 0,
+            "runs": 0,
+            "runs_without_cost": 0,
+            "cost_estimated": False,
+        },
+        "announces": [],
         "today": {
             "cost": 0.0,
             "tokens": 0,
@@ -203,6 +215,7 @@ def entry_row(id=1, **changes):
         "permission": "",
         "command": "",
         "patterns": [],
+        "host": None,
     } | changes
 
 

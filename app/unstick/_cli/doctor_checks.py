@@ -19,8 +19,9 @@ from unstick._control.client import RemoteBackend
 from unstick._control.lock import BusyError, held
 from unstick._core.api.backend import BackendError
 from unstick._core.api.rows import STALE_AFTER, ServerRow, Snapshot
-from unstick._core.model.config import Config
+from unstick._core.model.config import Config, Host
 from unstick._core.text import span
+from unstick._hosts.channel import HostError, try_host
 from unstick._install.launch_environment import differences
 from unstick._notify.desktop import notification_problem
 from unstick._platform import local_sockets
@@ -46,8 +47,10 @@ async def examine(paths: Paths, options: Options) -> list[Finding]:
     system = f"Python {platform.python_version()}, {describe()}"
     config, about_config = _config(paths)
     snapshot, about_supervisor = await _supervisor(paths)
-    found, notifications = await asyncio.gather(
-        _look(paths, config, options, snapshot), _notifications(config)
+    found, notifications, hosts = await asyncio.gather(
+        _look(paths, config, options, snapshot),
+        _notifications(config),
+        asyncio.gather(*map(_host, config.hosts)),
     )
     installs = list(_installs(paths))
     return [
@@ -56,6 +59,7 @@ async def examine(paths: Paths, options: Options) -> list[Finding]:
         _journal(paths),
         about_supervisor,
         *_folders(snapshot),
+        *hosts,
         *(
             Finding("warning", "supervisor", problem)
             for problem in found.problems
@@ -81,6 +85,14 @@ def _config(paths: Paths) -> tuple[Config, Finding]:
     enforce = "enforced" if config.enforce else "not enforced"
     summary = f"deadlines {enforce}, policy {config.asks.policy}, rules: {len(config.asks.rules)}"
     return config, Finding("ok", "config", f"{paths.config}: {summary}")
+
+
+async def _host(host: Host) -> Finding:
+    try:
+        version = await try_host(host)
+    except HostError as error:
+        return Finding("problem", "host", f"{host.name}: {error}")
+    return Finding("ok", "host", f"{host.name} answers, with Unstick {version}")
 
 
 def _journal(paths: Paths) -> Finding:

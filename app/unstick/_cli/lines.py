@@ -185,7 +185,9 @@ def entry_line(entry: Entry) -> str:
     session = (
         f' "{one_line(entry["title"], 60)}" ({entry["session_id"]})' if entry["session_id"] else ""
     )
-    if where := joined(entry["runtime"], entry["directory"] and project(entry["directory"])):
+    if where := joined(
+        entry["host"] or "", entry["runtime"], entry["directory"] and project(entry["directory"])
+    ):
         session += f" [{where}]"
     result = f" ({entry['result']})" if entry["result"] else ""
     if entry["message"] and entry["message"] not in entry["detail"]:

@@ -39,6 +39,7 @@ _MODULES = {
     "uninstall": "install",
     "wait": "wait",
     "mcp": "wait",
+    "relay": "relay",
     "doctor": "doctor",
 }
 

@@ -50,6 +50,7 @@ def report_lines(report: Report, left: list[Need] | None) -> Iterator[str]:
     """`left` is what needs a person now, or None if nothing is supervising."""
     yield f"From {_minute(report['since_at'])} to {_minute(report['until_at'])}"
     yield from report_words.totals_lines(report["totals"])
+    yield from report["missing"]
     if report["runs"]:
         yield from _runs(report)
     if report["decided"]:

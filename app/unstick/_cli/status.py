@@ -13,6 +13,7 @@ from unstick._cli.client import with_supervisor
 from unstick._cli.exits import NoSupervisorError
 from unstick._core.api import figures
 from unstick._core.api.backend import Backend
+from unstick._core.api.figures import on_its_host
 from unstick._core.api.needs_you import blind_spots, needs_you
 from unstick._core.api.rows import STALE_AFTER, SessionRow, Snapshot
 from unstick._core.text import one_line, span
@@ -110,10 +111,14 @@ def _trees(rows: list[SessionRow]) -> Iterator[str]:
     ]
     folded = set(finished[:-FINISHED_SHOWN])
     directory = None
-    for root in sorted(children[None], key=lambda row: row["directory"]):
+    for root in sorted(children[None], key=_folder):
         if root["id"] not in folded:
-            if root["directory"] != directory:
-                yield f"  {one_line(directory := root['directory'], 400)}"
+            if _folder(root) != directory:
+                yield f"  {one_line(directory := _folder(root), 400)}"
             yield from walk(root, 2)
     if folded:
         yield f"  and {len(folded)} more finished"
+
+
+def _folder(row: SessionRow) -> str:
+    return on_its_host(row, row["directory"])

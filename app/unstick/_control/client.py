@@ -21,10 +21,12 @@ ACT_WITHIN = 120.0
 
 
 class RemoteBackend:
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, *, relayed: bool = False) -> None:
+        """`relayed`: for another machine, which is not to reach this one's hosts."""
         self._client = httpx.AsyncClient(
             transport=local_sockets.connect(paths.socket),
             base_url="http://unstick/v1",
+            headers={"Unstick-Relayed": "1"} if relayed else {},
             trust_env=False,
             timeout=ANSWER_WITHIN,
         )

@@ -18,15 +18,28 @@ from unstick._control.lock import inode
 from unstick._core.api import requests as r
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.conversation import PAGE
+from unstick._core.api.rows import Entry, Report
 from unstick._platform import local_sockets
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+class Journalled(Protocol):
+    async def history(
+        self, *, search: str, session: str, since: float, limit: int
+    ) -> list[Entry]: ...
+
+    async def report(self, since: float | None) -> Report: ...
 
 
 class Served(Backend, Protocol):
     """The supervisor, as the socket sees it. A `pid` is the kernel's word for who is calling."""
 
     async def serve(self, request: r.Request, caller: r.Caller) -> r.Result: ...
+
+    @property
+    def alone(self) -> Journalled:
+        """Its history and report without its hosts'."""
 
     async def receive_from_wait(self, body: Any, pid: int | None) -> Any: ...
 
@@ -118,6 +131,9 @@ class _Routes:
     def __init__(self, backend: Served) -> None:
         self._backend = backend
 
+    def _journal(self, request: web.Request) -> Journalled:
+        return self._backend.alone if _is_relayed(request) else self._backend
+
     async def snapshot(self, request: web.Request) -> web.Response:
         return web.json_response(await self._backend.snapshot())
 
@@ -138,12 +154,12 @@ class _Routes:
     async def history(self, request: web.Request) -> web.StreamResponse:
         query = msgspec.convert(dict(request.query), _HistoryQuery, strict=False)
         return await _in_pieces(
-            request, await self._backend.history(**msgspec.structs.asdict(query))
+            request, await self._journal(request).history(**msgspec.structs.asdict(query))
         )
 
     async def report(self, request: web.Request) -> web.StreamResponse:
         query = msgspec.convert(dict(request.query), _ReportQuery, strict=False)
-        return await _in_pieces(request, await self._backend.report(query.since))
+        return await _in_pieces(request, await self._journal(request).report(query.since))
 
     async def updates(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
@@ -162,7 +178,7 @@ class _Routes:
         if envelope.action not in r.ACTIONS:
             raise RefusedError(f"unknown action; the actions are {', '.join(r.ACTIONS)}")
         wish: r.Request = msgspec.convert(body, r.ACTIONS[envelope.action].request)
-        caller = r.Caller(envelope.actor, _peer_pid(request))
+        caller = r.Caller(envelope.actor, _peer_pid(request), _is_relayed(request))
         return web.json_response(asdict(await self._backend.serve(wish, caller)))
 
     async def waits(self, request: web.Request) -> web.Response:
@@ -185,6 +201,10 @@ async def _in_pieces(request: web.Request, value: object) -> web.StreamResponse:
             await response.write(text.encode())
             await asyncio.sleep(0)
     return response
+
+
+def _is_relayed(request: web.Request) -> bool:
+    return "Unstick-Relayed" in request.headers
 
 
 def _peer_pid(request: web.Request) -> int | None:

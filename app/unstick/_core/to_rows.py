@@ -47,6 +47,7 @@ def server_row(server: Server) -> ServerRow:
         "abilities": [ability.value for ability in Ability if not server.lack(ability)],
         "install": next((e.install for e in lacks.values() if e.install and not e.optional), None),
         "skipped_events": server.skipped,
+        "host": None,
         "ended": server.ended,
     }
 
@@ -80,6 +81,7 @@ def _session_row(state: State, session: Session, below: list[SessionRow], now: f
         "server": session.server,
         "directory": session.directory,
         "repo": session.repo,
+        "host": None,
         "title": session.name,
         "state": diagnosis.state,
         "reason": diagnosis.reason,
@@ -145,6 +147,7 @@ def _terminal_row(terminals: tuple[Terminal, ...]) -> TerminalRow | None:
         "tty": first.tty,
         "multiplexer": first.multiplexer,
         "pane": first.pane,
+        "attach": first.attach,
         "others": [terminal_in_words(each) for each in others],
     }
 
@@ -218,6 +221,7 @@ def ask_row(state: State, session: Session, pending: PendingAsk, now: float) -> 
         "server": server.id,
         "directory": session.directory,
         "repo": session.repo,
+        "host": None,
         "ancestry": [each.name for each in reversed([session, *state.ancestors(session)])],
         "title": ask_words.title(ask),
         "command": ask.command,

@@ -42,7 +42,7 @@ async def run_notifier(
                 quiet = now < (update["supervisor"]["snoozed_until"] or 0)
                 focused = update["supervisor"]["window_focused"]
                 problems = (
-                    urls.step(alerts, notify, now, quiet=quiet),
+                    urls.step(board.left_to_us(alerts, "urls"), notify, now, quiet=quiet),
                     await at_desk.step(alerts, notify, now, quiet=quiet, focused=focused),
                 )
                 if (problem := " ".join(filter(None, problems))) != reported:

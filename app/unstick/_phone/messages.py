@@ -92,7 +92,7 @@ class Items:
 
     def now(self, now: float, *, allow: bool) -> dict[str, Item]:
         items: dict[str, Item] = {}
-        for (kind, id), alert in self._board.alerts(now).items():
+        for (kind, id), alert in self._board.left_to_us(self._board.alerts(now), "phone").items():
             if isinstance(alert, AskAlert):
                 items[f"ask {id}"] = Item(alert, allow)
             elif kind != "finished":

@@ -10,7 +10,7 @@ from typing import Any
 import tomlkit
 from tomlkit import TOMLDocument
 
-from unstick._core.model.config import Config, Rule, ServerEntry
+from unstick._core.model.config import Config, Host, Rule, ServerEntry
 from unstick._store.atomic_write import write_file
 from unstick._store.config_file import ConfigError, parse_config, read_text
 from unstick._store.toml_edits import EntryEdit, get, rewrite_list, unchanged
@@ -18,6 +18,7 @@ from unstick._store.values import normalize_url
 
 RULES = ("asks", "rules")
 SERVERS = ("servers",)
+HOSTS = ("hosts",)
 
 
 def edit_config(path: Path, change: Callable[[TOMLDocument], None]) -> Config:
@@ -83,6 +84,23 @@ def remove_server(path: Path, url: str) -> Config:
         gone = _places_of(document, url)
         kept = [edit for edit in unchanged(document, SERVERS) if edit[0] not in gone]
         rewrite_list(document, SERVERS, kept)
+
+    return edit_config(path, change)
+
+
+def add_host(path: Path, host: Host) -> Config:
+    fields: dict[str, Any] = {"name": host.name}
+    if host != Host.by_ssh(host.name):
+        fields["command"] = list(host.command)
+    added: list[EntryEdit] = [(None, fields)]
+    return edit_config(path, lambda doc: rewrite_list(doc, HOSTS, unchanged(doc, HOSTS) + added))
+
+
+def remove_host(path: Path, name: str) -> Config:
+    def change(document: TOMLDocument) -> None:
+        hosts = zip(unchanged(document, HOSTS), get(document, HOSTS) or (), strict=True)
+        kept = [edit for edit, each in hosts if each["name"].strip() != name]
+        rewrite_list(document, HOSTS, kept)
 
     return edit_config(path, change)
 

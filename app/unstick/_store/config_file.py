@@ -14,6 +14,7 @@ from unstick._core.model.config import (
     Away,
     Budget,
     Config,
+    Host,
     Limits,
     Notify,
     Phone,
@@ -22,7 +23,13 @@ from unstick._core.model.config import (
     Rule,
     ServerEntry,
 )
-from unstick._store.values import normalize_url, parse_count, parse_dollars, parse_duration
+from unstick._store.values import (
+    normalize_url,
+    parse_count,
+    parse_dollars,
+    parse_duration,
+    parse_host,
+)
 
 __all__ = [
     "ConfigError",
@@ -232,6 +239,17 @@ _RULE = _record(
     "permission",
     "action",
 )
+
+
+def _hosts(value: Any, key: str) -> tuple[Host, ...]:
+    fields = {"name": _text, "command": lambda value, key: value}
+    hosts: tuple[Host, ...] = _list(_record(parse_host, fields, "name"))(value, key)
+    names = [host.name for host in hosts]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise ValueError(f"two hosts are named {twice}")
+    return hosts
+
+
 _SERVER = _record(
     ServerEntry,
     {
@@ -267,6 +285,7 @@ _CONFIG = _record(
         ),
         "asks": _record(Asks, {"policy": _policy, "timeout": _duration, "rules": _list(_RULE)}),
         "servers": _list(_SERVER),
+        "hosts": _hosts,
         "notify": _record(
             Notify,
             {

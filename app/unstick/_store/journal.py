@@ -99,6 +99,7 @@ class Record:
             "permission": self.permission,
             "command": self.command,
             "patterns": list(self.patterns),
+            "host": None,
         }
 
 
@@ -274,6 +275,7 @@ class Journal:
                 "decided": [record.entry() for record in reversed(decided)],
                 "suggestions": report_queries.suggestions(self._db, since),
                 "totals": report_queries.totals(self._db, since),
+                "missing": [],
             }
 
     def expire(self, now: float) -> None:

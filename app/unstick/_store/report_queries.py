@@ -47,6 +47,7 @@ def _run_row(run: Run, denied: list[str], stopped: list[str]) -> RunRow:
         "session_id": run.session_id,
         "directory": run.directory,
         "repo": run.repo,
+        "host": None,
         "runtime": run.runtime,
         "runtime_label": run.runtime_label,
         "title": run.title,
@@ -132,6 +133,12 @@ def suggestions(db: sqlite3.Connection, since: float) -> list[SuggestionRow]:
         (SUGGEST_AFTER, since),
     )
     return [
-        {"permission": permission, "command": command, "directory": directory, "times": int(times)}
+        {
+            "permission": permission,
+            "command": command,
+            "directory": directory,
+            "times": int(times),
+            "host": None,
+        }
         for permission, command, directory, times in rows
     ]

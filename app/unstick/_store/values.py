@@ -1,12 +1,14 @@
 """Durations, amounts and addresses as people type them, in the config and on the command line."""
 
 import re
+import shlex
 from decimal import Decimal
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 import pytimeparse2
 
+from unstick._core.model.config import HOST_NAME, Host
 from unstick._core.model.size_caps import MAX_TOTAL
 
 MAX_DURATION = 365 * 86_400
@@ -58,6 +60,19 @@ def _amount(text: str) -> Decimal | None:
         return None
     amount = Decimal(re.sub(r"[,_\s]", "", found["number"])) * _SCALES[found["scale"]]
     return amount if amount < MAX_TOTAL else None
+
+
+def parse_host(name: str, command: object = "") -> Host:
+    """`command` is a list of words, or a line as a shell would split it. Raises ValueError."""
+    if not HOST_NAME.fullmatch(name := name.strip()):
+        raise ValueError(
+            f"{name!r:.80} is not a host's name; use letters, digits and . @ - _, and put a port "
+            "or other options in its command"
+        )
+    words = shlex.split(command) if isinstance(command, str) else command
+    if not isinstance(words, list) or not all(isinstance(w, str) and "\0" not in w for w in words):
+        raise ValueError('a command is a list of words, such as ["ssh", "box", "unstick", "relay"]')
+    return Host(name, tuple(words)) if words else Host.by_ssh(name)
 
 
 def normalize_url(text: str) -> str:

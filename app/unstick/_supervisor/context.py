@@ -50,7 +50,11 @@ class Context:
         counted = type(event) is TurnStarted and self.state.config.budget.subagents
         if counted or type(event) in (AskRaised, AskClosed):
             self.wake()
-        elif self._batch is None and self.state.changed:
+        elif self.state.changed:
+            self.wake_soon()
+
+    def wake_soon(self) -> None:
+        if self._batch is None:
             self._batch = asyncio.get_running_loop().call_later(BATCH, self._end_batch)
 
     def wake(self) -> None:

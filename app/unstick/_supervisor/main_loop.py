@@ -112,7 +112,9 @@ class MainLoop:
         if not state.changed:
             return False
         changed = take_changed(state)
-        gone = publisher.asks.keys() - state.asks.keys()
+        gone = [
+            a for a in publisher.asks.keys() - state.asks.keys() if not publisher.asks[a]["host"]
+        ]
         asking = [state.asks[ask].ask.session for ask in state.asks.keys() - publisher.asks.keys()]
         for ask in gone:
             publisher.set_ask(ask, None)

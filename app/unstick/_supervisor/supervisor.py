@@ -18,7 +18,10 @@ from unstick._core.api.requests import Actor, Caller, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
 from unstick._core.model.config import Config
 from unstick._core.model.facts import Tidied
+from unstick._hosts.far_rows import FarRows
 from unstick._platform.processes import descends_from
+from unstick._store.config_edit import add_rules
+from unstick._store.config_file import ConfigError
 from unstick._store.paths import Paths
 from unstick._supervisor.acting.ask_delivery import AskDelivery
 from unstick._supervisor.acting.automatic import AutomaticActions
@@ -28,6 +31,7 @@ from unstick._supervisor.away import Away
 from unstick._supervisor.config_watcher import ConfigWatcher
 from unstick._supervisor.context import Context
 from unstick._supervisor.conversations import Conversations
+from unstick._supervisor.hosts.fleet import Fleet
 from unstick._supervisor.journal_writer import JournalWriter
 from unstick._supervisor.main_loop import MainLoop
 from unstick._supervisor.options import Options
@@ -75,6 +79,7 @@ class Supervisor:
         delivery = self._delivery = AskDelivery(context, pool, writer)
         user = UserRequests(context, writer, actions, delivery, self._sampler)
         self._publisher = Publisher(self._overview)
+        self._fleet = Fleet(context, self._publisher)
         automatic = AutomaticActions(context, pool, writer, actions, delivery)
         self._main_loop = MainLoop(context, writer, automatic, self._publisher, self._before_pass)
         self._snoozed_until, self._focused = 0.0, False
@@ -82,7 +87,7 @@ class Supervisor:
         self._conversations = Conversations(context, pool, writer)
         self._workspaces = WorkspaceTracker(context, pool)
         self._exit = AsyncExitStack()
-        context.on_wake_from_sleep = pool.poke
+        context.on_wake_from_sleep = self._poke
         self._handlers: dict[type[Request], Handler] = {
             r.Extend: user.extend,
             r.Cancel: user.cancel,
@@ -105,6 +110,7 @@ class Supervisor:
                 context, pool, request, keep=not options.demo
             ),
             r.ReloadConfig: self._reload,
+            r.AddRules: self._add_rules,
             r.Show: self._show,
             r.Focus: self._focus,
             r.Snooze: self._snooze,
@@ -147,7 +153,7 @@ class Supervisor:
                 context.repeat(
                     "discovery", pool.discover, context.timings.discover, pool.search_now
                 )
-            pool.align()
+            self._align()
             self._exit = stack.pop_all()
         return self
 
@@ -185,6 +191,8 @@ class Supervisor:
         return self._publisher.subscribe(window=window)
 
     async def detail(self, session: str) -> Detail | None:
+        if far := self._fleet.owner(session):
+            return await far[0].fetch("detail", FarRows.detail, session=far[1])
         state = self._context.state
         known = state.sessions.get(session)
         return to_rows.detail(state, known, self._context.now()) if known else None
@@ -192,20 +200,33 @@ class Supervisor:
     async def history(
         self, *, search: str = "", session: str = "", since: float = 0, limit: int = 1000
     ) -> list[Entry]:
-        return await self._writer.history(search=search, session=session, since=since, limit=limit)
+        query: dict[str, Any] = {"search": search, "since": since, "limit": limit}
+        if far := self._fleet.owner(session):
+            return await far[0].fetch("history", FarRows.history, session=far[1], **query)
+        own = await self._writer.history(session=session, **query)
+        return await self._fleet.history(own, session=session, **query)
 
     async def conversation(
         self, session: str, *, before: str | None = None, limit: int = PAGE
     ) -> Conversation:
+        if far := self._fleet.owner(session):
+            query = {"session": far[1], "before": before, "limit": limit}
+            return await far[0].fetch("conversation", FarRows.conversation, **query)
         return await self._conversations.read(session, before, limit)
 
     async def changes(self, session: str) -> Changes:
+        if far := self._fleet.owner(session):
+            return await far[0].fetch("changes", FarRows.changes, session=far[1])
         await self._main_loop.bring_up_to_date()
         return await self._workspaces.changes(session)
 
     async def report(self, since: float | None = None) -> Report:
         await self._main_loop.bring_up_to_date()
-        return await self._writer.report(since)
+        return await self._fleet.report(await self._writer.report(since))
+
+    @property
+    def alone(self) -> JournalWriter:
+        return self._writer
 
     async def submit(self, request: Request, actor: Actor) -> Result:
         return await self.serve(request, Caller(actor, "in process"))
@@ -213,11 +234,14 @@ class Supervisor:
     async def serve(self, request: Request, caller: Caller) -> Result:
         """Every request comes through here, whatever its transport."""
         handler = self._handlers[type(request)]
-        if r.grants(request):
-            if doubt := self._doubt_about(caller):
+        is_retry = isinstance(request, r.RetrySession)
+        if (r.grants(request) or is_retry) and (doubt := self._doubt_about(caller)):
+            # A host cannot tell who asked here, so it would give the retry a fresh budget.
+            if r.grants(request) or self._fleet.owner(getattr(request, "session", "")):
                 return Result(False, f"refused: {doubt}")
-        elif isinstance(request, r.RetrySession) and self._doubt_about(caller):
             handler = partial(handler, may_grant=False)
+        if not caller.relayed:
+            handler = partial(self._fleet.handle, handler)
         # Shielded: an action that has begun is seen through and journalled, whoever stops waiting.
         return await asyncio.shield(
             self._context.spawn("a request", self._handle(handler, request, caller.actor))
@@ -258,8 +282,23 @@ class Supervisor:
 
     def _reload(self, request: r.ReloadConfig, actor: Actor) -> Result:
         result = self._config_watcher.reload()
-        self._pool.align()
+        self._align()
         return result
+
+    def _add_rules(self, request: r.AddRules, actor: Actor) -> Result:
+        try:
+            add_rules(self._paths.config, request.rules)
+        except ConfigError as error:
+            return Result(False, f"Not saved. {error}")
+        return self._reload(r.ReloadConfig(), actor)
+
+    def _align(self) -> None:
+        self._pool.align()
+        self._fleet.align()
+
+    def _poke(self) -> None:
+        self._pool.poke()
+        self._fleet.poke()
 
     def _show(self, request: r.Show, actor: Actor) -> Result:
         shown = self._publisher.show(request)
@@ -280,7 +319,7 @@ class Supervisor:
         self._delivery.tend(self._context.now(), all_listed=self._unlisted.all_listed)
         if tick:
             self._config_watcher.watch()
-            self._pool.align()
+            self._align()
             self._writer.flush()
             self._writer.count_today()
             self._unlisted.look()
@@ -300,7 +339,8 @@ class Supervisor:
 
     def _overview(self) -> Snapshot:
         context, budget = self._context, self.config.budget
-        return {
+        ways = {"phone": self.config.phone.set_up, "urls": self.config.notify.urls}
+        overview: Snapshot = {
             "supervisor": {
                 "pid": os.getpid(),
                 "demo": self._options.demo,
@@ -322,9 +362,13 @@ class Supervisor:
                     "repeats": budget.repeats,
                 },
                 "today": self._writer.today,
+                "today_here": self._writer.today,
+                "hosts": [],
+                "announces": [way for way, is_set_up in ways.items() if is_set_up],
             },
             "servers": [to_rows.server_row(server) for server in context.state.servers.values()],
             "unreachable": self._pool.unreachable,
             "sessions": [],
             "asks": [],
         }
+        return self._fleet.add_to(overview)

@@ -43,6 +43,7 @@ class Pane:
     program: str
     name: str  # as a person would say it
     select: Callable[[], Awaitable[Selected]]
+    attach: str = ""  # the command that shows it in any terminal
 
 
 async def run(

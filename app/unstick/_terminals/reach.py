@@ -21,7 +21,7 @@ async def locate(pid: int) -> Terminal | None:
         return None
     with suppress(CannotReachError):
         if pane := (await _shown_in(seats))[1]:
-            return Terminal(pid, seats[0].tty, pane.program, one_line(pane.name))
+            return Terminal(pid, seats[0].tty, pane.program, one_line(pane.name), pane.attach)
     return Terminal(pid, seats[0].tty)
 
 

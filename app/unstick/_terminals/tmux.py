@@ -40,7 +40,7 @@ async def find(seat: Seat) -> Pane | None:
         return None
     socket = seat.owner_sockets[0]
     place, client = await _choose(socket, seat.tty)
-    return Pane("tmux", place.name, partial(_select, socket, place, client))
+    return Pane("tmux", place.name, partial(_select, socket, place, client), _attach(socket, place))
 
 
 async def _choose(socket: str, tty: str) -> tuple[_Place, _Client | None]:
@@ -67,8 +67,11 @@ async def _select(socket: str, place: _Place, client: _Client | None) -> Selecte
     await confirm(is_selected)
     if client:
         return Selected(viewer=int(client.pid))
-    attach = shlex.join(["tmux", "-S", socket, "attach", "-t", place.name.rpartition(":")[0]])
-    return Selected(note=f"no terminal is attached to that tmux; run `{attach}`")
+    return Selected(note=f"no terminal is attached to that tmux; run `{_attach(socket, place)}`")
+
+
+def _attach(socket: str, place: _Place) -> str:
+    return shlex.join(["tmux", "-S", socket, "attach", "-t", place.name.rpartition(":")[0]])
 
 
 async def _places(socket: str, tty: str) -> list[_Place]:

@@ -10,7 +10,7 @@ from unstick._core.api.needs_you import needs_you
 from unstick._core.api.remedies import Remedy
 from unstick._core.api.requests import GoTo
 from unstick._core.api.row_cache import RowCache
-from unstick._core.api.rows import AskRow, NeedName, SessionRow, Update
+from unstick._core.api.rows import AskRow, HostRow, NeedName, SessionRow, Update
 from unstick._core.api.short_approval import whole_text
 from unstick._core.secrets import mask, masked
 from unstick._core.text import one_line, span
@@ -146,6 +146,7 @@ class Board:
     """The rows as last known. Runs that ended before `since` are old news."""
 
     def __init__(self, since: float) -> None:
+        self._hosts: list[HostRow] = []
         self._since = since
         self._rows = RowCache()
         # Losing contact resolves nothing, and regaining it is no new cause.
@@ -154,6 +155,7 @@ class Board:
 
     def merge(self, update: Update) -> None:
         self._rows.apply(update)
+        self._hosts = update["supervisor"]["hosts"]
         for row in update["sessions"]:
             if row["state"] != "unknown":
                 self._in_contact[row["id"]] = row
@@ -165,6 +167,11 @@ class Board:
 
     def alerts(self, now: float) -> dict[Key, Alert]:
         return {(alert.kind, alert.row["id"]): alert for alert in self._standing(now)}
+
+    def left_to_us(self, alerts: dict[Key, Alert], way: str) -> dict[Key, Alert]:
+        """Without those of hosts that announce their own by "phone" or "urls"."""
+        theirs = {host["name"] for host in self._hosts if way in host["announces"]}
+        return {key: alert for key, alert in alerts.items() if alert.row["host"] not in theirs}
 
     def _standing(self, now: float) -> Iterator[Alert]:
         def about(row: SessionRow, kind: Kind) -> SessionAlert:

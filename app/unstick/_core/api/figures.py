@@ -74,8 +74,17 @@ def project(directory: str) -> str:
     return one_line(PurePosixPath(directory).name or directory or "no project", 60)
 
 
+def on_its_host(row: SessionRow, path: str) -> str:
+    """As scp writes it."""
+    return f"{row['host']}:{path}" if row["host"] else path
+
+
 def place(row: SessionRow | AskRow | RunRow) -> str:
     """Its repository, with any folder below the top, and its branch; or else its folder."""
+    return joined(row["host"] or "", _place_on_its_host(row))
+
+
+def _place_on_its_host(row: SessionRow | AskRow | RunRow) -> str:
     if not (repo := row["repo"]):
         return project(row["directory"])
     below = row["directory"].removeprefix(repo["checkout"]).rstrip("/")

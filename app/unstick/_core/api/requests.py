@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from unstick._core.model.config import Budget, Policy
+from unstick._core.model.config import Budget, Policy, Rule
 
 Actor = Literal["window", "command line", "notification", "phone"]
 
@@ -25,6 +25,7 @@ class Caller:
 
     actor: Actor
     peer: int | Literal["in process"] | None  # a pid, or None if the transport could not tell
+    relayed: bool = False  # from another machine, so it is not passed on to this one's hosts
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +174,14 @@ class GoAway:
 
 
 @dataclass(frozen=True, slots=True)
+class AddRules:
+    """Append rules to the config of this machine or of a host, and apply them."""
+
+    rules: tuple[Rule, ...]
+    host: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class ComeBack:
     """End what `GoAway` began."""
 
@@ -212,6 +221,7 @@ Request = (
     | GoAway
     | ComeBack
     | RaiseBudget
+    | AddRules
 )
 
 
@@ -250,6 +260,7 @@ ACTIONS: dict[str, Action] = {
     "leave": Action(LeaveIt),
     "away": Action(GoAway, _always),
     "back": Action(ComeBack, _always),
+    "add_rules": Action(AddRules, _always),
     "budget": Action(RaiseBudget, _always),
 }
 _NAMES = {action.request: name for name, action in ACTIONS.items()}

@@ -40,6 +40,7 @@ class ServerRow(TypedDict):
     install: str | None  # an `unstick install` target that would add abilities
     skipped_events: int
     ended: bool  # its program is gone; it is listed for the sake of sessions that failed with it
+    host: str | None  # None: this machine
 
 
 class UnreachableRow(TypedDict):
@@ -50,6 +51,7 @@ class UnreachableRow(TypedDict):
     directory: str
     advice: str
     install: str | None
+    host: str | None  # None: this machine
 
 
 class DeadlineRow(TypedDict):
@@ -82,6 +84,7 @@ class TerminalRow(TypedDict):
     multiplexer: str  # empty if there is none
     pane: str
     others: list[str]  # where else it may be, in words, if several terminals could be meant
+    attach: str  # the command that shows its multiplexer in any terminal; empty if there is none
 
 
 class BudgetRow(TypedDict):
@@ -150,6 +153,7 @@ class SessionRow(TypedDict):
     cost_per_minute: float | None  # lately, while it runs
     budgets: list[BudgetRow]  # those that are set, the fullest first
     resets_at: float | None  # when the usage limit that stopped it lifts
+    host: str | None  # None: this machine
 
 
 class OptionRow(TypedDict):
@@ -213,6 +217,7 @@ class AskRow(TypedDict):
     runtime: str
     runtime_label: str
     follows_policy: bool  # `asks.policy` decides it, so a change to deny would reject it
+    host: str | None  # None: this machine
 
 
 Awake = Literal["held", "not_needed", "unavailable"]
@@ -246,6 +251,16 @@ class SpendRow(TypedDict):
     cost_estimated: bool  # `cost` holds an estimate from tokens
 
 
+class HostRow(TypedDict):
+    name: str
+    command: list[str]
+    connected: bool
+    problem: str  # why it is not
+    version: str
+    away: bool
+    announces: list[str]  # as of its supervisor
+
+
 class SupervisorRow(TypedDict):
     pid: int
     demo: bool
@@ -260,6 +275,9 @@ class SupervisorRow(TypedDict):
     away_plan: AwayPlanRow
     budget: dict[BudgetName, float]  # in force for each run; 0 is none
     today: SpendRow  # what was spent since local midnight, and by how many runs
+    hosts: list[HostRow]
+    today_here: SpendRow  # `today` without its hosts'
+    announces: list[str]  # the ways in which it tells of its own agents: "phone", "urls"
 
 
 STALE_AFTER = 10.0
@@ -293,6 +311,7 @@ class Entry(TypedDict):
     permission: str  # of the ask, if it is a reply
     command: str  # likewise
     patterns: list[str]  # likewise
+    host: str | None  # None: this machine
 
 
 class Update(Snapshot):
@@ -368,6 +387,7 @@ class RunRow(TypedDict):
     ended_at: float | None
     waited_s: float  # for a person
     stretches: list[StretchRow]  # in order; a gap was not observed
+    host: str | None  # None: this machine
 
 
 class SuggestionRow(TypedDict):
@@ -377,6 +397,7 @@ class SuggestionRow(TypedDict):
     command: str
     directory: str
     times: int
+    host: str | None  # None: this machine
 
 
 class TotalsRow(SpendRow):
@@ -393,3 +414,4 @@ class Report(TypedDict):
     decided: list[Entry]  # without a person, oldest first; the newest 500
     suggestions: list[SuggestionRow]
     totals: TotalsRow
+    missing: list[str]  # a sentence for each host that is left out

@@ -1,5 +1,6 @@
 """The settings as values. `unstick._store.config_file` reads them from the file."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -83,6 +84,19 @@ class Asks:
     wait: float = 0  # before the policy decides, so that a phone can answer; set by Away alone
 
 
+HOST_NAME = re.compile(r"\w[\w.@-]{0,63}")  # no colon, which ends it in an id; and no option of ssh
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    name: str
+    command: tuple[str, ...]  # runs `unstick relay` there
+
+    @classmethod
+    def by_ssh(cls, name: str) -> "Host":
+        return cls(name, ("ssh", name, "unstick", "relay"))
+
+
 @dataclass(frozen=True, slots=True)
 class ServerEntry:
     url: str
@@ -106,6 +120,7 @@ class Config:
     retry: Retry = field(default_factory=Retry)
     asks: Asks = field(default_factory=Asks)
     servers: tuple[ServerEntry, ...] = ()
+    hosts: tuple[Host, ...] = ()
     notify: Notify = field(default_factory=Notify)
     budget: Budget = field(default_factory=Budget)
     away: Away = field(default_factory=Away)

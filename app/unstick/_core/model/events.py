@@ -82,6 +82,7 @@ class Terminal:
     tty: str = ""
     multiplexer: str = ""  # tmux, zellij, wezterm, kitty, …
     pane: str = ""  # as a person would name it: "work:2.1"
+    attach: str = ""  # the command that shows the multiplexer in any terminal
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,6 +52,7 @@ class ServerPool:
                 directory=each.directory,
                 advice=each.advice,
                 install=each.install,
+                host=None,
             )
             for each in everything
             if isinstance(each, Unreachable)

@@ -35,6 +35,7 @@ def _line(entry: Entry, with_session: bool) -> Line:
     told = f"The model was told: {entry['message']}" if untold else ""
     said = [part for part in (entry["detail"], told, entry["result"]) if part]
     project = figures.project(entry["directory"]) if entry["directory"] else ""
+    project = joined(entry["host"] or "", project)
     cells = (
         f"{when:%b %d  %H:%M:%S}",
         what,

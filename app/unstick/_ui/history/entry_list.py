@@ -30,7 +30,11 @@ class EntryList(Listing[Table]):
         if line is None or not (entry := self._entries.get(line.key)):
             return None
         ask = PastAsk(
-            entry["permission"], entry["directory"], entry["command"], tuple(entry["patterns"])
+            entry["permission"],
+            entry["directory"],
+            entry["command"],
+            tuple(entry["patterns"]),
+            entry["host"],
         )
         rejected = entry["reply"] == "reject" and ask.permission not in ("", "question")
         return Chosen(

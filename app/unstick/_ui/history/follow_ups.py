@@ -65,7 +65,7 @@ class SuggestionList(Listing[Table]):
                 f"{each['directory']}\0{each['command']}",
                 (
                     one_line(each["command"], 400),
-                    figures.project(each["directory"]),
+                    figures.joined(each["host"] or "", figures.project(each["directory"])),
                     figures.counted(each["times"], "time"),
                 ),
                 visible(f"{each['command']}\nin {each['directory']}"),
@@ -82,4 +82,9 @@ class SuggestionList(Listing[Table]):
 
 
 def ask_of(suggestion: SuggestionRow) -> PastAsk:
-    return PastAsk(suggestion["permission"], suggestion["directory"], suggestion["command"])
+    return PastAsk(
+        suggestion["permission"],
+        suggestion["directory"],
+        suggestion["command"],
+        host=suggestion["host"],
+    )

@@ -28,6 +28,7 @@ class PastAsk:
     directory: str
     command: str
     patterns: tuple[str, ...] = ()
+    host: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,7 +108,7 @@ class ReportView(QWidget):
         self._report, totals = report, report["totals"]
         outcomes, *rest = totals_lines(totals)
         styled(self._outcomes, "title").setText(outcomes)
-        self._totals.setText("\n".join(rest))
+        self._totals.setText("\n".join([*rest, *report["missing"]]))
         ends = (time.localtime(at) for at in (report["since_at"], report["until_at"]))
         self._period.setText(" to ".join(time.strftime("%a %d %b %H:%M", at) for at in ends))
         self.runs.show_report(report)
@@ -142,7 +142,12 @@ class ReportView(QWidget):
         from unstick._ui.inbox.rule import make_rule_for
 
         if await make_rule_for(
-            self._context, ask.permission, ask.directory, command=ask.command, patterns=ask.patterns
+            self._context,
+            ask.permission,
+            ask.directory,
+            command=ask.command,
+            patterns=ask.patterns,
+            host=ask.host,
         ):
             self._ruled.add(ask)
             if self._report:

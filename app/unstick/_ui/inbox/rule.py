@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QRadioButton, QWidget
 
 from unstick._core.api import figures
-from unstick._core.api.requests import ReloadConfig
+from unstick._core.api.requests import AddRules, ReloadConfig
 from unstick._core.api.rows import AskRow
 from unstick._core.approval import drafts
 from unstick._core.approval.subjects import Call, kind_of
@@ -38,7 +38,7 @@ async def make_rule(context: Context, row: AskRow) -> bool:
         reserved=row["reserved"],
         repo=row["repo"],
     )
-    return await _offer(context, call, context.window)
+    return await _offer(context, call, context.window, row["host"])
 
 
 async def make_rule_for(
@@ -48,29 +48,36 @@ async def make_rule_for(
     *,
     command: str = "",
     patterns: Sequence[str] = (),
+    host: str | None = None,
     parent: QWidget | None = None,
 ) -> bool:
     """Offer a rule for an ask that is over, from a session in `directory`."""
     kind = kind_of(permission, command=command)
     call = Call(kind, permission, directory, command, tuple(patterns))
-    return await _offer(context, call, parent or context.window)
+    return await _offer(context, call, parent or context.window, host)
 
 
-async def _offer(context: Context, call: Call, parent: QWidget) -> bool:
+async def _offer(context: Context, call: Call, parent: QWidget, host: str | None) -> bool:
     prompt = _RulePrompt(parent, call)
+    if host:
+        prompt.say(f"It is saved on {host}, where it applies.", "muted")
 
     def save() -> None:
         if not (rules := prompt.rules()):
             raise ValueError("Give at least one pattern.")
         try:
-            add_rules(context.config_path, rules)
+            if not host:
+                add_rules(context.config_path, rules)
         except ConfigError as error:
             raise ValueError(f"Not saved. {error}") from error
 
     prompt.check = save
-    if saved := await prompt.confirmed():
-        await context.submit(ReloadConfig(), "Apply the new rule")
-    return saved
+    if not await prompt.confirmed():
+        return False
+    if host:
+        return (await context.submit(AddRules(tuple(prompt.rules()), host), "Save the rule")).done
+    await context.submit(ReloadConfig(), "Apply the new rule")
+    return True
 
 
 class _RulePrompt(ApprovalPrompt):

@@ -26,6 +26,7 @@ from unstick._ui.app_actions import offer_installers
 from unstick._ui.context import Context
 from unstick._ui.onboarding import setups
 from unstick._ui.onboarding.checklist import Agent, Checklist
+from unstick._ui.onboarding.host_list import HostList
 from unstick._ui.onboarding.server_list import ServerList
 from unstick._ui.onboarding.setups import Setup
 from unstick._ui.refresher import Refresher
@@ -73,6 +74,8 @@ class ConnectView(QWidget):
         other = QPushButton(actions.INSTALL.label)
         other.clicked.connect(lambda: offer_installers(context))
         self._parts.addWidget(other, 0, Qt.AlignmentFlag.AlignLeft)
+        self.hosts = HostList(context)
+        self._parts.addWidget(self.hosts)
         self.servers = ServerList(context.backend, context.config_path)
         self._parts.addWidget(self.servers)
         self._parts.addStretch()
@@ -97,6 +100,8 @@ class ConnectView(QWidget):
 
     async def _look(self) -> None:
         self._checklist.update(self._context.view_model)
+        if supervisor := self._context.view_model.supervisor:
+            self.hosts.follow(supervisor)
         agents = self._checklist.agents
         wanted = {agent.install for agent in agents if agent.install}
         if wanted != self._surveyed and not self._installing and not self._context.view_model.demo:
@@ -245,5 +250,10 @@ async def _terminal_of(pid: int) -> TerminalRow | None:
     if (found := await locate(pid)) is None:
         return None
     return TerminalRow(
-        pid=pid, tty=found.tty, multiplexer=found.multiplexer, pane=found.pane, others=[]
+        pid=pid,
+        tty=found.tty,
+        multiplexer=found.multiplexer,
+        pane=found.pane,
+        attach=found.attach,
+        others=[],
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from unstick._core.api.figures import on_its_host
 from unstick._core.api.rows import SessionRow
 from unstick._ui.view_model import ViewModel, folded, matches, tally
 
@@ -13,7 +14,8 @@ class Directory:
     @classmethod
     def of(cls, row: SessionRow) -> "Directory":
         """A repository's worktrees and subfolders are all grouped under its main checkout."""
-        return cls(row["repo"]["root"] if row["repo"] else row["directory"])
+        path = row["repo"]["root"] if row["repo"] else row["directory"]
+        return cls(on_its_host(row, path))
 
 
 Key = str | Directory  # a session's id, or the heading of a group
@@ -41,7 +43,7 @@ def outline(
             over.append(row["id"])
         if words:
             texts = [row["title"], row["directory"], row["reason"], row["agent"], row["model"]]
-            texts.append(row["runtime_label"])
+            texts += [row["runtime_label"], row["host"] or ""]
             if repo := row["repo"]:
                 texts += [repo["name"], repo["branch"]]
             wanted = matches(words, *texts, row["id"], row["state"], _counted_as(row, now))

@@ -101,7 +101,7 @@ class SessionControls:
         notices = self._context.notices
         notices.withdraw("go to")
         result = await self._context.backend.submit(GoTo(row["id"]))
-        if result.done:
+        if result.done and not row["host"]:
             notices.flash(result.message)
         else:
             notices.post(Notice("go to", f"“{wording.title(row, 60)}”: {result.message}"))
