@@ -192,6 +192,7 @@ def night(text="Fix it"):
         "until_at": start + 600,
         "runs": runs,
         "decided": [rows.entry_row(actor="policy", detail=text)],
+        "missing": [],
         "suggestions": [{"permission": "bash", "command": text, "directory": text, "times": 4}],
         "totals": totals
         | {"outcomes": {"finished": 1, "cancelled": 0, "failed": 1}, "decided": {"rejected": 1}},

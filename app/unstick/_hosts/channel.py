@@ -2,9 +2,6 @@
 
 import asyncio
 import itertools
-import os
-import signal
-import subprocess
 import time
 from collections import deque
 from collections.abc import AsyncIterator
@@ -19,6 +16,7 @@ from unstick._core.model.config import Host
 from unstick._core.text import one_line
 from unstick._hosts.failures import explain
 from unstick._hosts.lines import MAX_LINE, PROTOCOL, Call, Hello, Method, News
+from unstick._platform.lifetime import end_piped, start_piped
 
 CONNECT_WITHIN = 30.0  # ssh, and perhaps the start of a supervisor
 SILENT_AFTER = 12.0  # updates come every two seconds; the relay gives up on its supervisor at 10
@@ -38,15 +36,8 @@ class UnansweredError(HostError):
 @asynccontextmanager
 async def connected(host: Host) -> AsyncIterator["Channel"]:
     try:
-        process = await asyncio.create_subprocess_exec(
-            *host.command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            # With no terminal and no dialog, ssh fails at once where it would ask something.
-            start_new_session=True,
-            env=os.environ | {"SSH_ASKPASS_REQUIRE": "never"},
-        )
+        # With no terminal and no dialog, ssh fails at once where it would ask something.
+        process = await start_piped(host.command, SSH_ASKPASS_REQUIRE="never")
     except OSError as error:
         raise HostError(f"`{host.command[0]}` cannot be run here: {error.strerror}") from error
     channel = Channel(host, process)
@@ -128,13 +119,7 @@ class Channel:
             if not waiting.done():
                 waiting.set_result(None)
         self._reading_errors.cancel()
-        self._input.close()
-        if self._process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        # A shared ssh connection outlives the command, and may hold its pipes open.
-        self._process._transport.close()  # type: ignore[attr-defined]
-        await self._process.wait()
+        await end_piped(self._process)
 
     def _compare_clocks(self, far_now: float) -> None:
         """The quickest of the last lines tells best. Small changes are left, so that rows rest."""

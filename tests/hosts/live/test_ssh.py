@@ -1,0 +1,113 @@
+"""A real sshd and real agents, seen from the real window."""
+
+import asyncio
+import shlex
+from contextlib import AsyncExitStack
+
+import pytest
+from PySide6.QtWidgets import QPushButton
+
+from tests.hosts.far import far_machine, hosts_config
+from tests.hosts.sshd import ssh_to
+from tests.live.bed.script import Say, Shell
+from tests.live.conformance.stage import Stage, told
+from tests.runtimes.claude_code.harness import BEDS as CLAUDE_CODE
+from tests.runtimes.codex.harness import BEDS as CODEX
+from tests.support.monitor import UNSTICK
+from tests.support.waiting import eventually
+from tests.support.window import supervised_window
+from unstick._core.api import requests as r
+from unstick._core.model.config import Host
+from unstick._hosts.channel import HostError, try_host
+from unstick._store.config_file import load_config
+from unstick._ui import actions
+
+
+def relay_in(home):
+    return ["env", f"UNSTICK_HOME={home}", *UNSTICK, "relay"]
+
+
+def by_ssh(folder, home):
+    return [*ssh_to(folder), shlex.join(relay_in(home))]
+
+
+def by_exec(folder, home):
+    """As `docker exec -i` does: other namespaces, and the streams passed on."""
+    return ["unshare", "--mount", "--net", "--fork", *relay_in(home)]
+
+
+@pytest.mark.parametrize(("bed", "way"), [(CLAUDE_CODE[0], by_ssh), (CODEX[0], by_exec)])
+async def test_a_far_agent_is_allowed_freed_and_read(qapp, tmp_path_factory, bed, way):
+    async with AsyncExitStack() as stack:
+        agent = stack.enter_context(bed(tmp_path_factory.mktemp("bed")))
+        stage = Stage(agent, stack)
+        stack.push_async_callback(stage.call, agent.reset)
+        await stage.watch()
+        config = hosts_config(box=way(tmp_path_factory.mktemp("ssh"), agent.unstick_home))
+        person = await stack.enter_async_context(
+            supervised_window(tmp_path_factory.mktemp("n"), config, sources=[])
+        )
+        m, command = person.monitor, "touch allowed && tail -f allowed"
+        run = await stage.start(Shell(command), Say("I will not watch that file."))
+        session = f"box:{run.id}"
+
+        await person.card(host="box", command=command)
+        person.press("N")
+        await person.marked()
+        person.press("A")
+        await eventually((agent.project / "allowed").exists)
+
+        def named(seen):
+            causes = (row["cause"] for row in seen["sessions"] if row["id"] == session)
+            return next((each for each in causes if each and each["kind"] == "watching"), None)
+
+        await m.do(r.StopCommand(session, call=(await m.until(named))["call"]))
+        await told(run.script, "tail -f allowed")
+        await m.session(session, outcome="finished", running=False)
+
+        async def is_read():
+            messages = (await m.backend.conversation(session))["messages"]
+            return "I will not watch that file." in [each["text"] for each in messages]
+
+        await eventually(is_read)
+        if way is by_ssh:
+            assert "ssh -t -F" in (await m.do(r.GoTo(session))).message
+
+
+@pytest.mark.parametrize(
+    ("setup", "cause"),
+    [
+        ({"key": False}, "accepts no key"),
+        ({"known": False}, "host key is not known"),
+        ({}, "not on its PATH"),
+    ],
+)
+async def test_what_ssh_stumbles_on_is_named(tmp_path, setup, cause):
+    command = (*await asyncio.to_thread(ssh_to, tmp_path, **setup), "no-unstick", "relay")
+    with pytest.raises(HostError, match=cause):
+        await try_host(Host("box", command))
+    assert setup.get("known", True) == bool((tmp_path / "known").read_text())
+
+
+async def test_the_window_saves_a_host_only_once_it_has_answered(qapp, tmp_path_factory):
+    async with (
+        far_machine(tmp_path_factory) as far,
+        supervised_window(tmp_path_factory.mktemp("n"), sources=[]) as person,
+    ):
+        person.window.perform(actions.CONNECT)
+
+        def add():
+            buttons = person.window.findChildren(QPushButton)
+            return next((b for b in buttons if b.text() == "Add a machine…"), None)
+
+        (await eventually(add)).click()
+        dialog, config = await person.dialog(), person.monitor.paths.config
+        dialog.name.setCurrentText("box")
+        dialog.command.setText("sh -c no-unstick")
+        dialog.go.click()
+        await eventually(lambda: "not on its PATH" in dialog._problem.text())
+        assert load_config(config).hosts == ()
+
+        dialog.command.setText(shlex.join(far.command))
+        dialog.go.click()
+        await person.monitor.session(host="box")
