@@ -76,16 +76,20 @@ def test_a_stopped_agent_is_halted_until_it_goes_on(start):
 
 
 @pytest.mark.parametrize("main_thread", [True, False])
-def test_an_agent_spins_only_if_its_main_thread_does(start, main_thread):
+def test_an_agent_spins_if_any_of_its_threads_does(start, main_thread):
     spin = "threading.Thread(target=lambda: all(itertools.repeat(1)))"
     code = f"import itertools, threading; {spin}.{'run' if main_thread else 'start'}()"
     process = start(f"exec {sys.executable} -c '{code}'", lambda p: p.cpu_times().user > 0.2)
-    agent, used = AgentWatch(process.pid), process.cpu_times().user
-    agent.sample(100)
-    wait_for(lambda: process.cpu_times().user > used + 0.6)
-    assert agent.sample(105) is None
-    halt = agent.sample(110)
-    assert (halt and halt.how) == ("spinning" if main_thread else None)
+    agent = AgentWatch(process.pid)
+
+    def after_more_cpu(now):
+        used = process.cpu_times().user
+        wait_for(lambda: process.cpu_times().user > used + 0.3)
+        return agent.sample(now)
+
+    assert [agent.sample(99), after_more_cpu(100), after_more_cpu(105)] == [None] * 3
+    assert after_more_cpu(110).how == "spinning"
+    assert agent.sample(200) is None  # it has used next to nothing since
 
 
 def blocker_of(process, expected):

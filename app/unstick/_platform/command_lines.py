@@ -12,6 +12,7 @@ from unstick._platform.processes import is_ours
 _QUOTING = re.compile(r"""[\s'"\\]""")
 _WORD = re.compile(r"[\w.+@-]+")
 _IN_BACKGROUND = re.compile(r"(?<![&>|])&(?![&>])")
+_SEPARATOR = re.compile(r"[;\n]|&&|\|\|")
 _COMPARED = 1_000  # characters; agents and plugins cut a longer command
 # An agent's MCP and language servers are run by these too, so the name alone proves nothing.
 _RUNNER = re.compile(r"(ba|da|z|fi)?sh|env|node|bunx?|deno|np[mx]|uvx?|python[\d.]*|java|docker")
@@ -29,9 +30,10 @@ def runs(process: psutil.Process, line: str) -> bool:
 
 
 def likeness(process: psutil.Process, line: str) -> int:
-    """For choosing among several that match."""
+    """For choosing among several that match. A shell can become only its last command."""
     with suppress(psutil.Error):
-        return len(set(_words(line)).intersection(_words(" ".join(process.cmdline()))))
+        seen, last = set(_words(" ".join(process.cmdline()))), _SEPARATOR.split(line.strip())[-1]
+        return 1000 * len(seen.intersection(_words(last))) + len(seen.intersection(_words(line)))
     return 0
 
 

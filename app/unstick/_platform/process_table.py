@@ -45,6 +45,14 @@ class ProcessTable:
     def parent(self, pid: int) -> int:
         return self._entries[pid].parent
 
+    def depth(self, pid: int) -> int:
+        """How many ancestors it has."""
+        above = set()
+        while pid in self._entries and pid not in above:
+            above.add(pid)
+            pid = self._entries[pid].parent
+        return len(above) - 1
+
     def command(self, pid: int) -> str:
         """As it was first seen. A brief process is gone before anyone else can ask."""
         return self._entries[pid].command

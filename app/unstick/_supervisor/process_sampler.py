@@ -142,14 +142,11 @@ def _leader(
     """By its line if there is a way to match that, and otherwise by the pid that its agent gave."""
     if bool(call.pid) == bool(matches):
         return None
-    fitting: list[tuple[int, int]] = []
-    within: set[int] = set()  # those below one that fits
+    fitting = []
     for pid, process in candidates:
         with suppress(psutil.Error):
             is_new = process.create_time() >= call.started - SAME_MOMENT
-            if not is_new or process.pid in within:
-                continue
-            if matches(process, call.summary) if matches else pid == call.pid:
-                within |= {each.pid for each in table.family([process.pid])}
-                fitting.append((pid, command_lines.likeness(process, call.summary)))
-    return max(fitting, key=lambda each: each[1])[0] if fitting else None
+            if is_new and (matches(process, call.summary) if matches else pid == call.pid):
+                unlike = -command_lines.likeness(process, call.summary)
+                fitting.append((table.depth(process.pid), unlike, process.create_time(), pid))
+    return min(fitting)[-1] if fitting else None  # the nearest, the most alike, the oldest

@@ -65,7 +65,7 @@ Blocker = Input | Lock | Network | Serving | Watching | Sleeping | Polling
 
 @dataclass(frozen=True, slots=True)
 class Halt:
-    """An agent's own process is stopped, as by Ctrl+Z, or its main thread never rests.
+    """An agent's own process is stopped, as by Ctrl+Z, or one of its threads never rests.
 
     A spinning agent is frozen only if it has also answered nothing meanwhile.
     """
