@@ -26,16 +26,17 @@ _SHAPES = (
     r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # a JSON web token
 )
 _SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<=[_.-])(?:pass|pwd)|secret|token|credentials?"
+    r"(?:pass(?:word|wd|phrase)|(?<![a-z])pass|(?<=[_.-])(?:pwd|pw)|secret|token|credentials?"
     r"|(?:api|access|secret|private|auth|account|signing|encryption|master)[_-]?key)"
     r"(?:[_-](?:key|base|value|[0-9]))?"
 )
 # As a shell, JSON or a URL's query would delimit it. A quotation may be escaped or cut short.
 _VALUE = r"""(?P<secret>\\"[^"\n]*?(?=\\"|"|\n|\Z)|"(?:[^"\\\n]|\\.)*+|'[^'\n]*+|[^\s"'`&;|<>]++)"""
 _WORD = r"""(?P<secret>[^\s"'`\\]++)"""
+_SCHEMES = "bearer|basic|token|bot|negotiate|api-?key|key"
 _SAME_COMMAND = r"[^\n;|&]{0,300}?"
 
-_NAMED = "pass pwd secret token credential key sig"
+_NAMED = "pass pw secret token credential key sig"
 
 # Each pattern, after the words of which one must be in the text. Looking for those is far quicker.
 _PATTERNS = tuple(
@@ -50,7 +51,14 @@ _PATTERNS = tuple(
         (
             "authorization",
             r"""(?i)authorization\\?["']?\]?[ \t]*+[:=][ \t]*+\\?["']?"""
-            rf"(?:(?:bearer|basic|token|bot|digest|negotiate|api-?key|key)[ \t]++)?+{_WORD}",
+            rf"(?:(?:{_SCHEMES})[ \t]++)?+{_WORD}",
+        ),
+        # After a scheme that is not known, which the last pattern took for the secret.
+        ("authorization", r"""(?i)authorization: ?\[masked\] (?P<secret>[^"'\\\n]++)(?=\\?["'])"""),
+        # Other keys are named like this too, so the value must look random.
+        (
+            "_key _pat auth",
+            r"""(?i)(?:_key|_pat|auth)=["']?(?=[\w+/=-]{0,200}[0-9])(?P<secret>[\w+/=-]{16,})""",
         ),
         ("bearer", r"(?i)\bbearer[ \t]++(?P<secret>(?=[\w.~+/=-]{0,200}[0-9])[\w.~+/=-]{12,})"),
         ("cookie:", r"""(?i)\bcookie:[ \t]*+(?P<secret>[\w.-]{1,100}+=[^\n"']++)"""),
