@@ -240,3 +240,15 @@ def test_a_command_that_the_model_types_into_is_not_what_holds_it_up_until_it_po
     assert stream.shows(20) == ("working", "waiting for the first token")
     stream.poll("repl")
     assert stream.shows() == ("working", "running `python3`")
+
+
+def test_a_server_that_logs_does_not_hide_a_hung_model():
+    stream = Stream()
+    stream.start(command("server", "serve"))
+    stream.next_step()
+    stream.start(command("other"))
+    stream.complete(command("other"))
+    stream.next_step()
+    for number in range(40):
+        stream.send("item/commandExecution/outputDelta", itemId="server", delta=f"GET /{number}\n")
+    assert stream.shows() == ("stalled", "no first token for 3m 20s")

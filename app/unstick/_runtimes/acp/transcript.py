@@ -40,7 +40,8 @@ class Transcript:
             message = self._calls[id] = self._new(role="tool", text="", at=at, key=id)
             message |= {"tool": calls.name_of(told), "kind": "other", "status": "running"}
             self._open = None
-        message["kind"] = _KINDS.get(str(told.get("kind")), message["kind"])
+        kind = "subagent" if calls.is_delegation(told) else _KINDS.get(str(told.get("kind")))
+        message["kind"] = kind or message["kind"]
         if message["status"] != "denied":
             message["status"] = _STATUSES.get(str(told.get("status")), message["status"])
         self._change(

@@ -11,6 +11,7 @@ from unstick._runtimes.codex import schema
 from unstick._runtimes.codex.rpc import Rpc
 from unstick._runtimes.codex.schema import Json, Page
 from unstick._runtimes.codex.threads import Threads
+from unstick._runtimes.codex.translation.messages import NOTE
 from unstick._runtimes.codex.translation.watched import Watched
 
 _MAX_DEPTH = 64
@@ -49,7 +50,9 @@ class Control:
             thread = watched.thread
             settings = {"model": thread.model, "reasoning_effort": thread.reasoning_effort}
             more["collaborationMode"] = {"mode": "default", "settings": settings}
-        await self._submit("turn/start", watched, text, **more)  # which steers a running turn
+        await self._submit(
+            "turn/start", watched, _new_id(), text, **more
+        )  # which steers a running turn
 
     async def compact_and_send(self, name: str, text: str) -> None:
         """Compacting is a turn of its own, so the prompt waits in Codex's queue."""
@@ -117,7 +120,9 @@ class Control:
         name = watched.thread.id
         if turn := watched.running:
             with suppress(RefusedError):  # the turn has just ended, or takes no input
-                await self._submit("turn/steer", watched, text, expectedTurnId=turn.id)
+                await self._submit(
+                    "turn/steer", watched, _new_id(NOTE), text, expectedTurnId=turn.id
+                )
                 return
         await self._leave_for_next_turn(name, text)
 
@@ -130,8 +135,10 @@ class Control:
             raise RefusedError("Codex lets only its parent prompt this subagent")
         return watched
 
-    async def _submit(self, method: str, watched: Watched, text: str, **more: object) -> None:
-        id, steered = _new_id(), watched.running.steered if watched.running else {}
+    async def _submit(
+        self, method: str, watched: Watched, id: str, text: str, **more: object
+    ) -> None:
+        steered = watched.running.steered if watched.running else {}
         steered[id] = text
         params = {"threadId": watched.thread.id, "input": _input(text), "clientUserMessageId": id}
         try:
@@ -199,5 +206,5 @@ def _input(text: str) -> list[Json]:
     return [{"type": "text", "text": text}]
 
 
-def _new_id() -> str:
-    return f"unstick-{uuid.uuid4()}"
+def _new_id(prefix: str = "unstick-") -> str:
+    return f"{prefix}{uuid.uuid4()}"

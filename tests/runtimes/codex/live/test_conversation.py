@@ -18,7 +18,9 @@ async def whole(m, session, limit):
     while page["earlier"]:
         page = await m.backend.conversation(session, before=page["earlier"], limit=limit)
         messages = page["messages"] + messages
-    return [message for message in messages if message["role"] != "unstick"]
+    return [
+        message for message in messages if not message["id"].startswith("unstick-")
+    ]  # the journal's
 
 
 async def test_it_is_whole_from_before_unstick_started_and_after_codex_has_died(tmp_path):
@@ -48,7 +50,7 @@ async def test_it_is_whole_from_before_unstick_started_and_after_codex_has_died(
                 ("user", second.prompt, None),
                 ("tool", str(codex.project / "new.txt"), "done"),
                 ("tool", "touch denied", "denied"),
-                ("user", "Not that.", None),
+                ("unstick", "The model was told: Not that.", None),
                 ("tool", "look", "done"),
                 ("tool", "wait_agent", "done"),
             ]

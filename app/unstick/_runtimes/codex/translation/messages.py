@@ -6,6 +6,7 @@ from unstick._runtimes.codex.schema import Item, PlanStep
 from unstick._runtimes.codex.translation.items import call_of, result_of, seconds, unified_diff
 from unstick._runtimes.codex.translation.message_asks import answers_in
 
+NOTE = "unstick-note-"  # begins the id of a message that explains a stop, a reject or a cancel
 _DECLINED = {"message": "user rejected MCP tool call"}
 
 
@@ -14,6 +15,8 @@ def message_of(item: Item) -> Message | None:
     said: Message = {"id": item.id, "role": "agent", "text": "", "at": seconds(item.started_at_ms)}
     done: Message = {**said, "role": "tool", "kind": "other", "status": "done"}
     match item.type:
+        case "userMessage" if (item.client_id or "").startswith(NOTE):
+            return {**said, "role": "unstick", "text": f"The model was told: {typed(item.content)}"}
         case "userMessage":
             return {**said, "role": "user", "text": typed(item.content)}
         case "agentMessage" | "plan" | "exitedReviewMode":
