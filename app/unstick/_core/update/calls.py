@@ -98,7 +98,9 @@ def remember_returned(session: Session, call_id: str, when: float) -> None:
 
 def _note_life(session: Session, call: Call, now: float) -> None:
     call.progress_at = max(call.progress_at, now)
-    if (turn := session.turn) and call.id not in session.detached:
+    turn = None if call.id in session.detached else session.turn
+    # With no call to block it, the turn waits for its model. A server's log must not hide that.
+    if turn and (turn.blocking or call.kind is not e.CallKind.SHELL):
         note_progress(turn, now)
 
 
