@@ -14,6 +14,7 @@ from tests.live.conformance.stage import Stage, told
 from tests.runtimes.claude_code.harness import BEDS as CLAUDE_CODE
 from tests.runtimes.codex.harness import BEDS as CODEX
 from tests.support.monitor import UNSTICK
+from tests.support.qt import on_qt_loop
 from tests.support.waiting import eventually
 from tests.support.window import supervised_window
 from unstick._core.api import requests as r
@@ -37,7 +38,8 @@ def by_exec(folder, home):
 
 
 @pytest.mark.parametrize(("bed", "way"), [(CLAUDE_CODE[0], by_ssh), (CODEX[0], by_exec)])
-async def test_a_far_agent_is_allowed_freed_and_read(qapp, tmp_path_factory, bed, way):
+@on_qt_loop
+async def test_a_far_agent_is_allowed_freed_and_read(tmp_path_factory, bed, way):
     async with AsyncExitStack() as stack:
         agent = stack.enter_context(bed(tmp_path_factory.mktemp("bed")))
         stage = Stage(agent, stack)
@@ -89,7 +91,8 @@ async def test_what_ssh_stumbles_on_is_named(tmp_path, setup, cause):
     assert setup.get("known", True) == bool((tmp_path / "known").read_text())
 
 
-async def test_the_window_saves_a_host_only_once_it_has_answered(qapp, tmp_path_factory):
+@on_qt_loop
+async def test_the_window_saves_a_host_only_once_it_has_answered(tmp_path_factory):
     async with (
         far_machine(tmp_path_factory) as far,
         supervised_window(tmp_path_factory.mktemp("n"), sources=[]) as person,
