@@ -57,11 +57,13 @@ def agent_start(lab):
                 for agent, taken in times.items():
                     bare.kill(), full.kill()
                     taken.append(start_seconds(agent))
-            wait_for(wait_servers, what="the wait tool, which would cost nothing if it failed")
-            time.sleep(2)  # to finish loading
+            if bare_bed not in (OpenCode1, OpenCode2):  # whose plugin starts it only for a wait
+                wait_for(wait_servers, what="the wait tool, which would cost nothing if it failed")
+                time.sleep(2)  # to finish loading
             size = sum(each.memory_info().rss for each in wait_servers())
         without, with_it = (median(taken[1:]) for taken in times.values())
         name = full.runtime.label
         yield ratio(f"{name}'s start, once connected", milliseconds, with_it, without, "bare", 1.5)
-        measure = f"Memory of {name}'s idle wait tool"
-        yield Row(measure, megabytes(size), "none", size / 2**20, "≤", 15, " MiB")
+        if size:
+            measure = f"Memory of {name}'s idle wait tool"
+            yield Row(measure, megabytes(size), "none", size / 2**20, "≤", 15, " MiB")

@@ -121,11 +121,11 @@ class Lab(ExitStack):
         return Running(command, os.environ | {"UNSTICK_HOME": str(self.folder())} | env)
 
     @contextmanager
-    def window(self, *command):
+    def window(self, *command, **env):
         """Run a program on the screen. Yields once it has painted, with that time as `painted`."""
         screen = self.screen
         moment_when(screen.is_blank, "the last window to go")
-        with self.run(*command, DISPLAY=screen.name) as running:
+        with self.run(*command, DISPLAY=screen.name, **env) as running:
 
             def has_painted():
                 assert running.process.poll() is None, running.lines

@@ -13,7 +13,7 @@ from tests.benchmarks.table import Row, milliseconds
 ASKS = 60
 
 
-class _Card:
+class Card:
     """Knows an ask's card by its pixels: the lines of the inbox that one always changes."""
 
     def __init__(self, screen, raise_ask, answer):
@@ -51,7 +51,7 @@ def ask(lab):
             bare.printed("connected")
             window.shows(running=31)
             lab.screen.xdotool("mousemove", 0, 0)  # cards hold still under the pointer
-            card = _Card(lab.screen, lambda: replay.ask(asker), lambda: replay.answer(asker))
+            card = Card(lab.screen, lambda: replay.ask(asker), lambda: replay.answer(asker))
 
             def delays():
                 sent, ask = time.monotonic(), replay.ask(asker)
