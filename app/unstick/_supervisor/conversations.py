@@ -4,6 +4,7 @@ from datetime import datetime
 from math import inf
 
 from unstick._adapters.interface import RuntimeFaultError
+from unstick._core.api import report_words
 from unstick._core.api.backend import BackendError
 from unstick._core.api.conversation import MAX_CALL_TEXT, MAX_PAGE, Conversation, Message
 from unstick._core.api.rows import Entry
@@ -74,7 +75,7 @@ class Conversations:
             )
         except BackendError:  # the journal's fault is a standing problem already
             return []
-        return [entry for entry in entries if entry["session_id"] == session.id]
+        return [e for e in entries if e["session_id"] == session.id and e["action"] != "dismiss"]
 
 
 def _seen(session: Session, why: str) -> Conversation:
@@ -97,15 +98,11 @@ def _seen(session: Session, why: str) -> Conversation:
     return {"messages": messages, "earlier": None, "todo": [], "note": f"{ONLY_SEEN}: {why}."}
 
 
-_REPLIES = {"once": "Allowed", "always": "Always allowed", "reject": "Denied", "answer": "Answered"}
-
-
 def _own_message(entry: Entry) -> Message:
-    deed = _REPLIES.get(entry["reply"] or "") or entry["action"].replace("_", " ").capitalize()
     outcome = "" if entry["outcome"] == "done" else f", {entry['outcome']}"
-    text = f"{deed} ({entry['actor']}{outcome}): {entry['detail']}"
-    if entry["message"]:
-        text += f"\nThe model was told: {entry['message']}"
+    text = f"{report_words.deed(entry)} ({entry['actor']}{outcome}): {report_words.subject(entry)}"
+    if told := report_words.told(entry):
+        text += f"\n{told}"
     at = datetime.fromisoformat(entry["time"]).timestamp()
     return {"id": f"unstick-{entry['id']}", "role": "unstick", "text": text, "at": at}
 

@@ -1,10 +1,17 @@
-"""The report's sentences and its time axis, the same in the window and on the command line."""
+"""The words of the report and the journal, the same wherever they are shown."""
 
 from collections.abc import Iterable, Iterator
 
 from unstick._core.api.figures import counted, dollars, joined, spend
-from unstick._core.api.rows import Report, RunRow, TotalsRow
+from unstick._core.api.rows import Entry, Report, RunRow, TotalsRow
 from unstick._core.text import one_line, span
+
+_REPLIES = {
+    "once": "Allowed once",
+    "always": "Allowed always",
+    "reject": "Rejected",
+    "answer": "Answered",
+}
 
 
 def totals_lines(totals: TotalsRow) -> Iterator[str]:
@@ -16,6 +23,20 @@ def totals_lines(totals: TotalsRow) -> Iterator[str]:
         yield "No run is on record."
     if decided := ", ".join(f"{n:,} {what}" for what, n in totals["decided"].items() if n):
         yield f"Without you: {decided}"
+
+
+def deed(entry: Entry) -> str:
+    return _REPLIES.get(entry["reply"] or "") or entry["action"].replace("_", " ").capitalize()
+
+
+def subject(entry: Entry) -> str:
+    """Its detail, without the reply that `deed` has said."""
+    return entry["detail"].removeprefix(f"{entry['reply']} ")
+
+
+def told(entry: Entry) -> str:
+    untold = entry["message"] and entry["message"] not in entry["detail"]
+    return f"The model was told: {entry['message']}" if untold else ""
 
 
 def axis(report: Report) -> tuple[float, float]:

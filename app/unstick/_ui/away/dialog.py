@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLineEdit, QRadioButton, QWidget
 
 from unstick._core.api import away_plan
@@ -15,7 +16,7 @@ from unstick._store.values import parse_count, parse_dollars, parse_duration
 from unstick._ui.away.policy_prompt import WIDTH, PolicyPrompt
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
-from unstick._ui.widgets.plain_text import label
+from unstick._ui.widgets.plain_text import bullets, label
 
 _BUDGETS: dict[BudgetName, str] = {
     "cost": "Dollars",
@@ -51,6 +52,7 @@ class AwayDialog(PolicyPrompt):
         self._add_end()
         self._add_budgets()
         self._plan = self.say("")
+        self._plan.setTextFormat(Qt.TextFormat.RichText)
         self.say("Keep Unstick running. Your config is not edited.", "muted")
         self.list_asks()
         self.check = self._make_request
@@ -103,7 +105,7 @@ class AwayDialog(PolicyPrompt):
             sentences = away_plan.consequences(
                 self.snapshot, self._budget(), set_one="Set one above."
             )
-            self._plan.setText("\n".join(f"•  {sentence}" for sentence in sentences))
+            self._plan.setText(bullets(sentences))
         super().show_snapshot()
 
     def _until(self) -> float | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from unstick._core.api import figures
+from unstick._core.api import figures, report_words
 from unstick._core.api.figures import joined
 from unstick._core.api.rows import Entry
 from unstick._core.text import one_line, visible
@@ -12,12 +12,6 @@ from unstick._ui.widgets.table import Column, Line
 _WHEN, _WHAT = Column("When", 14), Column("What", 12)
 _WHOSE = (Column("Project", 9), Column("Agent", 10), Column("Session", 13))
 _REST = (Column("By", 8), Column("Outcome", 8), Column("Detail", 0))
-_REPLIES = {
-    "once": "Allowed once",
-    "always": "Allowed always",
-    "reject": "Rejected",
-    "answer": "Answered",
-}
 
 
 def columns(*, with_session: bool) -> tuple[Column, ...]:
@@ -30,10 +24,8 @@ def lines(entries: Sequence[Entry], *, with_session: bool) -> list[Line]:
 
 def _line(entry: Entry, with_session: bool) -> Line:
     when = datetime.fromisoformat(entry["time"]).astimezone()
-    what = _REPLIES.get(entry["reply"] or "") or entry["action"].replace("_", " ").capitalize()
-    untold = entry["message"] and entry["message"] not in entry["detail"]
-    told = f"The model was told: {entry['message']}" if untold else ""
-    said = [part for part in (entry["detail"], told, entry["result"]) if part]
+    what, parts = report_words.deed(entry), (report_words.subject(entry), report_words.told(entry))
+    said = [part for part in (*parts, entry["result"]) if part]
     project = figures.project(entry["directory"]) if entry["directory"] else ""
     project = joined(entry["host"] or "", project)
     cells = (

@@ -57,7 +57,6 @@ def style_sheet(font: QFont) -> str:
         .good {{ color: {colours.good}; }}
         .warning {{ color: {colours.warning}; }}
         .danger {{ color: {colours.danger}; }}
-        div.mono {{ line-height: 112%; }}
         .added {{ background-color: {wash(colours.good, 0.17)}; }}
         .removed {{ background-color: {wash(colours.danger, 0.17)}; }}
         .hunk {{ background-color: {wash(colours.accent, 0.08)}; color: {colours.muted}; }}
@@ -136,7 +135,8 @@ class LaidOut:
             margin = QRectF(box.right() + 8, origin.y(), 200, box.height())
             painter.drawText(margin, time.strftime("%H:%M", time.localtime(piece.at)))
 
-        marks = [(span, theme.tint(colours.warning, 0.3)) for span in self.matches(sought)]
+        others = (span for span in self.matches(sought) if span != selected)
+        marks = [(span, theme.tint(colours.warning, 0.3)) for span in others]
         if selected:
             marks.append((selected, theme.tint(colours.accent, 0.38)))
         context = QAbstractTextDocumentLayout.PaintContext()

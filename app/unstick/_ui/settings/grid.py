@@ -63,7 +63,7 @@ class Grid(QWidget):
         header.setHighlightSections(False)
         digit = self.fontMetrics().horizontalAdvance("0")
         for column, text in enumerate(headers):
-            header.resizeSection(column, digit * (max(len(text), 5) + (6 if ordered else 1)))
+            header.resizeSection(column, digit * (max(len(text), 9 if ordered else 5) + 1))
         header.setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)
         for place, row in enumerate(rows):
             self._insert(place, row)

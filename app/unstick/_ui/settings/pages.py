@@ -19,7 +19,10 @@ _LIMITS = {
     "step": ("Step", "one model request and its tool calls"),
     "subagent": ("Subagent", "a subagent that its parent waits for"),
     "turn": ("Turn", "from a prompt until the session is idle"),
-    "stall": ("Stall", "silence before a session is marked stalled; it cancels nothing"),
+    "stall": (
+        "Stall",
+        "silence before it needs you; a command at a prompt is then stopped, if enforced",
+    ),
     "grace": ("Grace", "the least time left to work that was running when contact began"),
 }
 _COUNTED = {

@@ -133,7 +133,7 @@ class Rules(_GridField):
             "Action",
             "Only in directory",
             "Matching",
-            "Only in repository",
+            "Or repository",
         )
         blank = ("bash", "", wording.POLICIES[Policy.PROMPT], "", _WILDCARDS, "")
         self.widget = Grid("Rules", "rule", headers, rows, blank, wide=1, ordered=True)

@@ -1,6 +1,7 @@
 """Qt guesses whether text is markup. An agent's text never is, so it goes through here."""
 
 import html
+from collections.abc import Iterable
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -32,6 +33,12 @@ def tooltip(text: str) -> str:
     if not text:
         return ""
     return f'<p style="white-space:pre-wrap">{html.escape(visible(clip(text, MAX_TOOLTIP)))}</p>'
+
+
+def bullets(sentences: Iterable[str]) -> str:
+    """Markup for a list in which each displays as it is."""
+    rows = (f"<tr><td>•&nbsp;&nbsp;<td>{html.escape(each, quote=False)}" for each in sentences)
+    return f'<table cellspacing="2">{"".join(rows)}</table>'
 
 
 def caption(text: str) -> str:
