@@ -75,7 +75,10 @@ async def photograph(app: QApplication, scene: str, folder: Path, *, every: bool
         ) as window:
             QCursor.setPos(QPoint(2500, 1590))
             window.resize(*SIZES[""])
-            await asyncio.sleep(4)
+            async with asyncio.timeout(60):
+                while scene == TOUR and "your_turn" not in window.view_model.needs.values():
+                    await asyncio.sleep(0.1)
+            await asyncio.sleep(2 if scene == TOUR else 4)
             for view, prepare in (TOUR_VIEWS if scene == TOUR else {scene: id}).items():
                 prepare(window)
                 for size, (scheme, colours) in product(SIZES, THEMES.items()):

@@ -33,7 +33,7 @@ async def test_a_stalled_subagent_is_extended_and_cancelled(opencode):
         assert "no first token" in child.look.reason
 
         def minutes():
-            return int(child.clock.text.strip("~m"))
+            return int(child.clock.text.strip("↻ ~m"))
 
         assert minutes() < 10
         await person.click_in_row(child, actions.EXTEND_5M)

@@ -73,6 +73,20 @@ async def test_a_finished_answer_opens_at_its_start_and_its_source_is_one_key_aw
 
 
 @on_qt_loop
+async def test_paging_either_way_skips_nothing_that_is_taller_than_it_was_thought(tmp_path):
+    messages = [said(n, "\n".join(f"# m{n}h{k}." for k in range(8))) for n in range(12)]
+    async with reading(tmp_path, messages) as person:
+        reader, bar = person.reader, person.reader.verticalScrollBar()
+        reader.setFocus()
+        for key, done in (("PgUp", lambda: bar.value() == 0), ("PgDown", lambda: reader.at_end)):
+            while not done():
+                before = dict(reader.in_view())
+                person.press(key)
+                moved = [abs(top - before[at]) for at, top in reader.in_view() if at in before]
+                assert moved and 0 < moved[0] <= bar.pageStep()
+
+
+@on_qt_loop
 async def test_calls_fold_and_open_and_a_subagent_is_a_link(tmp_path):
     messages = [
         call(1, "pytest", output="\x1b[32m3 passed\x1b[0m"),

@@ -135,12 +135,13 @@ class Scroller(QAbstractScrollArea):
         self._bar_was = value
 
     def _bar_moved(self, value: int) -> None:
-        if value == 0:
-            self.scroll_to(0)
-        elif value == self.verticalScrollBar().maximum():
+        """A step or a page goes by true heights, so that it skips nothing."""
+        bar, by = self.verticalScrollBar(), value - self._bar_was
+        dragged_to_an_end = bar.isSliderDown() and value in (0, bar.maximum())
+        if abs(by) <= 2 * self.viewport().height() and not dragged_to_an_end:
+            self.scroll_to(self._first, self._offset + by)
+        elif value == bar.maximum():
             self.scroll_to_end()
-        elif abs(value - self._bar_was) <= 2 * self.viewport().height():
-            self.scroll_to(self._first, self._offset + value - self._bar_was)
         else:
             ends = list(accumulate(self._heights))
             place = min(bisect(ends, value), len(ends) - 1)
