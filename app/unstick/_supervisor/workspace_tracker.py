@@ -162,6 +162,9 @@ class WorkspaceTracker:
             if not self._is_local(session):
                 staged = self._staged(session)
                 self._tell(session, staged["repo"] if staged else None)
+                if staged and (run := session.run) and run.ended and run.files is None:
+                    counts = len(staged["files"]), len(staged["commits"])
+                    self._context.apply(RunChanged(run, *counts))
             elif place := self._places.get(session.directory):
                 self._tell(session, place.checkout.repo if place.checkout else None)
                 root = self._state.root(session)
