@@ -111,7 +111,7 @@ async def test_a_shell_timer_whose_start_was_not_seen_is_right_or_marked(stage):
 
 @needs(Ability.STOP_COMMAND)
 async def test_one_command_is_stopped_with_its_output_and_the_turn_goes_on(stage):
-    run = await stage.start(Shell("echo $((6000 + 42)); date > stop-me; sleep 80; date > after"))
+    run = await stage.start(Shell("echo 60''42; date > stop-me; sleep 80; date > after"))
     await eventually((run.directory / "stop-me").exists)
     m = await stage.watch()
     await m.until(

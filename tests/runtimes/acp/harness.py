@@ -102,8 +102,8 @@ class GeminiByAcp(ThroughProxy):
         policies.mkdir(parents=True, exist_ok=True)
         (policies.parent / "settings.json").write_text(json.dumps(settings))
         (policies / "bed.toml").write_text(
-            '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = ["echo", "sleep"]\n'
-            'decision = "allow"\npriority = 100\n'
+            '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = ["echo", "sleep", "date"]\n'
+            'decision = "allow"\npriority = 100\nallowRedirection = true\n'
         )
         self.env |= {"GEMINI_API_KEY": "unused", "GOOGLE_GEMINI_BASE_URL": self.model.url}
 

@@ -1,7 +1,6 @@
 """Start the agent, relay between it and the editor, and end as the agent does."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -9,12 +8,16 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from unstick._platform.go_between import become, open_socket, pass_signals_to, shell_status
+from unstick._platform.go_between import (
+    become,
+    open_socket,
+    pass_signals_to,
+    shell_status,
+    was_asked_to_end,
+)
 from unstick._runtimes.acp.exchange import Exchange
 from unstick._runtimes.acp.relay import Relay
 from unstick._store.paths import Paths
-
-_ASKING_TO_END = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run(command: Sequence[str], paths: Paths) -> int:
@@ -39,6 +42,6 @@ def run(command: Sequence[str], paths: Paths) -> int:
     status = shell_status(agent.wait())
     wanted = to_agent.ended.is_set() or asked_to_end.is_set()
     to_editor.drain()
-    crashed = not wanted and status - 128 not in _ASKING_TO_END
+    crashed = not wanted and not was_asked_to_end(status)
     exchange.close(normally=wanted, crash=f"it exited with status {status}" if crashed else "")
     return status

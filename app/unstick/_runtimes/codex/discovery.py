@@ -13,7 +13,7 @@ import psutil
 
 from unstick._adapters.interface import Candidate, Endpoint, Unreachable
 from unstick._platform import local_sockets
-from unstick._platform.processes import is_ours
+from unstick._platform.processes import is_ours, terminal_of
 from unstick._runtimes.codex.manifest import CODEX
 from unstick._runtimes.codex.pairing import TerminalProgram
 
@@ -92,7 +92,7 @@ def _terminal(candidate: Candidate) -> TerminalProgram | None:
     try:
         process = psutil.Process(candidate.pid)
         start, variables = Path(process.cwd()), process.environ()
-        if not process.terminal():  # a script's, or a command's in the sandbox
+        if not terminal_of(process):  # a script's, or a command's in the sandbox
             return None
     except psutil.Error:
         return None
