@@ -32,6 +32,11 @@ def shell_status(returncode: int) -> int:
     return returncode if returncode >= 0 else 128 - returncode
 
 
+def was_asked_to_end(status: int) -> bool:
+    """Whether a `shell_status` tells of Ctrl+C, a hang-up or a plain `kill`, and so of no crash."""
+    return status - 128 in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
 def open_socket(path: Path, timeout: float) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     try:
