@@ -78,9 +78,10 @@ async def photograph(app: QApplication, scene: str, folder: Path, *, every: bool
             async with asyncio.timeout(60):
                 while scene == TOUR and "your_turn" not in window.view_model.needs.values():
                     await asyncio.sleep(0.1)
-            await asyncio.sleep(2 if scene == TOUR else 4)
+            await asyncio.sleep(1 if scene == TOUR else 4)
             for view, prepare in (TOUR_VIEWS if scene == TOUR else {scene: id}).items():
                 prepare(window)
+                await asyncio.sleep(1)
                 for size, (scheme, colours) in product(SIZES, THEMES.items()):
                     if (name := f"{view}-{scheme}{size}") in IN_THE_MANUAL or every:
                         theme.apply(app, colours)

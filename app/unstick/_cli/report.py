@@ -74,7 +74,8 @@ def report_lines(report: Report, left: list[Need] | None) -> Iterator[str]:
 def _runs(report: Report) -> Iterator[str]:
     runs = report["runs"]
     start, end = report_words.axis(report)
-    yield f"\nRuns (the newest {len(runs):,})" if len(runs) < report["totals"]["runs"] else "\nRuns"
+    newest = f" (the newest {len(runs):,})" if len(runs) < report["totals"]["runs"] else ""
+    yield figures.joined(f"\nRuns{newest}", report_words.to_look_at(runs))
     yield "  " + "   ".join(f"{mark} {name.replace('_', ' ')}" for name, mark in _MARKS.items())
     yield f"  {lines.clock(start):<{AXIS_WIDTH // 2 + 1}}{lines.clock(end):>{AXIS_WIDTH // 2 + 1}}"
     for run in report_words.in_order(runs):

@@ -28,7 +28,7 @@ from unstick._ui.frame.welcome import Welcome, app_icon
 from unstick._ui.frame.workspace import Workspace
 from unstick._ui.history.absence import Absence
 from unstick._ui.history.view import HistoryView
-from unstick._ui.onboarding.checklist import something_to_connect
+from unstick._ui.onboarding.checklist import asks_needing_a_plugin, something_to_connect
 from unstick._ui.reconnecting_backend import ReconnectingBackend
 from unstick._ui.refresher import Refresher
 from unstick._ui.saved_layout import Layout
@@ -69,6 +69,7 @@ class Window(QWidget):
             self.context, self._layout.last_seen, self._show_report, self._engaged
         )
         self._aside: UiAction | None = None  # what opened the page that is in place of the sessions
+        self._offering = False  # the page of agents is shown, and nobody asked for it
         self._sent_at = -SENT_FOR
         self._synced_at = 0.0
         self._timer = QTimer(self, singleShot=True, interval=LATEST_MS)
@@ -170,6 +171,7 @@ class Window(QWidget):
             return
         if not self._aside:
             self._show_agents()
+        if self._offering or not self._layout.connect_offered:
             self._offer_to_connect(pressing(counts))
         self.header.sync(view_model, counts, now)
         if self.workspace.isVisible():
@@ -180,18 +182,17 @@ class Window(QWidget):
             self._absence.look_for_person(now)
 
     def _offer_to_connect(self, pressing: int) -> None:
-        """Not over anything that needs a person, unless that is an ask which needs a plugin."""
-        view_model = self.view_model
-        if self._layout.connect_offered or view_model.demo:
-            return
-        offs = (ask["off"] for ask in view_model.asks.values())
-        stuck = sum(bool(off and off["install"]) for off in offs)
-        if (
-            pressing <= stuck
-            and (stuck or something_to_connect(view_model))
-            and not self._engaged()
-        ):
+        """Once, and over nothing that needs a person but asks which need a plugin.
+
+        An agent that was only starting needs none after all, and then the page closes again.
+        """
+        view_model, stuck = self.view_model, asks_needing_a_plugin(self.view_model)
+        wanted = not view_model.demo and (stuck or something_to_connect(view_model))
+        if self._offering and not (wanted or self.context.installed or self._engaged()):
+            self.perform(actions.BACK)
+        elif wanted and pressing <= stuck and not (self._aside or self._engaged()):
             self.perform(actions.CONNECT)
+            self._offering = True
 
     def _engaged(self) -> bool:
         """Whether a page that opened by itself would take something from under a person's hands."""
@@ -297,7 +298,7 @@ class Window(QWidget):
 
     def _turn_to(self, page: QWidget, opened_by: UiAction | None) -> None:
         if page is not self._pages.currentWidget():
-            self._aside = opened_by
+            self._aside, self._offering = opened_by, False
             self._pages.setCurrentWidget(page)
             self._footer.set_page(opened_by)
             self._timer.start(0)

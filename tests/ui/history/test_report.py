@@ -37,7 +37,9 @@ def choose(report, part, row):
 @on_qt_loop
 async def test_runs_and_totals_are_told_with_no_cost_invented(tmp_path, qtmodeltester):
     async with reading(tmp_path) as (person, report):
-        assert "4 runs: 1 finished, 1 cancelled, 1 failed, 1 running" in texts(report)
+        assert "4 runs: 1 finished, 1 cancelled, 1 failed, 1 running · 2 need a look" in texts(
+            report
+        )
         assert "$4.10 (without 2 runs that reported no cost) · waited 1h for you" in texts(report)
         runs = cells(report.runs.table)
         assert [row[2] for row in runs] == [

@@ -105,6 +105,17 @@ async def test_it_opens_when_the_waiting_ask_is_what_needs_the_plugin(home, stat
         await until(lambda: button(person.window, "Connect them all"))
 
 
+@on_qt_loop
+async def test_it_closes_again_if_the_agent_was_only_starting(home, state):
+    async with fed_window(state, unreachable=[unreachable(4_999_999, "/code/api")]) as person:
+        await until(lambda: button(person.window, "Connect them all"))
+        person.backend.state["unreachable"] = []
+        await until(person.inbox.isVisible)
+        person.window.perform(actions.CONNECT)
+        person.window.sync()
+        assert person.window.connecting.isVisible()
+
+
 def lines(checklist, **rows):
     cache = RowCache()
     cache.apply(update(**rows))

@@ -51,6 +51,11 @@ def needs_a_look(run: RunRow) -> bool:
     return run["outcome"] not in ("finished", "running") or bool(run["denied"] or run["stopped"])
 
 
+def to_look_at(runs: Iterable[RunRow]) -> str:
+    number = sum(map(needs_a_look, runs))
+    return f"{number:,} {'needs' if number == 1 else 'need'} a look" if number else ""
+
+
 def in_order(runs: Iterable[RunRow]) -> list[RunRow]:
     """Those that need a look first, and those that still run last."""
     return sorted(runs, key=lambda run: (not needs_a_look(run), run["outcome"] == "running"))

@@ -53,7 +53,7 @@ class Presentation:
 
     async def prepare(self, messages: Sequence[Message]) -> None:
         """Do the slow part of `pieces`, with turns for the window in between."""
-        await asyncio.to_thread(markdown.load)
+        await markdown.load()
         for message in messages:
             if message["role"] != "tool" and message["id"] not in self._made:
                 self._pieces_of(message)

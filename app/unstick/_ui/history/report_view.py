@@ -7,7 +7,8 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QTabWidget, QVBoxLayout, QWidget
 
 from unstick._core.api.backend import BackendError
-from unstick._core.api.report_words import totals_lines
+from unstick._core.api.figures import joined
+from unstick._core.api.report_words import to_look_at, totals_lines
 from unstick._core.api.rows import Report
 from unstick._ui.context import Context
 from unstick._ui.history.entry_list import EntryList
@@ -107,7 +108,7 @@ class ReportView(QWidget):
     def show_report(self, report: Report) -> None:
         self._report, totals = report, report["totals"]
         outcomes, *rest = totals_lines(totals)
-        styled(self._outcomes, "title").setText(outcomes)
+        styled(self._outcomes, "title").setText(joined(outcomes, to_look_at(report["runs"])))
         self._totals.setText("\n".join([*rest, *report["missing"]]))
         ends = (time.localtime(at) for at in (report["since_at"], report["until_at"]))
         self._period.setText(" to ".join(time.strftime("%a %d %b %H:%M", at) for at in ends))

@@ -59,6 +59,10 @@ def something_to_connect(rows: RowCache) -> bool:
     )
 
 
+def asks_needing_a_plugin(rows: RowCache) -> int:
+    return sum(bool(ask["off"] and ask["off"]["install"]) for ask in rows.asks.values())
+
+
 def _of_server(server: ServerRow, sessions: list[SessionRow]) -> Agent:
     terminals = {row["terminal"]["pid"]: row["terminal"] for row in sessions if row["terminal"]}
     agent = Agent(

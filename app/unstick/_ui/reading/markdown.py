@@ -4,6 +4,7 @@ Qt's own Markdown loads images, hides addresses, and drops `List<int>`, the unde
 `__init__.py` and a table's surplus cells. So the HTML is written here, from markdown-it's tree.
 """
 
+import asyncio
 import re
 from contextlib import suppress
 from functools import cache
@@ -39,10 +40,10 @@ def to_html(source: str) -> str:
     return made
 
 
-def load() -> None:
+async def load() -> None:
     """The first use imports the parser, which a thread can do without holding the window."""
     if not _parser.cache_info().currsize:
-        to_html("*a*")
+        await asyncio.to_thread(to_html, "*a*")
 
 
 def literal(text: str) -> str:
