@@ -157,6 +157,7 @@ def night(text="Fix it"):
             "cost": cost,
             "cost_estimated": False,
             "repo": None,
+            "host": None,
             "files": 3,
             "commits": 1,
             "stopped": [],
