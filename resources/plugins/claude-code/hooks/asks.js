@@ -137,12 +137,11 @@ export class Asks {
     const id = `ask_${Math.random().toString(36).slice(2)}${Date.now().toString(36)}`;
     const ask = { id, call: call?.id, raised: now(), hidden, ...facts };
     ask.input = bounded(input, LONGEST_TEXT, () => (ask.truncated = true));
-    const { interactive, attended } = this.host.facts;
     if (hidden && this.host.holdSeconds) {
       ask.hand_back = ask.raised + this.host.holdSeconds;
-    } else if (hidden && !interactive) {
+    } else if (hidden && !this.host.facts.interactive) {
       ask.hand_back = ask.raised + RULES_ANSWER_WITHIN_S;
-      ask.at_once = !call?.approver && !attended;
+      ask.at_once = !call?.approver;
     }
     const decided = new Promise((resolve) => this.#held.set(id, { loop, ask, input, resolve }));
     this.record.update(loop, { asks: [...loop.asks, ask] });

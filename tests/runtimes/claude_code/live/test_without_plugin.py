@@ -47,8 +47,8 @@ async def test_a_plugin_installed_from_the_command_line_reaches_a_running_sessio
 
 
 async def test_another_protocol_degrades_with_a_message_and_holds_nothing(stage):
-    link = stage.agent.plugin / "hooks" / "link.js"
-    link.write_text(link.read_text().replace("PROTOCOL = 2", "PROTOCOL = 99"))
+    wire = stage.agent.plugin / "hooks" / "wire.js"
+    wire.write_text(wire.read_text().replace("protocol: 1", "protocol: 2"))
     m = await stage.watch()
 
     run = await stage.start(Shell("touch refused"), Hang(), mode="print")
