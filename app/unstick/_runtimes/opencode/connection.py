@@ -1,7 +1,6 @@
 """The part of a connection that is the same in both dialects."""
 
 import asyncio
-import signal
 import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -31,11 +30,6 @@ from unstick._runtimes.opencode.polling.reader import Reader
 from unstick._runtimes.opencode.polling.sharing import Share
 from unstick._runtimes.opencode.polling.survey import running_calls
 from unstick._runtimes.opencode.schema import MalformedError, understood
-
-_INTERRUPTS: dict[int | None, str] = {
-    signal.SIGINT: "interrupted with Ctrl-C",
-    signal.SIGHUP: "its terminal was closed",
-}
 
 
 class Translator(Protocol):
@@ -160,7 +154,7 @@ class OpenCodeConnection(Connection):
 
     async def _interrupted(self, ending: ExitWatch) -> Sequence[e.Event]:
         """If a person's signal has ended the server, the events that say so."""
-        if not (why := _INTERRUPTS.get(await ending.signal())):
+        if not (why := await ending.interruption()):
             return ()
         ends = (e.TurnEnded(session, e.Outcome.INTERRUPTED, why) for session in self._running)
         return [*ends, e.ServerLeaving()]
