@@ -7,6 +7,7 @@ tell it only until the parent has collected the process, and other systems not a
 import asyncio
 import fcntl
 import os
+import signal
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,10 @@ from unstick._platform.system import is_linux
 _PIDFD_GET_INFO, _PIDFD_INFO_EXIT = 0xC040FF0B, 8
 _INFO = struct.Struct("Q52xi")
 _EXITS_WITHIN = 3.0
+_INTERRUPTIONS: dict[int, str] = {
+    signal.SIGINT: "interrupted with Ctrl-C",
+    signal.SIGHUP: "its terminal was closed",
+}
 _BY_SIGNAL = 128  # a program that handles a signal and then exits adds this to its number
 
 
@@ -33,15 +38,15 @@ class ExitWatch:
             os.close(self._descriptor)
             self._descriptor = None
 
-    async def signal(self) -> int | None:
-        """The signal that ends it in the next moments; None if there is none, or it is hidden."""
+    async def interruption(self) -> str:
+        """How a person ends it in the next moments; empty if nobody does, or that is hidden."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_EXITS_WITHIN):
                 while (status := self._status()) is None:
                     await asyncio.sleep(0.01)
                 code = os.waitstatus_to_exitcode(status)
-                return -code if code < 0 else max(0, code - _BY_SIGNAL) or None
-        return None
+                return _INTERRUPTIONS.get(-code if code < 0 else code - _BY_SIGNAL, "")
+        return ""
 
     def _status(self) -> int | None:
         """None while it runs, and 0 if it is gone and the system does not say how."""
