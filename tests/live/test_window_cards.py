@@ -205,3 +205,28 @@ async def test_a_hung_command_is_stopped_from_its_card_and_the_model_hears_the_e
             person.type(" Read it with cat.")
             person.press("Return")
             await until(lambda: run.script.heard("in the background. Read it with cat."), 60)
+
+
+@pytest.mark.parametrize("name", ["ClaudeCode", "Codex"])
+@on_qt_loop
+async def test_a_long_answer_keeps_its_warning_and_its_question(name, tmp_path, monkeypatch):
+    launch = LAUNCHES[name]
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    warning, question = "WARNING: this rewrites paid invoices.", "Which do you want, A, B or C?"
+    steps = [f"- Step {n} moves the totals of the older invoices across." for n in range(50)]
+    answer = "\n".join(["## Summary", f"**{warning}**", *steps, f"{question} I will wait."])
+    with launch.bed(tmp_path) as agent:
+        if isinstance(agent, ClaudeCode):
+            agent._trust(agent.project)
+        options = {"discover": True, "timings": Timings(poll=2)}
+        async with supervised_window(agent.unstick_home, **options) as person:
+            held = Hang(then=Say(answer))
+            Desk(agent, launch, Script(held))
+            await person.monitor.session(running=True, timeout=90)
+            person.window.go_to((await person.monitor.session())["id"])  # in case Connect opened
+            held.release.set()
+            rows = person.window.view_model.sessions
+            await eventually(lambda: "Asks you" in texts(person.inbox), 60, lambda: str(rows))
+            shown = texts(person.inbox)
+            assert (warning in shown, question in shown) == (True, True), shown
+            assert button(person.inbox, "Read all (47 more lines)")

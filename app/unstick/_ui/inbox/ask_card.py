@@ -193,6 +193,8 @@ class AskCard(Card):
         if row["hand_back_at"]:
             left = wording.time_left(max(0, row["hand_back_at"] - now))
             return f"Goes back to the agent's terminal in {left}; B sends it now.", "muted"
+        if row["hidden"]:
+            return "Its terminal does not show this dialog. B hands it back there.", "muted"
         return "", "muted"
 
     def _entered(self) -> None:
