@@ -82,6 +82,16 @@ def test_a_secret_is_masked_before_it_is_cut_and_then_cannot_be_approved(padding
     assert "digest-of" not in texts[3]
 
 
+@pytest.mark.parametrize("left", [TOKEN[5:], f"rer {TOKEN[4:]}"])
+def test_what_a_cut_leaves_of_a_secret_is_not_shown(left):
+    words = {
+        "first_words": f"WARNING: I used {TOKEN[:20]}…",
+        "last_words": f"…{left} is it.\nDone.",
+    }
+    texts, _ = told_everywhere(sessions=[finished("") | words])
+    assert [text for text in texts if "a1B2" in text] == []
+
+
 def test_status_shows_an_ask_whole_and_how_to_allow_it():
     shown = "\n".join(status_lines(rows.snapshot(asks=[rows.ask_row(command=CURL)])))
     assert CURL in shown

@@ -154,7 +154,9 @@ def ask_lines(row: AskRow, *, altered: bool = False) -> list[str]:
     choices = " | ".join(each["label"] for each in row["choices"])
     notes = (
         row["reason"] and f"reason: {row['reason']}",
-        not row["reason"] and row["last_words"] and f"last words: {row['last_words']}",
+        not row["reason"]
+        and row["last_words"]
+        and f"last words: {need_text.last_sentence(row['last_words'])}",
         choices and f"with `once`, --choice takes: {choices}",
         row["always"] and f"always approves {', '.join(row['always'])} {row['always_scope']}",
         row["reserved"],

@@ -27,6 +27,9 @@ _LIMITED: dict[LimitName, str] = {
 _BY_CAUSE: tuple[NeedName, ...] = ("stalled", "looping", "failed")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n")
 _MARKS = re.compile(r"^#{2,6} +|(?<![^\s(])\*\*(\w[^*]*)\*\*(?!\w)")
+# The row holds only the ends of a long message. What a cut leaves of a secret cannot be recognised.
+_CUT_END = re.compile(r"(?<!\S)\S*…$")
+_CUT_START = re.compile(r"^…\S*\s+\S+\s+(?=\S)")
 _WARNING = re.compile(r"\W*(?:\d+\.\W*)?(?:warning|caution|important|danger|breaking)\b|\W*⚠", re.I)
 
 
@@ -59,9 +62,8 @@ def matter(row: SessionRow, need: NeedName, now: float) -> list[str]:
     if need == "deadline" and (deadline := row["deadline"]):
         lines.append(limit_words(deadline))
     if (cause := row["cause"]) and cause["kind"] == "frozen":
-        lines.append(
-            f"If it does not recover, run `kill -9 {cause['pid']}` and resume the session."
-        )
+        kill = f"`kill -9 {cause['pid']}`" + (f" on {row['host']}" if row["host"] else "")
+        lines.append(f"If it does not recover, run {kill} and resume the session.")
     if (resets_at := row["resets_at"] or 0) > now:
         lines.append(f"The usage limit resets in {roughly(resets_at - now)}.")
     elif row["retry_at"] and not row["cause"]:
@@ -104,7 +106,10 @@ def answer(row: SessionRow, lines: int = 6, width: int = 200) -> Excerpt:
     """Of its last message: the question, the first line, any warning, and as much of the end as
     there is room for, in their own order.
     """
-    start, end = _lines(row["first_words"]), _lines(row["last_words"])
+    start, end = (
+        _lines(_CUT_END.sub("…", row["first_words"])),
+        _lines(_CUT_START.sub("…", row["last_words"])),
+    )
     headless = bool(start) or row["last_words"].startswith("…")
     known = [*start, *end]
     if not known:
@@ -135,7 +140,7 @@ def answer(row: SessionRow, lines: int = 6, width: int = 200) -> Excerpt:
 
 
 def last_sentence(text: str, limit: int = 200) -> str:
-    last = _SENTENCE_END.split(text.strip())[-1]
+    last = _SENTENCE_END.split(_CUT_START.sub("…", text.strip()))[-1]
     return visible(last if len(last) <= limit else "…" + last[1 - limit :])
 
 
