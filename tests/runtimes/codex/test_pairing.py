@@ -52,7 +52,12 @@ def test_a_thread_is_closed_from_its_terminals_end_until_it_is_prompted_again():
     closed = pairing.update(roots, [second], 40)
     assert closed == {"a": Showing((), True), "b": Showing((20,), False), "app": Showing((), False)}
     roots["a"] = replace(roots["a"], prompt="turn 2")
-    assert pairing.update(roots, [second], 50)["a"] == Showing((20,), False)
+    assert pairing.update(roots, [second], 50)["a"] == Showing((), False)
+
+
+def test_another_clients_thread_in_a_terminals_directory_is_not_that_terminals():
+    roots = {"older": Root(5, "/p"), "own": Root(11, "/p"), "app": Root(12, "/p", foreign=True)}
+    assert clients(roots, terminal(10)) == {"older": (), "own": (10,), "app": ()}
 
 
 async def test_a_terminal_with_no_known_dialog_is_listed_only_once_it_is_overdue():

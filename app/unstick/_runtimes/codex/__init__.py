@@ -6,4 +6,6 @@ administrator reserves) and `pairing` (threads with terminals).
 I/O: `rpc`; `threads` (subscribing and polling); `rollout` (a thread's file); `holdups`;
 `conversation`; `delivery` and `control` (the orders); `terminals`; `connection`, which joins
 these; `discovery` and `source`.
+
+`outside` is for Codex that does not use the daemon.
 """

@@ -141,8 +141,11 @@ class CodexConnection(Connection):
             found = re.search(r"/(\d+\.\d+\S*)", result.user_agent)
             self._version = found[1] if found else ""
             if self._pid:
-                self._terminals.home = str(Path(result.codex_home).resolve())
-                self._on_home(self._terminals.home)
+                home = Path(result.codex_home).resolve()
+                self._on_home(str(home))
+                # Terminals use only the shared daemon, and not an editor's server of that home.
+                if (home / "app-server-control/app-server-control.sock").resolve() == self._socket:
+                    self._terminals.home = str(home)
             self._emit = emit
             self._announce()
 

@@ -62,7 +62,7 @@ def read_stored(
         "messages": list(filter(None, map(messages.message_of, items))),
         "earlier": str(earlier) if earlier else None,
         "todo": [] if before else _to_do(path),
-        "note": "Codex is not running. This is from its file, which holds only what was finished.",
+        "note": "This is from Codex's file, which holds only what was finished.",
     }
 
 

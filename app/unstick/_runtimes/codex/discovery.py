@@ -14,7 +14,6 @@ import psutil
 from unstick._adapters.interface import Candidate, Endpoint, Unreachable
 from unstick._platform import local_sockets
 from unstick._platform.processes import is_ours, terminal_of
-from unstick._runtimes.codex.manifest import CODEX
 from unstick._runtimes.codex.pairing import TerminalProgram
 
 _EAGER_LOOKS = 10  # scans; after these an undecided process is looked at less often
@@ -28,10 +27,7 @@ _NOT_A_TERMINAL = frozenset({
 })  # fmt: skip
 _BROWSES = frozenset({"resume", "agents"})
 
-_ADVICE = (
-    "It runs outside Codex's shared daemon, as `codex exec`, editor extensions, `--no-daemon` "
-    "and `-c` do. Start plain `codex`, with its settings in config.toml, to see it here."
-)
+FILES = "codex-files://"  # the scheme of a process that can be followed only by its files
 
 
 class Finder:
@@ -86,6 +82,8 @@ def _listens(candidate: Candidate) -> bool:
 
 def _terminal(candidate: Candidate) -> TerminalProgram | None:
     words = [part for word in candidate.arguments[1:] for part in _option_and_value(word)]
+    if ("--remote", "unix://") in pairwise(words):  # which is the local daemon
+        words.remove("--remote")
     # The daemon runs its sandbox and its patches through the same program.
     if _NOT_A_TERMINAL.intersection(words) or any(w.startswith("--codex-run") for w in words):
         return None
@@ -116,7 +114,7 @@ def _look_at(candidate: Candidate) -> Endpoint | Unreachable | None:
     process = psutil.Process(candidate.pid)
     if not _listens(candidate):
         if _runs_threads(process):
-            return Unreachable(CODEX.label, candidate.pid, process.cwd(), _ADVICE)
+            return Endpoint(f"{FILES}{candidate.pid}", pid=candidate.pid)
         return None
     sockets = local_sockets.held_by(process)
     # Codex 0.177 names its first client as the originator of all its model requests. That must

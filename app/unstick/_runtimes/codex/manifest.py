@@ -21,6 +21,7 @@ MANIFEST = Manifest(
     (CODEX,),
     source="source:CodexSource",
     installer="install:CodexInstaller",
+    commands={"codex-shim": "outside.shim:codex_shim"},
     rank=30,
     tested={CODEX.name: "0.177.3"},
     process_names=("codex",),

@@ -28,6 +28,7 @@ class Root:
     created: float
     directory: str
     prompt: str = ""  # the latest turn that a person began
+    foreign: bool = False  # a program opened it that is no terminal
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ class Pairing:
                 del self._closed_at[name]
             own = [] if name in self._reopened else openers[name]
             here = [each for each in running if each.directory == root.directory]
-            clients = [each for each in here if each in own or not own or self._may_resume(each)]
+            clients = [each for each in here if each in own or self._may_resume(each)]
             clients += [each for each in running if name in each.named]
             if clients:
                 self._shown.add(name)
@@ -97,7 +98,7 @@ class Pairing:
                 for terminal, ended in self._ended.items()
                 if terminal.directory == root.directory
                 and terminal.created <= root.created <= ended
-                and not terminal.browses
+                and not (terminal.browses or root.foreign)
             ]
             # With no terminal still in need of a thread, it came from `/new` in any of them.
             openers[name] = [terminal for terminal in there if terminal not in certain] or there

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -19,13 +19,14 @@ from unstick._runtimes.codex.translation.meter import Meter
 T = TypeVar("T")
 
 _TAIL = 2**20
-_CALLS = ("function_call", "custom_tool_call")
+CALLS = ("function_call", "custom_tool_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
 
-class _Line(msgspec.Struct):
+class Line(msgspec.Struct):
     timestamp: datetime
     payload: Json
+    type: str = ""
 
 
 class Call(NamedTuple):
@@ -39,9 +40,9 @@ def spending(path: str) -> tuple[Meter, float | None]:
     """All that the thread has spent, and when its usage limit resets if that is used up."""
     meter, resets = Meter(), None
     for line in _lines(path, "token_count", whole=True):
-        if usage := _read(line.payload.get("info"), schema.TokenUsage):
+        if usage := read(line.payload.get("info"), schema.TokenUsage):
             meter.count(usage, line.timestamp.timestamp())
-        if limits := _read(line.payload.get("rate_limits"), schema.Limits):
+        if limits := read(line.payload.get("rate_limits"), schema.Limits):
             resets = limits.reset
     return meter, resets
 
@@ -74,9 +75,9 @@ def calls_of(path: str, steps: Collection[int]) -> list[Call]:
     """The calls of some recent steps. A step is known by Codex's total of tokens at its end."""
     found: list[Call] = []
     made: dict[str, Call] = {}
-    for line in _lines(path, "token_count", *_CALLS, *_OUTPUTS):
+    for line in _lines(path, "token_count", *CALLS, *_OUTPUTS):
         match line.payload:
-            case {"type": kind, "call_id": str(id), "name": str(tool)} if kind in _CALLS:
+            case {"type": kind, "call_id": str(id), "name": str(tool)} if kind in CALLS:
                 given = line.payload.get("arguments") or line.payload.get("input") or ""
                 made[id] = Call(id, tool, str(given), "")
             case {"call_id": str(id), "output": output} if id in made:
@@ -121,32 +122,32 @@ def items(path: str, before: int | None, limit: int) -> tuple[list[schema.Item],
         last.append(text)
         if count == before:
             break
-    found = (_item(line.payload) for line in _decoded(iter(last)))
+    found = (item(line.payload) for line in decoded(last))
     return list(filter(None, found)), count - len(last)
 
 
-def _item(completed: Json) -> schema.Item | None:
+def item(completed: Json) -> schema.Item | None:
     """A stored item in the form that the protocol gives it."""
     match completed:
         case {"item": {"type": str(kind)} as stored}:
-            item = completed | stored | {"type": kind[:1].lower() + kind[1:]}
+            found = completed | stored | {"type": kind[:1].lower() + kind[1:]}
         case _:
             return None
     match stored:
         case {"type": "AgentMessage", "content": list(parts)}:
-            item["text"] = "".join(str(p.get("text", "")) for p in parts if isinstance(p, dict))
+            found["text"] = "".join(str(p.get("text", "")) for p in parts if isinstance(p, dict))
         case {"command": list(words)}:
-            item["command"] = shlex.join(map(str, words))
+            found["command"] = shlex.join(map(str, words))
         case {"changes": dict(changes)}:
-            item["changes"] = [
+            found["changes"] = [
                 {"path": path, "kind": c, "diff": c.get("content") or c.get("unified_diff") or ""}
                 for path, c in changes.items()
                 if isinstance(c, dict)
             ]
-    return _read({_camel(key): value for key, value in item.items()}, schema.Item, deep=False)
+    return read({_camel(key): value for key, value in found.items()}, schema.Item, deep=False)
 
 
-def _read(stored: object, shape: type[T], *, deep: bool = True) -> T | None:
+def read(stored: object, shape: type[T], *, deep: bool = True) -> T | None:
     """The file spells in snake_case what the protocol spells in camelCase."""
     try:
         return msgspec.convert(_respelt(stored) if deep else stored, shape)
@@ -164,14 +165,14 @@ def _camel(key: str) -> str:
     return re.sub(r"_([a-z])", lambda found: found[1].upper(), key)
 
 
-def _lines(path: str, *words: str, whole: bool = False) -> Iterator[_Line]:
-    return _decoded(_texts(path, *words, whole=whole))
+def _lines(path: str, *words: str, whole: bool = False) -> Iterator[Line]:
+    return decoded(_texts(path, *words, whole=whole))
 
 
-def _decoded(texts: Iterator[bytes]) -> Iterator[_Line]:
+def decoded(texts: Iterable[bytes]) -> Iterator[Line]:
     for text in texts:
         with suppress(msgspec.DecodeError):  # the first and the last may be partial
-            yield msgspec.json.decode(text, type=_Line)
+            yield msgspec.json.decode(text, type=Line)
 
 
 def _texts(path: str, *words: str, whole: bool) -> Iterator[bytes]:

@@ -46,6 +46,7 @@ class Thread(Shape):
     agent_role: str | None = None
     can_accept_direct_input: bool | None = None
     source: Any = None
+    thread_source: Any = None  # a terminal says "user"
     updated_at: int = 0
     reasoning_effort: str | None = None
     path: str | None = None  # of its rollout file

@@ -7,7 +7,7 @@ from pathlib import Path
 from unstick._adapters.interface import Candidate, Connection, Endpoint, Source, Unreachable
 from unstick._core.api.conversation import Conversation
 from unstick._core.model.orders import SessionRef
-from unstick._runtimes.codex.discovery import Finder
+from unstick._runtimes.codex.discovery import FILES, Finder
 from unstick._runtimes.codex.manifest import MANIFEST
 from unstick._store.paths import Paths
 
@@ -27,6 +27,10 @@ class CodexSource(Source):
         return url.endswith("/app-server-control.sock") or "/codex-daemon-" in url
 
     async def connect(self, endpoint: Endpoint) -> Connection:
+        if endpoint.url.startswith(FILES) and endpoint.pid:
+            from unstick._runtimes.codex.outside.connection import FileConnection
+
+            return FileConnection(endpoint.pid, self._homes)
         from unstick._runtimes.codex.connection import CodexConnection
         from unstick._runtimes.codex.rpc import Rpc
 

@@ -65,7 +65,7 @@ class Terminals:
 
     def _pair(self, now: float) -> dict[str, Root]:
         roots = {
-            name: Root(made_at(name) or 0, each.thread.cwd, self._prompt(each))
+            name: Root(made_at(name) or 0, each.thread.cwd, self._prompt(each), _is_foreign(each))
             for name, each in self._threads.items()
             if not (each.thread.parent_thread_id or each.thread.ephemeral)
             and each.thread.status.type != "notLoaded"
@@ -106,7 +106,7 @@ class Terminals:
         # It may be showing a thread that it resumed, or that it opened in another directory.
         unaccounted = any(
             terminal.browses
-            or (not self._threads[name].clients and root.created >= terminal.created)
+            or not (root.foreign or self._threads[name].clients or root.created < terminal.created)
             for name, root in roots.items()
         )
         overdue = now - terminal.created > _SURELY_STARTS_WITHIN and not terminal.browses
@@ -136,6 +136,11 @@ class Terminals:
             if before.get(name) != (seen, ask):
                 self._emit(seen)
                 self._emit(AskRaised(ask))
+
+
+def _is_foreign(watched: Watched) -> bool:
+    """Not by `originator`: in Codex 0.177 that names the daemon's first client."""
+    return bool(watched.thread.thread_source != "user" or watched.thread.source == "exec")
 
 
 def _side_conversation(watched: Watched) -> Waiting | None:

@@ -6,11 +6,11 @@ import signal
 
 import pytest
 
-from tests.live.bed.script import Hang, Say, Script, Shell, Stream, Subagent
+from tests.live.bed.script import Hang, Say, Shell, Stream, Subagent
 from tests.runtimes.codex.harness import Codex, CodexV1
 from tests.support.monitor import monitor, watching
 from tests.support.waiting import eventually
-from unstick._core.api.requests import Cancel, ReplyToAsk
+from unstick._core.api.requests import Cancel, GoTo, ReplyToAsk
 from unstick._platform.processes import Scanner
 from unstick._runtimes.codex.source import CodexSource
 from unstick._store.paths import Paths
@@ -86,19 +86,18 @@ async def test_codex_does_not_depend_on_unstick(tmp_path, fate):
                 await m.until(lambda snapshot: not snapshot["asks"])
 
 
-async def test_codex_outside_the_daemon_is_listed_with_advice(tmp_path):
+async def test_go_to_does_not_take_another_clients_session_for_the_terminals(tmp_path):
     with Codex(tmp_path) as codex:
-        script = codex.model.learn(Script(Hang()))
-        batch = codex.spawn(codex.binary, "exec", "--skip-git-repo-check", script.prompt)
-        codex.terminal(Hang(), flags=["--no-daemon"])
-        codex.terminal(Hang(), flags=["-c", 'model="m"'])
-        codex.terminal(Hang())
+        codex.terminal(Say("In the terminal."))
+        hang = Hang()
+        run = codex.start(hang)
         async with monitor(codex.unstick_home, discover=True) as m:
-            await m.until(lambda s: len(s["unreachable"]) >= 3 and s["sessions"])
-            first, second, third = (await m.backend.snapshot())["unreachable"]
-        assert batch.pid in (first["pid"], second["pid"], third["pid"])
-        assert (first["label"], first["directory"]) == ("Codex", str(codex.project))
-        assert "daemon" in first["advice"]
+            await m.session(run.id, running=True)
+            hang.release.set()
+            await m.session(run.id, needs_you="your_turn")
+            await m.until(lambda snapshot: any(row["terminal"] for row in snapshot["sessions"]))
+            assert not (await m.backend.submit(GoTo(run.id), "window")).done
+            await m.session(run.id, needs_you="your_turn", terminal=None)
 
 
 async def test_unstick_is_never_the_daemons_first_client(tmp_path):
