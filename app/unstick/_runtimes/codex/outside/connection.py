@@ -87,6 +87,8 @@ class FileConnection(Connection):
                 self._files.setdefault(path, _File())
                 self._homes.add(str(Path(path).parents[4]))
             for path, file in list(self._files.items()):
+                if held and path not in held and not file.lines.running:
+                    continue  # Codex has put that session away
                 is_new = not file.read_to
                 events = await asyncio.to_thread(_read_on, path, file)
                 for event in self._summary(file.lines) if is_new else events:
