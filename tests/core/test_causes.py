@@ -195,6 +195,29 @@ def test_what_was_put_in_the_background_on_purpose_is_left_alone(blocker):
     assert standing(world) == ("waiting", None, "your_turn") and world.commands() == []
 
 
+def test_a_background_command_whose_processes_cannot_be_seen_is_not_stopped():
+    world = left_running(None).at(600)
+    assert world.commands()
+    assert world.send(e.ProcessesSampled("s", "c", ())).commands() == []
+
+
+def test_a_wait_in_the_background_is_no_hang_until_it_is_over():
+    world = left_running(None).send(e.CallSeen("s", "c", wait=e.WaitProgress("CI"))).at(5000)
+    assert standing(world)[0] == "waiting" and world.commands() == []
+    assert world.send(e.CallSeen("s", "c", wait=e.WaitProgress(""))).at(5600).commands()
+
+
+def test_a_model_that_keeps_starting_a_hung_command_is_not_woken_for_ever():
+    world, stops = left_running(CURL), 0
+    while stops < 10 and world.at(world.now + 600).commands():
+        stops += 1
+        world.apply(f.Prompting("s", own=False, same_run=True))
+        world.send(e.CallEnded("s", "c"), e.TurnStarted("s"))
+        see(world.send(e.CallSeen("s", "c", "bash", e.CallKind.SHELL, detached=True)), CURL)
+        world.send(e.TurnEnded("s"))
+    assert stops == 3 and standing(world)[2] == "stalled"
+
+
 def test_an_editor_in_the_background_is_never_meant():
     assert [command.call for command in left_running(VIM, meant=True).at(120).commands()] == ["c"]
 

@@ -8,6 +8,7 @@ from unstick._core.commands import CancelSession, TimerMove
 from unstick._core.model import blocked
 from unstick._core.model import events as e
 from unstick._core.model import facts as f
+from unstick._core.model.abilities import Ability, Unavailable
 
 ON = "enforce = true\n"
 SHELL = e.CallKind.SHELL
@@ -140,6 +141,19 @@ def test_a_subagent_that_is_resumed_after_its_limit_has_twice_the_time():
     world = World(ON).start("s").spawn("s", "child").at(600)
     world.complete(*world.commands()).at(610).start("child")
     assert world.deadlines("child") == {"subagent": 1810, "step": 1810}
+
+
+def test_a_subagent_whose_progress_cannot_be_seen_is_not_taken_for_silent():
+    world = World(ON, {Ability.SEE_PROGRESS: Unavailable("no")}).start("s").spawn("s", "child")
+    assert world.at(9000).commands() == []
+
+
+def test_a_chatty_server_in_the_background_does_not_keep_a_hung_model():
+    world = World(ON).start("s").call("s", "c", "bash", SHELL, background=True)
+    for now in range(20, 601, 20):
+        output(world.at(now), "s")
+    assert world.status("s")[0] == "stalled"
+    assert [type(command) for command in world.commands()] == [CancelSession]
 
 
 def test_a_loop_is_no_progress():

@@ -44,7 +44,7 @@ async def test_the_report_matches_the_night_count_by_count(agent):
         await set_step_limit(m, "2s")
         await m.entry(action="cancel", session_id=stall.id, outcome="done")
         await set_step_limit(m, "10m")
-        loop = await start(m, *[Shell("sleep 0.2; echo same")] * 60)
+        loop = await start(m, *[Shell("echo same")] * 600)
         asker = await start(m, Shell("touch forbidden"), Say("I could not."))
         await m.session(stall.id, needs_you="your_turn")
         await m.session(loop.id, state="failed")

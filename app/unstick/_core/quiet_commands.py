@@ -10,8 +10,9 @@ from unstick._core.text import unstyled
 
 def commands(session: Session) -> list[Call]:
     """Its running shell commands: those that block it first, the hung ones, then the oldest."""
+    if not (calls := session.calls.values()):
+        return []
     asked = {pending.ask.call for pending in session.asks.values()}
-    calls = session.calls.values()
     running = [call for call in calls if call.kind is CallKind.SHELL and call.id not in asked]
     return sorted(running, key=lambda c: (c.background, c.meant, not is_blocked(c), c.started))
 
@@ -48,6 +49,7 @@ def left_behind(session: Session) -> list[Call]:
         call
         for call in session.detached.values()
         if call.kind is not CallKind.WAIT
+        and not call.wait
         and (not call.meant or isinstance(call.blocker, blocked.Lock))
         and not (call.may_serve and isinstance(call.blocker, blocked.Serving | blocked.Watching))
     ]

@@ -206,7 +206,6 @@ def _loop(cause: c.Loop) -> str:
     return {
         "call": f"ran {what} {count} times",
         "cycle": f"ran the same calls {count} times over: {what}",
-        "refused": f"made a call that was refused as invalid {count} times: {what}",
         "answer": f"gave the same answer {count} turns running: {what}",
         "hook": f"had {count} answers in a row blocked by a hook: {what}",
         "text": f"wrote {what} {count} times in a row",

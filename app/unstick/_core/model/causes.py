@@ -91,7 +91,7 @@ class Model(_Quiet):
 
 class Loop(TypedDict):
     kind: Literal["loop"]
-    of: Literal["call", "cycle", "refused", "answer", "hook", "text", "compaction"]
+    of: Literal["call", "cycle", "answer", "hook", "text", "compaction"]
     what: str
     count: int
 

@@ -87,6 +87,7 @@ class Session:
     advised: tuple[str, ...] = ()  # the latest matters that Unstick told its model of
     unobserved: tuple[tuple[float, float], ...] = ()  # the machine slept, or its agent was halted
     aside: Aside | None = None
+    woken: int = 0  # times in its run that it was prompted about a stopped background command
     attended: bool = True
     closed: bool = False
     clients: tuple[int, ...] = ()
@@ -237,9 +238,12 @@ class State:
         parent = self.parent(child)
         if not parent or not parent.turn:
             return None
-        calls = [call for call in parent.turn.calls.values() if call.kind is CallKind.SUBAGENT]
-        by_title = (c for c in calls if not c.child and child.title.startswith(c.summary))
-        return next((c for c in calls if c.child == child.id), None) or next(by_title, None)
+        calls = parent.turn.calls.values()
+        for call in calls:
+            if call.child == child.id and call.kind is CallKind.SUBAGENT:
+                return call
+        unmatched = (c for c in calls if not c.child and c.kind is CallKind.SUBAGENT)
+        return next((c for c in unmatched if child.title.startswith(c.summary)), None)
 
     def blocks_parent(self, child: Session) -> bool:
         parent = self.parent(child)

@@ -104,6 +104,8 @@ def _of_commands(state: State, session: Session, now: float) -> list[Deadline]:
         finished = last and last.outcome is Outcome.FINISHED and not session.saved.stop
         if not finished or not run or run.stall_dismissed:
             return []
+        if session.woken >= state.config.retry.attempts:  # it starts the command again each time
+            return []
     names = (
         {} if session.turn else {call.id: "step" for call in quiet_commands.left_behind(session)}
     )
@@ -114,6 +116,8 @@ def _of_commands(state: State, session: Session, now: float) -> list[Deadline]:
     for call in session.calls.values():
         stops = None if state.servers[session.server].lack(Ability.STOP_COMMAND) else call
         if call.id not in names or call.rests or call.wait or (call.background and not stops):
+            continue
+        if not (call.processes or call.blocker):  # it may be using CPU, unseen
             continue
         limit = limits.named(state.config.limits, session.model, names[call.id])
         since = progress.call_alive_at(session, call)
@@ -132,6 +136,8 @@ def subagent_deadline(state: State, child: Session, now: float) -> Deadline | No
     keeper = Keeper.UNSTICK_ALWAYS if limit.source == limits.GIVEN else Keeper.UNSTICK
     own = limits.named(state.config.limits, child.model, "subagent")
     if renews := state.config.limits.renew and limit == own:
+        if state.servers[child.server].lack(Ability.SEE_PROGRESS):
+            return None
         limit = limits.doubled(limit, _attempt(state, child))
         started = max(started, progress.renewed_at(state, child, now))
     at = _runs_out(state, child, started, limit, now, running_since=child.turn.started)

@@ -123,13 +123,8 @@ def _see_in_turn(session: Session, turn: Turn, event: e.CallSeen, when: float) -
         call.arguments = event.arguments if call.kind is e.CallKind.WAIT else {}
     if event.timer and (event.timer.movable or not (call.timer and call.timer.movable)):
         call.timer = event.timer
-    if wait := event.wait:
-        call.wait = e.WaitProgress(
-            clip(wait.reason, MAX_LABEL), clip(wait.detail, MAX_LABEL), wait.fraction
-        )
+    if event.wait:
         _note_life(session, call, when)
-        if not wait.reason:
-            call.wait = None
     return before != _shape(call)
 
 
@@ -144,6 +139,9 @@ def _describe(call: Call, event: e.CallSeen) -> None:
     for name in ("tool", "summary", "mcp"):
         if (text := getattr(event, name)) is not None:
             setattr(call, name, clip(text, MAX_LABEL))
+    if wait := event.wait:
+        reason, detail = clip(wait.reason, MAX_LABEL), clip(wait.detail, MAX_LABEL)
+        call.wait = e.WaitProgress(reason, detail, wait.fraction) if reason else None
 
 
 def _see_detached(session: Session, event: e.CallSeen, when: float, now: float) -> bool:
@@ -158,6 +156,8 @@ def _see_detached(session: Session, event: e.CallSeen, when: float, now: float) 
         call = session.detached[event.call] = call or Call(event.call, when, progress_at=now)
         call.timer = None
     _describe(call, event)
+    if event.wait:
+        _note_life(session, call, now)
     call.background = True
     call.meant = call.meant if event.background is None else event.background
     return new

@@ -85,6 +85,8 @@ def _apply_to_session(state: State, session: Session, fact: f.SessionFact, now: 
                 run.prompted_after_reset, state.unsaved_runs[run.id] = True, run
         case f.Prompting():
             runs.follow(state, state.tree(state.root(session)), now)  # while its stop is known
+            if fact.same_run and session.detached:
+                session.woken += 1
             same_run_at = now if fact.same_run else None
             session.saved = replace(saved, stop=None, own_prompt_at=None, same_run_at=same_run_at)
         case f.Advised():
