@@ -58,6 +58,10 @@ async def test_a_hang_in_the_background_is_stopped_and_its_model_woken_in_the_sa
     assert await night.runs("outcome") == [("running",)]
 
 
+def test_a_stop_with_a_message_grants_because_it_can_prompt():
+    assert r.grants(r.StopCommand("s", message="go on")) and not r.grants(r.StopCommand("s"))
+
+
 @in_virtual_time
 async def test_retry_after_an_error_tells_the_model_of_the_error(night):
     await night.watch()

@@ -169,7 +169,7 @@ class UserRequests:
         if hung and not (message or typed(request.reason)):
             advice = cause_words.for_model(command_cause(session, call), now)
             text = model_messages.command_stopped(advice, by_person=True)
-        wake = bool(message) or (hung and not session.saved.stop)
+        wake = bool(message) or (bool(text) and not session.saved.stop)
 
         async def work() -> str:
             await self._sampler.sample()
