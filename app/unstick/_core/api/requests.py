@@ -241,7 +241,7 @@ def _always(request: Request) -> bool:
 ACTIONS: dict[str, Action] = {
     "extend": Action(Extend),
     "cancel": Action(Cancel),
-    "stop_command": Action(StopCommand),
+    "stop_command": Action(StopCommand, lambda request: bool(request.message.strip())),
     "end_wait": Action(EndWait),
     "retry": Action(RetrySession, lambda request: bool(request.message.strip())),
     "reply": Action(ReplyToAsk, lambda request: request.reply != "reject"),
