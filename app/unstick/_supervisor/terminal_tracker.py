@@ -8,6 +8,7 @@ from unstick._core.model.state import Session
 from unstick._core.to_rows import terminal_in_words
 from unstick._supervisor.acting.lookup import session_named
 from unstick._supervisor.context import Context
+from unstick._terminals.elsewhere import open_elsewhere
 from unstick._terminals.reach import bring_forward, locate
 
 
@@ -36,12 +37,16 @@ class TerminalTracker:
         if len(terminals) > 1:
             places = "; ".join(map(terminal_in_words, terminals))
             raise RefusedError(f"it cannot be told which of these terminals shows it: {places}")
+        if not terminals[0].tty:
+            return await open_elsewhere(terminals[0])
         result = await bring_forward(terminals[0])
         if result.done and meant.last_turn is turn and meant.need and meant.need[0] == "your_turn":
             self._context.apply(Dismissed(meant.id))
         return result
 
     async def _locate(self, session: Session) -> tuple[Terminal, ...]:
+        if not session.clients and not any(each.tty for each in session.terminals):
+            return session.terminals  # its runtime has said where it is
         found = []
         for pid in session.clients:
             if pid not in self._located:

@@ -15,6 +15,7 @@ from tests.live.bed.messages import Messages
 from tests.live.bed.model import ScriptedModel
 from tests.live.bed.script import Tool
 from tests.live.bed.tmux import Tmux
+from tests.runtimes.claude_code.host import Host
 from tests.support.loopback import wait_for
 from unstick._core.model.abilities import Ability
 from unstick._runtimes.claude_code.install import ClaudeCodeInstaller
@@ -75,6 +76,8 @@ class _Model(ScriptedModel):
 class ClaudeCode(Agent):
     """Claude Code with Unstick's plugin. `start(..., mode="print")` runs `claude -p`.
 
+    With `mode="hosted"` it runs as an editor runs it.
+
     While the bed is open, CLAUDE_CONFIG_DIR names its config folder in this process too, so that
     a supervisor finds its sessions. Without `wait_tool`, no session starts the MCP server.
     `managed` settings are laid over /etc in a mount namespace that only Claude Code is in.
@@ -90,6 +93,7 @@ class ClaudeCode(Agent):
     }
     gains = frozenset(Ability) - {Ability.SUBAGENT_TIMEOUT, Ability.EXTEND_COMMAND}
     timers = False
+    wrapper = ()  # the start of its command line
 
     def __init__(
         self,
@@ -109,6 +113,7 @@ class ClaudeCode(Agent):
         self.binary = installed("@anthropic-ai/claude-code-*/claude")
         self.config = self.home / ".claude"
         self.plugin = self.config / "skills" / "unstick"
+        self.hosts: dict[str, Host] = {}
         self.printing: dict[str, subprocess.Popen] = {}
         self._with_plugin, self._wait_tool = plugin, wait_tool
         self._permissions = _PERMISSIONS if permissions is None else permissions
@@ -180,7 +185,7 @@ class ClaudeCode(Agent):
     def open_session(self, prompt, directory, title, mode):
         self._trust(directory)
         session = str(uuid.uuid4())
-        command = [self.binary, *self._arguments]
+        command = [*self.wrapper, self.binary, *self._arguments]
         if self._managed is not None:
             command = ["unshare", "-m", "sh", "-c", _OVERLAY, self.managed_folder.parent, *command]
         command += ["--session-id", session, "--model", "claude-sonnet-4-5"]
@@ -189,7 +194,10 @@ class ClaudeCode(Agent):
             "plan" if mode == "plan" else "manual",
             f"{title}\n{prompt}",
         ]
-        if mode == "print":
+        if mode == "hosted":
+            self.hosts[session] = Host(self, command[:-1], directory, session)
+            self.hosts[session].prompt(command[-1])
+        elif mode == "print":
             self.printing[session] = self.spawn(*command, "-p", cwd=directory)
         else:
             self._tmux.open(session, directory, *command)

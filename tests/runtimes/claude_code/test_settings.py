@@ -9,6 +9,7 @@ from unstick._runtimes.claude_code.settings import plugin_blocker
 from unstick._store.paths import Paths
 
 OFF, ON = {"disableAllHooks": True}, {"disableAllHooks": False}
+FOLDER = {"source": "skills-dir"}
 MODS = {"pluginConfigs": {"guard": {"options": {"allowManagedModsOnly": True}}}}
 
 
@@ -29,6 +30,11 @@ def managed(tmp_path, monkeypatch):
         ({"etc/managed-settings.json": {"cleanupPeriodDays": 30}}, [], ""),
         ({"etc/managed-settings.json": {"allowManagedHooksOnly": True}}, [], "allowManagedHooks"),
         ({"etc/managed-settings.d/10.json": MODS}, [], "allowManagedModsOnly"),
+        ({"etc/managed-settings.json": {"strictKnownMarketplaces": [FOLDER]}}, [], ""),
+        ({"etc/managed-settings.json": {"blockedMarketplaces": [FOLDER]}}, [], "blockedMarket"),
+        ({"etc/managed-settings.json": {"strictPluginOnlyCustomization": ["mcp"]}}, [], ""),
+        ({}, ["--setting-sources="], "--setting-sources"),
+        ({}, ["--setting-sources", "project,user"], ""),
         ({}, ["--bare"], "--bare"),
         ({}, [f"--settings={json.dumps(OFF)}"], "disableAllHooks in --settings"),
         ({"shop/own.json": OFF}, ["--settings", "own.json"], "disableAllHooks in --settings"),

@@ -18,7 +18,7 @@ from unstick._runtimes.claude_code.tool_paths import named_paths
 from unstick._runtimes.claude_code.wire import Loop, Request, Settle
 
 FORM = "Elicitation"  # the plugin's word, in place of a tool's name
-IN_TERMINAL = "it is waiting in Claude Code's terminal"
+IN_TERMINAL = "it is waiting in Claude Code's own terminal or editor"
 _WITH_LEAD = "it is waiting in the terminal of its team's lead"
 _UNREADABLE = "Unstick cannot read this form: answer in the terminal"
 _DIALECTS = {"Bash": "posix", "Monitor": "posix", "PowerShell": "powershell"}

@@ -24,11 +24,13 @@ from unstick._core.model.events import (
     SessionEvent,
     SessionRemoved,
     SessionSeen,
+    TerminalsLocated,
     TurnEnded,
 )
 from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._platform.processes import is_alive
 from unstick._runtimes.claude_code import asks, manifest
+from unstick._runtimes.claude_code.hosts import entrance
 from unstick._runtimes.claude_code.line import Line
 from unstick._runtimes.claude_code.listing import Listed, listing_file, read_listed
 from unstick._runtimes.claude_code.manifest import CLAUDE_CODE, MANIFEST
@@ -42,6 +44,7 @@ from unstick._runtimes.claude_code.wire import CancelWaiting, Loop, Request
 
 LOOK_EVERY = 1.0
 DRAFT_WITHIN = 1.0
+_USUAL = (CLAUDE_CODE.lacks[Ability.REPLY], manifest.NOT_STARTED, manifest.NOT_LOADED)
 _SLASH = "Claude Code takes no message that begins with /: put a word before it"
 
 
@@ -64,6 +67,11 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
         self._listed: Listed | None = None  # what was last told from the listing
         self._startup = startup_dialog(line.process) if starting else None
         self._blocker = ""
+        self._first_listed = read_listed(config, line.process.pid)
+        if self._first_listed and self._first_listed.kind == "bg":
+            line.in_sight = False
+            for loop in line.sessions.values():
+                loop.clients = []
 
     async def read(self, scope: Scope) -> Poll:
         if self._line.complete:
@@ -188,7 +196,11 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
 
     def _server_seen(self) -> ServerSeen:
         head = self._line.head
-        return self._seen(head.version, manifest.lacks_with_plugin(head.abilities), "")
+        return self._seen(
+            head.version,
+            manifest.lacks_with_plugin(head.abilities),
+            "",
+        )
 
     def _rehomed(self, change: tuple[Loop | None, Loop]) -> tuple[Loop | None, Loop]:
         """Have a session told of afresh if it has moved: its totals then count from zero again.
@@ -211,13 +223,14 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
 
     def _tell_listing(self) -> Listed | None:
         listed = read_listed(self._config, self._process.pid)
-        why = self._why_no_plugin()
         version = listed.version if listed else self._server.version if self._server else ""
-        notice = why.reason if self._blocker or self._line.unreadable else ""
+        why = self._why_no_plugin(version)
+        notice = "" if why in _USUAL else why.reason
+        if why is manifest.NOT_LOADED:  # a newer version may be the cause
+            notice = MANIFEST.version_notice(CLAUDE_CODE, version) if version else ""
         self._tell_server(self._seen(version, manifest.lacks_without_plugin(why), notice))
         if listed and listed != self._listed:
             key, before = listed.session_id, self._listed
-            self._keep_roots({key})
             # Work can start with no new prompt, so a turn's events are told again with it.
             again = before is not None and before.running != listed.running
             known = before.account() if before and not again else []
@@ -226,6 +239,7 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
                 events.append(TurnEnded(key))
             dialogs = listed.asks(f"answer it in the terminal; {why.reason}")
             self._teller.tell_session(key, events, dialogs)
+            self._keep_roots({key})
             self._listed, self._startup = listed, None
         elif self._startup and not self._roots:
             session, ask = self._startup
@@ -237,6 +251,9 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
         """Withdraw any other main conversation: the process has moved on from it."""
         for key in self._roots - roots:
             self._teller.tell_session(key, [SessionRemoved(key)])
+        for key in roots - self._roots:
+            if place := entrance(self._process, self._first_listed, key):
+                self._teller.emit(TerminalsLocated(key, (place,)))
         self._roots = roots
 
     async def _tell_outside_news(self) -> None:
@@ -267,8 +284,6 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
                 self._teller.emit(event)
 
     def _seen(self, version: str, lacks: dict[Ability, Unavailable], notice: str) -> ServerSeen:
-        untested = MANIFEST.version_notice(CLAUDE_CODE, version) if version else ""
-        notice = "; ".join(filter(None, (notice, untested)))
         return ServerSeen(CLAUDE_CODE, version, lacks, self._process.pid, notice)
 
     def _find_blocker(self) -> None:
@@ -276,7 +291,11 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
             project, arguments = Path(self._process.cwd()), self._process.cmdline()
             self._blocker = plugin_blocker(self._config, project, arguments)
 
-    def _why_no_plugin(self) -> Unavailable:
+    def _why_no_plugin(self, version: str) -> Unavailable:
+        if manifest.in_container(self._config):
+            return manifest.IN_CONTAINER
+        if too_old := manifest.version_obstacle(version):
+            return Unavailable(too_old)
         if self._line.unreadable:
             return manifest.OUTDATED
         if self._blocker:

@@ -9,6 +9,7 @@ import psutil
 
 from unstick._core.model.asks import Ask
 from unstick._core.model.events import SessionEvent, SessionSeen, TurnEnded, TurnStarted
+from unstick._platform.containers import as_seen_by, own_pid
 from unstick._platform.processes import is_ours
 from unstick._runtimes.claude_code.asks import dialog
 
@@ -28,6 +29,8 @@ class Listed(msgspec.Struct, rename="camel"):
     waiting_for: str = "input needed"
     prompted_at: float | None = None
     entrypoint: str = "cli"
+    kind: str = "interactive"
+    job_id: str = ""
 
     @property
     def running(self) -> bool:
@@ -45,7 +48,7 @@ class Listed(msgspec.Struct, rename="camel"):
                 directory=self.cwd,
                 title=self.name,
                 attended=not self.entrypoint.startswith("sdk"),  # `claude -p` is "sdk-cli"
-                clients=(self.pid,) if self.entrypoint == "cli" else (),
+                clients=(self.pid,) if self.entrypoint == "cli" and self.kind != "bg" else (),
             )
         ]
         if self.running:
@@ -69,7 +72,7 @@ def listed_pids(config: Path) -> list[int]:
 
 def listing_file(config: Path, pid: int) -> Path:
     """Claude Code removes it when it exits normally."""
-    return config / "sessions" / f"{pid}.json"
+    return config / "sessions" / f"{own_pid(pid)}.json"
 
 
 def read_listed(config: Path, pid: int) -> Listed | None:
@@ -80,5 +83,7 @@ def read_listed(config: Path, pid: int) -> Listed | None:
             # msgspec's own decoder refuses a lone surrogate, which a name that was cut may hold.
             listed = msgspec.convert(json.loads(file.read(_LARGEST)), Listed)
         if is_ours(process) and process.create_time() <= listed.started_at / 1000 + _CLOCK_SLACK:
+            if listed.pid != pid:  # its pid and its folder are a container's
+                listed.pid, listed.cwd = pid, str(as_seen_by(pid, Path(listed.cwd)))
             return listed
     return None

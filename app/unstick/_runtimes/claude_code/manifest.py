@@ -1,6 +1,7 @@
 """What Unstick can do with Claude Code, with and without its plugin."""
 
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from unstick._adapters.manifest import InstallSwitch, Manifest, WaitKeys
 from unstick._core.model.abilities import Ability, Runtime, Unavailable
 
 TESTED_VERSION = "2.1.358"
+OLDEST_VERSION = "2.1.334"  # the oldest that was seen to load the plugin; 2.1.330 does not
 
 _NO_TIMEOUT = {Ability.SUBAGENT_TIMEOUT: Unavailable("Claude Code's subagents take no timeout")}
 _OWN_TIMER = Unavailable(
@@ -24,6 +26,10 @@ NOT_STARTED = Unavailable("Claude Code loads no plugin until its start-up dialog
 OUTDATED = Unavailable(
     "this session has the plugin of another version of Unstick: run /reload-plugins there",
     install="claude-code",
+)
+IN_CONTAINER = Unavailable(
+    "it runs in a container, from which no plugin reaches this Unstick: install Unstick there, "
+    "and add the container as a host"
 )
 _ONE_SHOT = Unavailable("`claude -p` exits when its turn is cancelled")
 
@@ -71,6 +77,22 @@ MANIFEST = Manifest(
 
 def config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+
+
+def in_container(config: Path) -> bool:
+    """Whether this config folder is reached only through its process."""
+    return config.is_relative_to("/proc")
+
+
+def version_obstacle(version: str) -> str:
+    """Why the plugin cannot work in this version; empty if it can, or may."""
+    numbers = [int(part) for part in re.findall(r"\d{1,9}", version)[:3]]
+    if numbers and numbers < [int(part) for part in OLDEST_VERSION.split(".")]:
+        return (
+            f"Claude Code {version} is too old for Unstick's plugin, which needs "
+            f"{OLDEST_VERSION}: run `claude update`"
+        )
+    return ""
 
 
 def plugin_folder(config: Path | None = None) -> Path:

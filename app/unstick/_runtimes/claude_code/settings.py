@@ -29,6 +29,15 @@ def plugin_blocker(config: Path, project: Path | None = None, arguments: Sequenc
             for key in _MANAGED_SWITCHES:
                 if values.get(key) is True:
                     return f"{key} in {file} keeps Unstick's plugin off: ask your administrator"
+        if key := _forbids_the_plugin(policy):
+            return f"{key} in {file} keeps Unstick's plugin off: ask your administrator"
+    sources = dict(pairwise(words_of(arguments))).get("--setting-sources", "user")
+    if "user" not in map(str.strip, sources.split(",")):
+        folder = config / "skills" / "unstick"
+        return (
+            "--setting-sources without `user` keeps Unstick's plugin off: add `user`, or start it "
+            f"with CLAUDE_CODE_PLUGIN_DIRS={folder}"
+        )
     if flag := next((flag for flag in _FLAGS if flag in arguments), None):
         return f"{flag} keeps Unstick's plugin off: start Claude Code without it"
     layers = list(_layers(config, project, arguments))
@@ -42,12 +51,38 @@ def plugin_blocker(config: Path, project: Path | None = None, arguments: Sequenc
     return ""
 
 
+def words_of(arguments: Sequence[str]) -> list[str]:
+    """A command line with each `--flag=value` as two words."""
+    return [part for each in arguments for part in each.split("=", 1 if each[:2] == "--" else 0)]
+
+
+def _forbids_the_plugin(policy: dict[str, Any]) -> str:
+    """The managed key, if any, that keeps a plugin in the skills folder from loading."""
+
+    def names_the_folder(sources: object) -> bool:
+        return isinstance(sources, list) and any(
+            _table(each).get("source") == "skills-dir" for each in sources
+        )
+
+    allowed, locked = (
+        policy.get("strictKnownMarketplaces"),
+        policy.get("strictPluginOnlyCustomization"),
+    )
+    forbids = {
+        "strictKnownMarketplaces": isinstance(allowed, list) and not names_the_folder(allowed),
+        "blockedMarketplaces": names_the_folder(policy.get("blockedMarketplaces")),
+        "strictPluginOnlyCustomization": locked is True
+        or (isinstance(locked, list) and "skills" in locked),
+        "enabledPlugins": _table(policy.get("enabledPlugins")).get(_PLUGIN) is False,
+    }
+    return next((key for key, does in forbids.items() if does), "")
+
+
 def _layers(
     config: Path, project: Path | None, arguments: Sequence[str]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """The person's own settings with where each is, the one that overrides the others first."""
-    words = [part for argument in arguments for part in argument.split("=", 1)]
-    for flag, value in pairwise(words):
+    for flag, value in pairwise(words_of(arguments)):
         if flag == "--settings":
             inline = value.lstrip().startswith("{")
             yield flag, _parse(value) if inline else _read((project or Path()) / value)

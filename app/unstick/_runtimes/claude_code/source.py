@@ -20,11 +20,17 @@ from unstick._adapters.interface import (
 )
 from unstick._core.api.conversation import Conversation
 from unstick._core.model.orders import SessionRef
+from unstick._platform.containers import as_seen_by, own_pid
 from unstick._platform.processes import is_alive
 from unstick._runtimes.claude_code.connection import ClaudeCodeConnection
 from unstick._runtimes.claude_code.line import Line
-from unstick._runtimes.claude_code.listing import listed_pids, listing_file, read_listed
-from unstick._runtimes.claude_code.manifest import MANIFEST, config_folder, plugin_folder
+from unstick._runtimes.claude_code.listing import listed_pids, read_listed
+from unstick._runtimes.claude_code.manifest import (
+    MANIFEST,
+    config_folder,
+    in_container,
+    plugin_folder,
+)
 from unstick._runtimes.claude_code.startup import Startups
 from unstick._runtimes.claude_code.transcript import find_transcript
 from unstick._store.paths import Paths
@@ -73,7 +79,7 @@ class ClaudeCodeSource(Source):
         process = _living(endpoint.pid)
         line, config = self._line(process), self._config_of(process)
         starting = process in self._blocked
-        if plugin_folder(config).is_dir() and not starting:
+        if plugin_folder(config).is_dir() and not starting and not in_container(config):
             with suppress(TimeoutError):
                 async with asyncio.timeout(PLUGIN_CALLS_WITHIN):
                     await line.heard.wait()
@@ -118,12 +124,16 @@ class ClaudeCodeSource(Source):
         """Its own config folder, which differs from Unstick's idea for a second account."""
         if process not in self._configs:
             config = config_folder()
-            if not listing_file(config, process.pid).exists():
+            if not read_listed(config, process.pid) or own_pid(process.pid) != process.pid:
                 with suppress(psutil.Error, KeyError):
                     env = process.environ()
-                    config = Path(env.get("CLAUDE_CONFIG_DIR") or f"{env['HOME']}/.claude")
+                    own = Path(env.get("CLAUDE_CONFIG_DIR") or f"{env['HOME']}/.claude")
+                    config = as_seen_by(process.pid, own)
+                    if not (own.exists() or config.exists()):  # it has yet to make the folder
+                        return config
             self._configs[process] = config
-            self._all_configs.add(config)
+            if not in_container(config):  # which is gone with its process
+                self._all_configs.add(config)
         return self._configs[process]
 
 
