@@ -83,6 +83,7 @@ class Terminal:
     multiplexer: str = ""  # tmux, zellij, wezterm, kitty, …
     pane: str = ""  # as a person would name it: "work:2.1"
     attach: str = ""  # the command that shows the multiplexer in any terminal
+    link: str = ""  # opens it in an editor. With no `tty`, its runtime has named this or `attach`.
 
 
 @dataclass(frozen=True, slots=True)
