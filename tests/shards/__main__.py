@@ -47,7 +47,7 @@ def follow(shards, queue):
             if result.group not in told:
                 told.add(result.group)
                 line = f"{result.seconds:6.1f}s  {result.group}: {in_words(result.outcomes)}"
-                print(line, flush=True)
+                print(line, *result.failures, sep="\n    ! ", flush=True)
 
 
 def run(pytest, count, queue):

@@ -60,6 +60,16 @@ def _outcomes(config):
     return Counter({word: len(reports) for word, reports in stats.items() if word})
 
 
+def _failures(config, items):
+    """Told at once, since a run that is cut off never gets to pytest's own report."""
+    stats, ids = (
+        config.pluginmanager.get_plugin("terminalreporter").stats,
+        {i.nodeid for i in items},
+    )
+    failed = (r for word in ("failed", "error") for r in stats.get(word, ()) if r.nodeid in ids)
+    return [f"{r.nodeid}: {getattr(r.longrepr, 'reprcrash', r.longrepr)}"[:2000] for r in failed]
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session):
     config = session.config
@@ -77,5 +87,6 @@ def pytest_runtestloop(session):
             config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             if session.shouldfail or session.shouldstop:
                 break
-        queue.finish(Result(group, time.monotonic() - began, dict(_outcomes(config) - before)))
+        outcomes = dict(_outcomes(config) - before)
+        queue.finish(Result(group, time.monotonic() - began, outcomes, _failures(config, items)))
     return True

@@ -5,6 +5,7 @@ shard that first creates its file here, and that file later holds the group's re
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -17,6 +18,7 @@ class Result:
     group: str
     seconds: float
     outcomes: dict[str, int]  # counts, under pytest's words: passed, failed, error
+    failures: Sequence[str] = ()  # a line for each
 
 
 class Queue:
