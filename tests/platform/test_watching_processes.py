@@ -50,7 +50,9 @@ def test_a_line_is_found_in_a_shell_however_it_was_quoted(start):
 def test_a_shell_that_became_its_last_program_is_found_by_that(start, tmp_path, line):
     (tmp_path / "build").write_text("#!/bin/sh\nsleep 600; true\n")
     (tmp_path / "build").chmod(0o755)
-    process = start(line, lambda p: p.name() != "bash" and p.children())
+    process = start(
+        line, lambda p: p.name() != "bash" and [c for c in p.children() if c.name() == "sleep"]
+    )
     assert command_lines.became(process, line)
     assert not command_lines.became(process, "sh ./other")
     assert not command_lines.became(process.children()[0], "sleep 600")  # it leads no group
@@ -58,7 +60,7 @@ def test_a_shell_that_became_its_last_program_is_found_by_that(start, tmp_path, 
 
 @pytest.mark.parametrize("line", ["python3 build.py", "python3 -m pytest 2>&1", "echo 0"])
 def test_a_server_of_the_agents_is_not_taken_for_a_command(start, line):
-    server = start("python3 -m http.server -b 127.0.0.1 0", lambda p: p.name() != "bash")
+    server = start("python3 -m http.server -b 127.0.0.1 0", lambda p: "-m" in p.cmdline())
     assert not command_lines.runs(server, line) and not command_lines.became(server, line)
 
 

@@ -13,6 +13,7 @@
     halts           whether an agent's own process is stopped or spins
     idle_sleep      keeping the machine awake
     process_trees   ending a command together with everything that it started
+    exit_status     the signal that ended a process which is not our child
     lifetime        being asked to quit, and starting a program that outlives this one
     go_between      what a proxy needs: passing signals on, and a plain connection to a socket file
 

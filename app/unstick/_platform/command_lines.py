@@ -58,6 +58,8 @@ def was_left_by(process: psutil.Process, line: str) -> bool:
 def _is_named(process: psutil.Process, line: str) -> bool:
     """Its arguments may have been expanded, and a script has its interpreter in front."""
     words = " ".join(process.cmdline()).split()  # npm makes one string of its own
+    if not words:  # it is in the middle of starting, or has ended
+        return False
     if words[1:] and _QUOTING.sub("", "".join(words)) in _QUOTING.sub("", line):
         return True
     program, first, *_ = [*(word for word in words if not word.startswith("-")), "", ""]

@@ -79,6 +79,7 @@ HANGS = {
     "more": typed("seq 500 > a; more a", "input", program="more", wants="pager"),
     "bash read": typed("read -p 'Go on? ' answer", "input", prompt="Go on?"),
     "a prompt under timeout": typed("timeout 900 sh -c 'read answer'; true", "input"),
+    "a prompt with a leaked terminal": typed("exec 9<>/dev/ptmx; read answer", "input"),
     "python input": typed(python("input('Name: ')"), "input", program="python3", prompt="Name:"),
     "python REPL": typed("python3", "input", prompt=">>>"),
     "sqlite3 REPL": typed("sqlite3", "input", program="sqlite3"),
@@ -100,6 +101,12 @@ HANGS = {
     "cat on an open pipe": Case("cat", "input", {"program": "cat"}, "pipe"),
     "grep with no file": Case("grep needle | sort", "input", {"program": "grep"}, "socket"),
     "flock": plain("flock ../held true", "lock", file="held", holder_command="gallery.runner"),
+    "a watcher under a lock": plain("flock ../shared env API_TOKEN=hunter2hunter2 tail -f /dev/null", "watching"),
+    "a lock that another session holds": plain(
+        "while flock -n ../shared true; do sleep 0.2; done; flock ../shared true; true",
+        "lock",
+        holder_session="a watcher under a lock",
+    ),
     "lockf": plain(
         python("import fcntl; fcntl.lockf(open('../held.db', 'r+'), fcntl.LOCK_EX)"),
         "lock",

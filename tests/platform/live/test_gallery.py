@@ -29,3 +29,8 @@ def test_a_look_alike_never_gets_a_card(found, name):
     assert not found[name]["card"], found[name]
     if LOOK_ALIKES[name].kind:
         assert_named(LOOK_ALIKES[name], found[name])
+
+
+def test_a_secret_in_the_arguments_of_a_locks_holder_is_not_passed_on(found):
+    holder = found["a lock that another session holds"]["cause"]["holder_command"]
+    assert "API_TOKEN" in holder and "hunter2" not in holder

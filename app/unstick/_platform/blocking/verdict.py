@@ -19,6 +19,7 @@ from unstick._core.model.blocked import (
     Sleeping,
     Watching,
 )
+from unstick._core.secrets import mask
 from unstick._core.text import clip
 from unstick._platform.blocking.locks import file_locks
 from unstick._platform.blocking.look import Look, Wait
@@ -50,11 +51,8 @@ def blocker(scene: Scene) -> Blocker | None:
 
 
 def _keyboard(scene: Scene) -> Iterator[Input]:
-    # A program that holds the other side of a terminal, as a test may, can type into it.
-    for look in scene.looks:
-        drives = any(file.endswith("/ptmx") for file in look.files.values())
-        if drives and (look.name != "script" or any(_sleep(scene))):
-            return
+    if _types_for_itself(scene):
+        return
     for look in reversed(scene.looks):
         program = _program(look)
         if _EDITOR.fullmatch(look.name):
@@ -67,6 +65,21 @@ def _keyboard(scene: Scene) -> Iterator[Input]:
             yield Input(program, "password" if look.terminal_mode() == "secret" else "")
         elif _reads_agents_pipe(look, scene):
             yield Input(program)
+
+
+def _types_for_itself(scene: Scene) -> bool:
+    """Whether it has made a terminal and holds the other side, as a test of a prompt does.
+
+    `script` only passes on the keys that it is sent. And holding a side proves nothing by itself:
+    Gemini CLI 0.72 leaks those of its other commands into each.
+    """
+    given = {scene.looks[0].files.get(fd) for fd in (0, 1, 2)} | {"/dev/tty", "/dev/pts/ptmx"}
+    if all(look.files[fd] in given for look in scene.looks for fd in look.terminals):
+        return False
+    holders = {
+        look.name for look in scene.looks if any(f.endswith("/ptmx") for f in look.files.values())
+    }
+    return bool(holders) and ("script" not in holders or any(_sleep(scene)))
 
 
 def _is_at_terminal(pager: Look) -> bool:
@@ -143,7 +156,8 @@ def _held(look: Look, file: str, holder: int) -> Lock:
     with suppress(psutil.Error):  # whoever took it may have passed it on and ended
         if holder > 0:
             process = psutil.Process(holder)
-            command = clip(" ".join(process.cmdline()) or process.name(), 500)
+            # The blocked command's model will be told this, and it is another program's.
+            command = clip(mask(" ".join(process.cmdline())[:5000]) or process.name(), 500)
             return Lock(_program(look), file, holder, command)
     return Lock(_program(look), file)
 

@@ -71,8 +71,8 @@ class CommandWatch:
         self._seen: Blocker | None = None  # at the last look
         self._blocker: Blocker | None = None
         self._settled = False  # it is quiet, and another look would show the same
-        self._ran: dict[int, int | None] = {}
-        self._stirred = False  # a thread has run since the last sample that was taken
+        self._ran: dict[int, int | None] = {}  # nanoseconds, by pid
+        self._ran_then = self._ran  # at the last sample that was taken
         self.last: Sample | None = None
 
     def tree(self, table: ProcessTable) -> list[psutil.Process]:
@@ -85,15 +85,23 @@ class CommandWatch:
         ran, self._ran = self._ran, {each.pid: nanoseconds_run(each.pid) for each in self.members}
         wrote = self._hear(output, now)
         if self.last and self._settled and not wrote and ran.keys() == self._ran.keys():
-            dormant = ran == self._ran and None not in ran.values()
-            self._stirred |= not dormant
-            if not self._stirred and not isinstance(self._blocker, Lock):  # its holder may change
+            if not self._stirred() and not isinstance(self._blocker, Lock):  # a holder may change
                 self._sampled_at = now
-            if 0 <= now - self._sampled_at < RECHECK_EVERY:
+            if 0 <= now - self._sampled_at < self._patience():
                 return self.last
         started = bool(ran and self._ran.keys() - ran.keys())
-        self.last, self._stirred = self._sample(table, tcp, now, started, wrote), False
+        self.last, self._ran_then = self._sample(table, tcp, now, started, wrote), self._ran
         return self.last
+
+    def _stirred(self) -> bool:
+        """Whether a thread may have run since the last sample that was taken."""
+        return self._ran != self._ran_then or None in self._ran.values()
+
+    def _patience(self) -> float:
+        """A server, a watcher or a poll ticks for as long as it lives, and that is no news."""
+        used = sum((ns or 0) - (self._ran_then.get(pid) or 0) for pid, ns in self._ran.items())
+        ticks = isinstance(self._blocker, Serving | Watching | Polling)
+        return 2 * RECHECK_EVERY if ticks and used / 1e9 < BUSY * RECHECK_EVERY else RECHECK_EVERY
 
     def _sample(
         self, table: ProcessTable, tcp: Tcp, now: float, started: bool, wrote: bool
@@ -198,7 +206,7 @@ class CommandWatch:
                 prompted=bool(unstyled(self._output[-200:]).rpartition("\n")[2].strip()),
                 agent=self._agent,
             )
-            seen = verdict.blocker(scene) if 0 < len(self.members) <= MAX_LOOKED_AT else None
+            seen = verdict.blocker(scene) if looks and len(self.members) <= MAX_LOOKED_AT else None
             # A process that has woken once may prove to tick, and be something else.
             self._settled = seen == self._seen and 1 not in self._streaks.values()
             if seen == self._seen:
