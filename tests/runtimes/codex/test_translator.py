@@ -252,3 +252,12 @@ def test_a_server_that_logs_does_not_hide_a_hung_model():
     for number in range(40):
         stream.send("item/commandExecution/outputDelta", itemId="server", delta=f"GET /{number}\n")
     assert stream.shows() == ("stalled", "no first token for 3m 20s")
+
+
+def test_a_request_that_was_broken_off_is_not_searched_for_refused_calls():
+    stream = Stream()
+    stream.start(command("one"))
+    stream.complete(command("one"))
+    stream.next_step()
+    stream.next_step()  # with the same total
+    assert not stream.watched.turn.unexplained_steps

@@ -91,7 +91,7 @@ class TurnLog:
         self.step_at: float | None = None
         self._returned_at: float | None = None  # of the step's last call
         self._answered: bool | None = None  # None: nothing of the turn was seen
-        self._attempts = 0
+        self._attempts = self._tokens = 0
         self._eventful = False  # the step has made a call, typed something or got output
         self._polled = False
         self._untold_step: float | None = None  # the start of one that follows an empty poll
@@ -136,8 +136,10 @@ class TurnLog:
 
     def step_over(self, at: float, tokens: int) -> Events:
         """A model request and its calls are over, and the thread has used `tokens` in all."""
-        if not (self._polled or self._eventful):
+        # For a request that was broken off, Codex repeats the total of the step before it.
+        if not (self._polled or self._eventful) and tokens != self._tokens:
             self.unexplained_steps.add(tokens)
+        self._tokens = tokens
         if self._polled and not self._eventful:
             self._polled, self._untold_step = False, at
         else:
