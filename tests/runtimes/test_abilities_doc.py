@@ -1,4 +1,4 @@
-"""docs/runtimes.md says what the manifests declare, and they name the pinned versions."""
+"""docs/runtimes.md and docs/tested.md agree with the manifests, which name the pinned versions."""
 
 import json
 
@@ -32,13 +32,21 @@ def test_a_cell_says_what_an_ability_takes(name, ability, word):
     assert cell(*columns[name], ability) == word
 
 
-def test_the_table_of_runtimes_has_their_names_and_tested_versions():
+def test_the_table_of_runtimes_has_their_names():
     rows = rows_of(table_in(PAGE.read_text(), "Runtime"))
-    written = {row["`runtime` in JSON"].strip("`"): row["Tested version"] for row in rows}
+    written = [row["`runtime` in JSON"].strip("`") for row in rows]
 
-    assert list(written) == [runtime.name for each in manifests() for runtime in each.runtimes]
+    assert written == [runtime.name for each in manifests() for runtime in each.runtimes]
+
+
+def test_the_table_of_what_was_tested_has_each_version():
+    rows = rows_of(table_in(PAGE.with_name("tested.md").read_text(), "Part"))
+    written = {row["Part"]: row["In the test suite"] for row in rows}
+
     for manifest in manifests():
-        assert manifest.tested.items() <= written.items()
+        for runtime in manifest.runtimes:
+            if version := manifest.tested.get(runtime.name):
+                assert version in written[runtime.label]
 
 
 @pytest.mark.parametrize("manifest", [m for m in manifests() if m.tested], ids=lambda m: m.name)

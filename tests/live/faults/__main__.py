@@ -1,4 +1,7 @@
-"""The long storm: `tests/isolate python -m tests.live.faults RUNTIME`. See docs/faults.md."""
+"""The long storm: `tests/isolate python -m tests.live.faults RUNTIME`.
+
+See docs/contributing/faults.md.
+"""
 
 import argparse
 import asyncio

@@ -1,4 +1,4 @@
-"""The stated limits on what is kept. docs/performance.md lists them for users."""
+"""The stated limits on what is kept. docs/limits.md lists them for users."""
 
 MAX_SESSIONS = 20_000
 MAX_FINISHED = 500  # finished sessions kept for display
