@@ -175,7 +175,7 @@ def test_a_stop_hook_is_a_loop_only_while_nothing_new_is_done(model):
     assert (loop.what, loop.labels, loop.rounds) == ("hook", ("the tests still fail",), 5)
 
 
-PROSE = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+PROSE = (Path(__file__).parents[2] / "docs" / "contributing" / "architecture.md").read_text()
 
 
 @pytest.mark.parametrize("passage", ["wait ", "Let me check that again.\n", PROSE[:1700]], ids=len)
