@@ -15,6 +15,8 @@ async def test_five_asks_are_cleared_and_a_stalled_subagent_is_cancelled(tmp_pat
 
         person.press("N")
         while view_model.asks:
+            # An ask can be listed before its server's first poll, and is not yet answerable then.
+            await until(lambda: (card := person.inbox.current) and not card.row["off"])
             row = (await person.marked()).row
             if row["questions"]:
                 person.press("A", "Down", "Space", "Return")
