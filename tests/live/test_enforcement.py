@@ -95,6 +95,7 @@ async def test_a_hung_grandchild_is_cancelled_without_its_parent(opencode, tmp_p
 async def test_a_timed_tool_outlasts_its_step_which_then_counts_afresh(opencode, tmp_path):
     command = "until [ -e built ]; do sleep 0.2; done; echo built-$((6*7))"
     async with monitor(tmp_path, limits(), [opencode.url]) as m:
+        await m.server(health="connected")
         run = await start(opencode, Shell(command, timeout=200), Hang())
         await m.session(run.id, command=command)
         await set_limits(m, step=4, renew="false", more="[retry]\nattempts = 1")
