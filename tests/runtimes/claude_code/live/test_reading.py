@@ -76,7 +76,7 @@ async def test_a_conversation_is_read_whole_from_before_unstick_started_to_its_l
     await stage.call(agent.type, run, "/rename Mend the cart")
     await m.session(run.id, title="Mend the cart")
     await stage.call(agent.go_on, run, Hang())
-    await page_with(m, run.id, text="go on")
+    await m.session(run.id, state="stalled")
     os.kill(agent.pid(run), signal.SIGKILL)
     await m.session(run.id, state="failed", title="Mend the cart")
     page = await page_with(m, run.id, text=answer)
