@@ -12,11 +12,13 @@ from unstick._runtimes.registry import manifests
 def mention(manifest) -> str:
     """A pattern for the runtime's name.
 
-    One program's name is matched anywhere. A runtime with no tested version stands for many
+    One program's name is matched anywhere, unless it is so short that words hold it.
+    A runtime with no tested version stands for many
     programs and may have an ordinary word for a name, so only that name as a string counts.
     """
     if manifest.tested:
-        return re.escape(manifest.name.split("-")[0])
+        name = re.escape(manifest.name.split("-")[0])
+        return name if len(name) > 3 else rf"(?<![a-z.]){name}(?![a-z])"
     names = {manifest.name, *(runtime.name for runtime in manifest.runtimes)}
     return f"""["']({"|".join(map(re.escape, names))})["']"""
 

@@ -2,11 +2,13 @@
 
 import json
 import os
+from unittest.mock import AsyncMock
 
 import psutil
 import pytest
 
-from unstick._terminals import kitty, macos, pane, wezterm, zellij
+from unstick._core.model.events import Terminal
+from unstick._terminals import kitty, konsole, macos, pane, reach, wezterm, x11, zellij
 from unstick._terminals.seat import Seat
 
 FOCUSED = {"is_focused": True}
@@ -18,6 +20,7 @@ PROGRAMS = {
         json.dumps([FOCUSED | {"tabs": [FOCUSED | {"windows": [FOCUSED | {"id": 7}]}]}]),
     ),
     "iTermServer-3.5": (macos, "osascript", "/dev/ttys007"),
+    "ghostty": (macos, "osascript", "/dev/ttys007"),
     "Terminal": (macos, "osascript", "/dev/ttys007"),
 }
 
@@ -48,6 +51,7 @@ def stand_in(tmp_path, monkeypatch):
         ("wezterm-gui", "cli --no-auto-start activate-pane --pane-id 7\n"),
         ("kitty", "@ --to unix:/run/t focus-window --match id:7\n"),
         ("iTermServer-3.5", "com.googlecode.iterm2"),
+        ("ghostty", "com.mitchellh.ghostty"),
         ("Terminal", "com.apple.Terminal"),
     ],
 )
@@ -55,6 +59,7 @@ async def test_a_pane_is_selected_only_once_its_program_says_so(
     stand_in, monkeypatch, owner, command
 ):
     module, program, answer = PROGRAMS[owner]
+    monkeypatch.setattr(macos, "is_macos", lambda: True)
     found = await module.find(seat(owner))
     calls = stand_in(program, answer)
     await found.select()
@@ -76,3 +81,40 @@ async def test_a_pane_number_that_is_not_one_is_never_passed_on(number):
 async def test_a_socket_that_the_terminal_does_not_hold_is_never_used():
     for owner, module in (("wezterm-gui", wezterm), ("kitty", kitty)):
         assert await module.find(seat(owner, socket="/run/another")) is None
+
+
+@pytest.mark.parametrize("owner", ["wezterm-gui", "kitty"])
+async def test_a_window_that_tells_only_of_its_focus_is_raised_first(stand_in, monkeypatch, owner):
+    _, program, focused = PROGRAMS[owner]
+    monkeypatch.setattr(pane, "EFFECT_WITHIN", 0)
+    monkeypatch.setattr(reach, "seats_of", lambda pid: [seat(owner)])
+    stand_in(program, "[]")
+
+    behind = await reach.bring_forward(Terminal(1, ""))
+    assert not behind.done
+    assert "not on an X11 display" in behind.message
+
+    monkeypatch.setattr(x11, "raise_window", lambda seat: stand_in(program, focused))
+    assert (await reach.bring_forward(Terminal(1, ""))).done
+
+
+@pytest.mark.parametrize(
+    ("service", "session", "holder", "found"),
+    [
+        (":1.4", "/Sessions/2", os.getpid(), True),
+        (":1.4", "/Sessions/2", os.getpid() + 1, False),
+        ("--system", "/Sessions/2", os.getpid(), False),
+        (":1.4", "/Sessions/2; touch x", os.getpid(), False),
+    ],
+    ids=["its own", "another's", "an option", "no number"],
+)
+async def test_only_konsoles_own_bus_name_is_used(
+    stand_in, monkeypatch, service, session, holder, found
+):
+    stand_in("gdbus", f"(uint32 {holder},)")
+    monkeypatch.setattr(konsole, "_window_of", AsyncMock(return_value="/Windows/1"))
+    environment = {"KONSOLE_DBUS_SERVICE": service, "KONSOLE_DBUS_SESSION": session}
+
+    tab = await konsole.find(Seat("/dev/pts/7", environment, psutil.Process(), "konsole", ()))
+
+    assert bool(tab) == found

@@ -4,6 +4,4 @@
 module knows one such program or window system. Nothing here types into a terminal. A process's
 environment supplies only numbers and socket names, which are checked first; every program that is
 run comes from Unstick's own PATH.
-
-May import `_core` and `_platform`.
 """

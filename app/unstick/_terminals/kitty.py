@@ -30,7 +30,7 @@ async def find(seat: Seat) -> Pane | None:
     its_own = [f"unix:{path}" for path in seat.owner_sockets]
     if seat.owner_name != "kitty" or number is None or address not in its_own:
         return None
-    return Pane("kitty", str(number), partial(_select, address, number))
+    return Pane("kitty", str(number), partial(_select, address, number), raise_first=True)
 
 
 async def _select(address: str, number: int) -> Selected:
@@ -43,4 +43,4 @@ async def _select(address: str, number: int) -> Selected:
         return any(each.id == number and each.is_focused for tab in tabs for each in tab.windows)
 
     await confirm(is_selected)
-    return Selected()  # it has the keyboard, so kitty has raised its own window
+    return Selected()

@@ -1,7 +1,8 @@
-"""iTerm2 and Terminal.app, through AppleScript. The tty is an argument, never part of a script."""
+"""Terminals on macOS, through AppleScript. The tty is an argument, never part of a script."""
 
 from functools import partial
 
+from unstick._platform.system import is_macos
 from unstick._terminals.pane import CannotReachError, Pane, Selected, run
 from unstick._terminals.seat import Seat
 
@@ -44,6 +45,24 @@ on run argv
     end tell
 end run
 """
+_GHOSTTY = """
+on run argv
+    tell application id "com.mitchellh.ghostty"
+        repeat with aTerminal in terminals
+            if tty of aTerminal is (item 1 of argv) then
+                focus aTerminal
+                activate
+                repeat 50 times
+                    set inFront to tty of focused terminal of selected tab of front window
+                    if inFront is (item 1 of argv) then exit repeat
+                    delay 0.1
+                end repeat
+                return inFront
+            end if
+        end repeat
+    end tell
+end run
+"""
 
 
 async def find(seat: Seat) -> Pane | None:
@@ -51,6 +70,8 @@ async def find(seat: Seat) -> Pane | None:
         return Pane("iterm2", "", partial(_select, _ITERM, seat.tty))
     if seat.owner_name == "Terminal":
         return Pane("terminal.app", "", partial(_select, _TERMINAL, seat.tty))
+    if seat.owner_name == "ghostty" and is_macos():
+        return Pane("ghostty", "", partial(_select, _GHOSTTY, seat.tty))
     return None
 
 

@@ -44,6 +44,7 @@ class Pane:
     name: str  # as a person would say it
     select: Callable[[], Awaitable[Selected]]
     attach: str = ""  # the command that shows it in any terminal
+    raise_first: bool = False  # its program tells which pane has the keyboard, not which is current
 
 
 async def run(

@@ -6,11 +6,11 @@ from contextlib import suppress
 from unstick._core.api.requests import Result
 from unstick._core.model.events import Terminal
 from unstick._core.text import one_line
-from unstick._terminals import kitty, macos, tmux, wezterm, x11, zellij
-from unstick._terminals.pane import CannotReachError, Pane
+from unstick._terminals import kitty, konsole, macos, tmux, wezterm, x11, zellij
+from unstick._terminals.pane import CannotReachError, Pane, Selected
 from unstick._terminals.seat import Seat, seats_of
 
-_PROGRAMS = (tmux.find, zellij.find, wezterm.find, kitty.find, macos.find)
+_PROGRAMS = (tmux.find, zellij.find, wezterm.find, kitty.find, konsole.find, macos.find)
 _DEEPEST = 4  # multiplexers within each other; one can even be attached to itself
 
 
@@ -49,7 +49,7 @@ async def _go(terminal: Terminal, steps: list[str]) -> None:
     for _ in range(_DEEPEST):
         seat, pane = await _shown_in(seats)
         if pane:
-            selected = await pane.select()
+            selected = await _select(seat, pane)
             steps.append(f"selected {_pane_name(pane.program, pane.name)}")
             if selected.note:
                 raise CannotReachError(selected.note)
@@ -60,6 +60,19 @@ async def _go(terminal: Terminal, steps: list[str]) -> None:
         await asyncio.to_thread(x11.raise_window, seat)
         steps.append(f"raised the window of {seat.owner_name}")
         return
+
+
+async def _select(seat: Seat, pane: Pane) -> Selected:
+    """A window that cannot be raised may have the keyboard already, or raise itself."""
+    if pane.raise_first:
+        try:
+            await asyncio.to_thread(x11.raise_window, seat)
+        except CannotReachError as unraised:
+            try:
+                return await pane.select()
+            except CannotReachError as error:
+                raise CannotReachError(f"{error}, and {unraised}") from None
+    return await pane.select()
 
 
 async def _shown_in(seats: list[Seat]) -> tuple[Seat, Pane | None]:

@@ -4,6 +4,7 @@ from functools import partial
 
 import msgspec
 
+from unstick._platform.system import is_macos
 from unstick._terminals.pane import Pane, Selected, confirm, decode, run
 from unstick._terminals.seat import Seat
 
@@ -19,7 +20,7 @@ async def find(seat: Seat) -> Pane | None:
         and number is not None
         and socket in seat.owner_sockets
     ):
-        return Pane("wezterm", str(number), partial(_select, socket, number))
+        return Pane("wezterm", str(number), partial(_select, socket, number), raise_first=True)
     return None
 
 
@@ -27,6 +28,8 @@ async def _select(socket: str, number: int) -> Selected:
     cli = partial(
         run, "wezterm", "cli", "--no-auto-start", variables={"WEZTERM_UNIX_SOCKET": socket}
     )
+    if is_macos():
+        await run("open", "-b", "com.github.wez.wezterm")
     await cli("activate-pane", "--pane-id", str(number))
 
     async def is_selected() -> bool:
@@ -34,4 +37,4 @@ async def _select(socket: str, number: int) -> Selected:
         return any(client.focused_pane_id == number for client in clients)
 
     await confirm(is_selected)
-    return Selected(raise_window=True)
+    return Selected()

@@ -86,7 +86,7 @@ async def test_a_model_that_would_start_thirty_subagents_is_stopped_by_the_fifth
 @needs(Ability.CANCEL_TURN)
 async def test_a_loop_is_stopped_and_different_commands_beside_it_finish(stage):
     m = await stage.watch_afresh(budget("repeats = 8"))
-    loop = await stage.start(*[Shell("sleep 0.2; echo same")] * 60)
+    loop = await stage.start(*[partial(after_a_moment, Shell("echo same"))] * 60)
     varied = await stage.start(*(Shell(f"echo {n}") for n in range(12)))
 
     assert "of 8 repeats" in (await m.session(loop.id, state="failed", timeout=120))["reason"]

@@ -48,6 +48,7 @@ class Fleet:
             overview["servers"] += contact.servers
             if last := contact.last:
                 overview["unreachable"] += last["unreachable"]
+                about["searching"] |= last["supervisor"]["searching"]
                 about["problems"] += last["supervisor"]["problems"]
                 about["today"] = _added(about["today"], last["supervisor"]["today_here"])
         return overview

@@ -1,0 +1,1 @@
+"""pi, through an extension that speaks the public reporting protocol."""

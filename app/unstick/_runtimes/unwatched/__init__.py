@@ -1,0 +1,1 @@
+"""Agents that Unstick can only list, so that none waits unseen behind "Nothing needs you."."""

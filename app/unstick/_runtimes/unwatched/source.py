@@ -1,0 +1,71 @@
+"""List each running agent of a known kind once."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import psutil
+
+from unstick._adapters.interface import (
+    Candidate,
+    Connection,
+    Endpoint,
+    RefusedError,
+    Source,
+    Unreachable,
+)
+from unstick._platform.processes import Scanner
+from unstick._runtimes.unwatched.kinds import Kind, kind_of, process_names
+from unstick._runtimes.unwatched.manifest import MANIFEST
+from unstick._store.paths import Paths
+
+SETTLES_IN = 4.0  # seconds; a younger process may be about to report itself, or to exit
+
+
+class UnwatchedSource(Source):
+    manifest = MANIFEST
+
+    def __init__(self, paths: Paths) -> None:
+        # A scanner of its own, which forgets the many Node programs that are no agents.
+        self._scanner = Scanner(process_names(), keep=self._is_agent)
+        self._kinds: dict[Candidate, Kind] = {}
+        self._settled: list[Candidate] = []
+        self._found: list[Unreachable] = []
+
+    async def find(self, candidates: Sequence[Candidate]) -> Sequence[Unreachable]:
+        self._kinds = {each: self._kinds[each] for each in self._scanner.scan()}
+        settled = [each for each in self._kinds if abs(time.time() - each.created) >= SETTLES_IN]
+        if settled != self._settled:
+            kinds = {each.pid: self._kinds[each] for each in settled}
+            self._settled, self._found = settled, list(_outermost(kinds))
+        return self._found
+
+    async def connect(self, endpoint: Endpoint) -> Connection:
+        raise RefusedError("this agent can only be listed")
+
+    def _is_agent(self, candidate: Candidate) -> bool:
+        if candidate not in self._kinds and (kind := kind_of(candidate)):
+            self._kinds[candidate] = kind
+        return candidate in self._kinds
+
+
+def _outermost(kinds: dict[int, Kind]) -> Iterator[Unreachable]:
+    for pid, kind in kinds.items():
+        with suppress(psutil.Error, ProcessLookupError):
+            if not _helps(process := psutil.Process(pid), kinds):
+                yield Unreachable(kind.label, pid, process.cwd(), kind.step, kind.install)
+
+
+def _helps(process: psutil.Process, kinds: dict[int, Kind]) -> bool:
+    """Whether it is a part of an agent above it, as when a launcher starts the real program.
+
+    An agent that another's shell tool started is in a process group of its own.
+    """
+    group, kind = os.getpgid(process.pid), kinds[process.pid]
+    above = process.parent()
+    while above and os.getpgid(above.pid) == group:
+        if kinds.get(above.pid) is kind:
+            return True
+        above = above.parent()
+    return False

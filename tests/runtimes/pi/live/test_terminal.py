@@ -1,0 +1,89 @@
+"""What is particular to pi."""
+
+import asyncio
+import shutil
+import subprocess
+
+import pytest
+
+from tests.live.bed.script import Hang, RateLimit, Say, Script, Shell
+from tests.live.conformance.stage import told
+from tests.runtimes.pi.harness import Pi
+from tests.support.monitor import monitor
+from unstick._core.api.requests import Cancel, GoTo, RetrySession, SendMessage
+
+
+@pytest.fixture
+def pi(tmp_path):
+    with Pi(tmp_path) as agent:
+        yield agent
+
+
+def enter(pi, run, command):
+    pi.press(run, "-l", f"{command} ")
+    pi.press(run, "Enter")
+
+
+async def test_it_is_listed_until_the_extension_is_loaded_and_follows_reload_and_new(pi):
+    pi.unstick("uninstall", "pi")
+    run = await asyncio.to_thread(pi.start, Say(), Hang())
+    async with monitor(pi.unstick_home, discover=True) as m:
+        (row,) = await m.until(lambda snapshot: snapshot["unreachable"])
+        assert (row["label"], row["install"]) == ("pi", "pi")
+
+        await asyncio.to_thread(pi.unstick, "install", "pi")
+        enter(pi, run, "/reload")
+        first = (await m.session(run.id, runtime="pi"))["server"]
+        await m.until(lambda snapshot: not snapshot["unreachable"])
+        await m.server(id=first, version="1.11.0", install=None)
+
+        enter(pi, run, "/reload")
+        await m.until(
+            lambda s: any(r["id"] == run.id and r["server"] != first for r in s["sessions"])
+        )
+        await m.do(SendMessage(run.id, "/go on"))
+        await told(run.script, "/go on")
+        await m.session(run.id, running=True)
+        await m.do(GoTo(run.id))
+
+        enter(pi, run, "/new")
+        await m.session(run.id, running=False, needs_you=None)
+
+
+async def test_a_wait_for_the_provider_is_retried_and_a_dialog_is_cancelled(pi):
+    run = await asyncio.to_thread(pi.start, RateLimit(), Shell("touch never"))
+    async with monitor(pi.unstick_home) as m:
+        assert "429" in (await m.session(run.id, state="retrying"))["reason"]
+        await m.do(RetrySession(run.id, "try now"))
+        assert "May it run?" in str(await m.ask(session_id=run.id))
+
+        await m.do(Cancel(run.id))
+
+        await m.session(run.id, state="idle", outcome="cancelled")
+    assert not (run.directory / "never").exists()
+
+
+async def test_print_mode_ends_by_itself_with_unstick_there_or_deleted(pi):
+    def play():
+        script = pi.model.learn(Script(Shell("sleep 1"), Say("All done.")))
+        process = pi.spawn(pi.binary, "-p", script.prompt, stdout=subprocess.PIPE, text=True)
+        return process.communicate(timeout=120)[0].strip(), process.returncode
+
+    async with monitor(pi.unstick_home) as m:
+        assert await asyncio.to_thread(play) == ("All done.", 0)
+        row = await m.saw(outcome="finished", tokens=2200)
+        assert row["title"].startswith("Play script")
+    shutil.rmtree(pi.unstick_home)
+
+    assert await asyncio.to_thread(play) == ("All done.", 0)
+    assert pi.log.read_text() == ""
+
+
+async def test_a_killed_pi_has_failed(pi):
+    run = await asyncio.to_thread(pi.start, Hang())
+    async with monitor(pi.unstick_home) as m:
+        await m.session(run.id, running=True)
+
+        pi.kill()
+
+        assert "crashed or was killed" in (await m.session(run.id, state="failed"))["reason"]
