@@ -28,6 +28,7 @@ def start(tmp_path, monkeypatch):
         (tmp_path / script).write_text(f'eval "$FIRST"; {STAY}')
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/gemini").symlink_to(tmp_path / GEMINI)
+    (tmp_path / "bin/copilot").symlink_to(shutil.which("dash"))
 
     def run(program, *arguments, first=""):
         if not (path := tmp_path / "bin" / program).exists():
@@ -92,6 +93,16 @@ async def test_an_agent_that_has_only_just_started_is_given_time(start, tmp_path
     start("copilot")
 
     assert await listed(tmp_path) == []
+
+
+async def test_an_agent_behind_the_proxy_is_not_told_to_use_it(start, tmp_path):
+    proxy = start("python", "svc", "-m", "unstick", "acp", first="FIRST= bin/copilot")
+    wait_for(lambda: any(child.name() == "copilot" for child in proxy.children()))
+
+    found = await source.UnwatchedSource(Paths.under(tmp_path)).find([])
+
+    (agent,) = [each for each in found if each.directory == str(tmp_path)]
+    assert "needs a running Unstick" in agent.advice
 
 
 def labels(snapshot, folder):

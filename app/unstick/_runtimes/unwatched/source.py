@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 
@@ -21,6 +22,7 @@ from unstick._runtimes.unwatched.manifest import MANIFEST
 from unstick._store.paths import Paths
 
 SETTLES_IN = 4.0  # seconds; a younger process may be about to report itself, or to exit
+_PROXIED = "It runs through `unstick acp`, which needs a running Unstick with its UNSTICK_HOME."
 
 
 class UnwatchedSource(Source):
@@ -54,7 +56,15 @@ def _outermost(kinds: dict[int, Kind]) -> Iterator[Unreachable]:
     for pid, kind in kinds.items():
         with suppress(psutil.Error, ProcessLookupError):
             if not _helps(process := psutil.Process(pid), kinds):
-                yield Unreachable(kind.label, pid, process.cwd(), kind.step, kind.install)
+                step = _PROXIED if _is_proxied(process) else kind.step
+                yield Unreachable(kind.label, pid, process.cwd(), step, kind.install)
+
+
+def _is_proxied(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        words = pairwise(psutil.Process(process.ppid()).cmdline())
+        return any(program.endswith("unstick") and word == "acp" for program, word in words)
+    return False
 
 
 def _helps(process: psutil.Process, kinds: dict[int, Kind]) -> bool:
