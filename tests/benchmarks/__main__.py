@@ -11,6 +11,7 @@ from tests.benchmarks import (
     causes,
     claude_asks,
     codex_asks,
+    discovery,
     footprint,
     full_journal,
     hosts,
@@ -38,6 +39,7 @@ def large(lab):
 BENCHMARKS = {
     "busy": footprint.busy,
     "idle": footprint.idle,
+    "discovery": discovery.discovery,
     "inbox": footprint.many_asks,
     "level": footprint.levelling_off,
     "agents": agent_start.agent_start,

@@ -186,6 +186,7 @@ def supervisor_row(**changes):
             "cost_estimated": False,
         },
         "announces": [],
+        "searching": False,
         "today": {
             "cost": 0.0,
             "tokens": 0,

@@ -113,6 +113,7 @@ async def test_with_no_agent_it_says_how_to_connect_one(tmp_path):
         "pid": 7,
         "directory": "/x",
         "advice": "do so",
+        "host": None,
         "install": "codex",
     }
     (tmp_path / "window.json").write_text('{"connect_offered": true}')

@@ -24,6 +24,7 @@ export class Link {
   instance = randomBytes(16).toString("hex");
   absentSince = null;
   left = false;
+  runtime = "custom"; // whose routes it posts to
   #socket;
   #head;
   #obey;
@@ -193,7 +194,7 @@ export class Link {
       const sent = request({
         socketPath: this.#socket,
         method: "POST",
-        path: `/v1/agents/custom/${route}`,
+        path: `/v1/agents/${this.runtime}/${route}`,
         headers: { "content-type": "application/json" },
         agent: false,
         timeout,

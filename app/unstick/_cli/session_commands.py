@@ -86,7 +86,10 @@ def _standard_input() -> str:
 @click.command()
 @click.argument("session")
 def goto(session: str) -> None:
-    """Bring a session's terminal forward, or say where it is."""
+    """Bring a session's terminal forward, or say where it is.
+
+    For an agent that cannot be reached, give pid=NUMBER as SESSION.
+    """
     submit(r.GoTo(session))
 
 

@@ -56,7 +56,12 @@ def _as_json(snapshot: Snapshot) -> str:
 
 
 def _unseen(snapshot: Snapshot) -> list[str]:
-    return blind_spots(snapshot["sessions"], snapshot["servers"], len(snapshot["unreachable"]))
+    return blind_spots(
+        snapshot["sessions"],
+        snapshot["servers"],
+        len(snapshot["unreachable"]),
+        searching=snapshot["supervisor"]["searching"],
+    )
 
 
 def status_lines(snapshot: Snapshot) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """This user's processes on this machine: find agents, and tell whose a process is."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,8 +28,10 @@ class Candidate:
 class Scanner:
     """Lists agent processes cheaply, by remembering which pids were something else."""
 
-    def __init__(self, names: Collection[str]) -> None:
-        self._names = tuple(names)
+    def __init__(
+        self, names: Collection[str], keep: Callable[[Candidate], bool] = lambda _: True
+    ) -> None:
+        self._names, self._keep = tuple(names), keep
         self._looks: dict[int, int] = {}
 
     def scan(self) -> list[Candidate]:
@@ -43,8 +45,10 @@ class Scanner:
                 name = process.name()
                 if name.lstrip(".").startswith(self._names) and is_ours(process):
                     arguments = tuple(process.cmdline())
-                    found.append(Candidate(pid, process.create_time(), name, arguments))
-                    self._looks[pid] = 0
+                    candidate = Candidate(pid, process.create_time(), name, arguments)
+                    if self._keep(candidate):
+                        found.append(candidate)
+                        self._looks[pid] = 0
         return found
 
 

@@ -40,6 +40,17 @@ def set_enforce(path: Path, on: bool) -> Config:
     return edit_config(path, lambda document: document.update(enforce=on))
 
 
+def ignore_kind(path: Path, label: str) -> Config:
+    def change(document: TOMLDocument) -> None:
+        if isinstance(names := document.get("ignore"), list):
+            names.append(label)
+        else:
+            document["ignore"] = [names, label] if names else [label]
+
+    config = parse_config(read_text(path), path)
+    return config if config.ignores(label) else edit_config(path, change)
+
+
 def rules_in(text: str) -> list[dict[str, Any]]:
     """The rules of a valid config, as its text spells them."""
     return list(get(tomllib.loads(text), RULES) or ())

@@ -147,6 +147,10 @@ def _text(value: Any, key: str) -> str:
     return value.strip()
 
 
+def _names(value: Any, key: str) -> Any:
+    return _list(_text)(value if isinstance(value, list) else [value], key)
+
+
 def _is_invisible(character: str) -> bool:
     return character.isspace() or character in "\u200b\u2060\ufeff"
 
@@ -263,6 +267,7 @@ _CONFIG = _record(
     Config,
     {
         "enforce": _switch,
+        "ignore": _names,
         "limits": _record(
             Limits,
             {

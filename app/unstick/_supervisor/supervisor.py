@@ -74,7 +74,7 @@ class Supervisor:
             lambda: open_calls(context.state),
             lambda server, event: context.emit(context.state.servers[server], event),
         )
-        self._sampler, self._terminals = ProcessSampler(context), TerminalTracker(context)
+        self._sampler, self._terminals = ProcessSampler(context), TerminalTracker(context, pool)
         actions = Actions(context, pool, writer, self._waits)
         delivery = self._delivery = AskDelivery(context, pool, writer)
         user = UserRequests(context, writer, actions, delivery, self._sampler)
@@ -352,6 +352,7 @@ class Supervisor:
                 if self._snoozed_until > context.now()
                 else None,
                 "problems": list(context.problems.values()),
+                "searching": self._pool.searching,
                 "window_focused": self._focused and self._publisher.has_window,
                 "away": self._away.row,
                 "away_plan": self._away.plan,

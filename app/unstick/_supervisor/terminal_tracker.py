@@ -1,20 +1,21 @@
 """Find the terminal that shows each session, and take a person there."""
 
 from unstick._adapters.interface import RefusedError
-from unstick._core.api.requests import GoTo, Result
+from unstick._core.api.requests import BY_PID, GoTo, Result
 from unstick._core.model.events import Terminal, TerminalsLocated
 from unstick._core.model.facts import Dismissed
 from unstick._core.model.state import Session
 from unstick._core.to_rows import terminal_in_words
 from unstick._supervisor.acting.lookup import session_named
 from unstick._supervisor.context import Context
+from unstick._supervisor.servers.pool import ServerPool
 from unstick._terminals.elsewhere import open_elsewhere
 from unstick._terminals.reach import bring_forward, locate
 
 
 class TerminalTracker:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, pool: ServerPool) -> None:
+        self._context, self._pool = context, pool
         self._located: dict[int, Terminal | None] = {}  # by the pid of a client
 
     async def look(self) -> None:
@@ -26,6 +27,8 @@ class TerminalTracker:
             await self._locate(session)
 
     async def go_to(self, request: GoTo, actor: str) -> Result:
+        if request.session.startswith(BY_PID):
+            return await self._go_to_process(request.session.removeprefix(BY_PID).strip())
         state = self._context.state
         meant = session_named(state, request.session, self._context.now())
         session, turn = meant if meant.clients else state.root(meant), meant.last_turn
@@ -43,6 +46,13 @@ class TerminalTracker:
         if result.done and meant.last_turn is turn and meant.need and meant.need[0] == "your_turn":
             self._context.apply(Dismissed(meant.id))
         return result
+
+    async def _go_to_process(self, pid: str) -> Result:
+        if pid not in map(str, self._pool.agent_pids):
+            raise RefusedError(f"no agent that is listed has the pid {pid!r:.20}")
+        if not (terminal := await locate(int(pid))):
+            raise RefusedError("it runs in no terminal")
+        return await bring_forward(terminal)
 
     async def _locate(self, session: Session) -> tuple[Terminal, ...]:
         if not session.clients and not any(each.tty for each in session.terminals):

@@ -109,7 +109,13 @@ class ViewModel(RowCache):
     def blind_spots(self, now: float) -> list[str]:
         if not self.live(now):
             return ["It is starting." if self.starting else "Nothing is supervising."]
-        return blind_spots(self.sessions.values(), self.servers.values(), len(self.unreachable))
+        searching = bool(self.supervisor and self.supervisor["searching"])
+        return blind_spots(
+            self.sessions.values(),
+            self.servers.values(),
+            len(self.unreachable),
+            searching=searching,
+        )
 
     def lineage(self, row: SessionRow) -> Iterator[SessionRow]:
         """A session and then its known ancestors, each once even if they form a cycle."""

@@ -23,6 +23,7 @@ from unstick._core.api.rows import CONNECTING
 COST = {"name": "cost", "used": 4.1, "limit": 5, "enforced": True, "description": ""}
 COST |= {"kept": True, "basis": "reported"}
 UNREACHABLE = {"label": "Agent", "pid": 7, "directory": "/x", "advice": "do so", "install": None}
+UNREACHABLE |= {"host": None}
 
 
 def needing(need, **changes):

@@ -14,6 +14,7 @@ LISTED = server_row(label="Claude Code", install="claude-code")
 
 def unreachable(pid, directory):
     row = {"label": "OpenCode 1", "advice": "It opened no port.", "install": "opencode"}
+    row |= {"host": None}
     return row | {"pid": pid, "directory": directory}
 
 

@@ -32,6 +32,7 @@ C = TypeVar("C", bound=Caller)
 class ReportingSource(Source):
     finds_without_discovery = True
     second_hand = False  # its reporters speak for agents that Unstick may also reach directly
+    unique_ids = False  # no two of its reporters use one session id, so ids are shown as they are
     connection_type: type[ReporterConnection[Session]] = ReporterConnection
 
     def __init__(self, paths: Paths) -> None:
@@ -67,7 +68,8 @@ class ReportingSource(Source):
             return Receipt(resend=True)
         if len(self._reporters) >= MAX_REPORTERS:
             raise RefusedError(f"{MAX_REPORTERS} programs are reporting already")
-        ids = Ids(report.instance, keep_from=_UNIQUE_FROM if self.second_hand else inf)
+        keeps_ids = self.second_hand or self.unique_ids
+        ids = Ids(report.instance, keep_from=_UNIQUE_FROM if keeps_ids else inf)
         reporter = Reporter(process, ids, report)
         receipt = reporter.take(report, report.sessions)
         self._reporters[self._url(report)] = reporter

@@ -47,12 +47,18 @@ def is_open(ask: AskRow) -> bool:
 
 
 def blind_spots(
-    sessions: Collection[SessionRow], servers: Iterable[ServerRow], unreachable: int
+    sessions: Collection[SessionRow],
+    servers: Iterable[ServerRow],
+    unreachable: int,
+    *,
+    searching: bool = False,
 ) -> list[str]:
     """A sentence for each thing that Unstick cannot see, or was told to leave out. With none,
     an empty list means that all is well.
     """
     found = [f"{counted(unreachable, 'agent')} cannot be reached."] if unreachable else []
+    if searching:
+        found.append("It is still looking for agents.")
     if lost := sum(row["state"] == "unknown" for row in sessions):
         found.append(f"Contact is lost with {counted(lost, 'session')}.")
     if aside := sum(row["aside"] for row in sessions):

@@ -142,6 +142,9 @@ class SendMessage:
     turn: str | None = None
 
 
+BY_PID = "pid="  # and a number: what `GoTo` takes for an agent that has no session here
+
+
 @dataclass(frozen=True, slots=True)
 class GoTo:
     """Bring the session's terminal forward. Where that cannot be done, the result says where."""

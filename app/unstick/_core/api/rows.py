@@ -270,6 +270,7 @@ class SupervisorRow(TypedDict):
     passed_at: float  # its last pass; more than STALE_AFTER ago means that it has stopped
     snoozed_until: float | None
     problems: list[str]  # a bad config edit, a journal fault, an internal error
+    searching: bool  # its first search for agents is not over, so the lists may lack some
     window_focused: bool  # a person is looking at the window, so notifications keep silent
     away: AwayRow | None
     away_plan: AwayPlanRow

@@ -125,3 +125,9 @@ class Config:
     budget: Budget = field(default_factory=Budget)
     away: Away = field(default_factory=Away)
     phone: Phone = field(default_factory=Phone)
+    ignore: tuple[str, ...] = ()  # kinds of agent that are not listed while they cannot be reached
+
+    def ignores(self, label: str) -> bool:
+        """A kind is named by its label, or by the first word of that."""
+        names = (label.casefold(), label.casefold().partition(" ")[0])
+        return any(" ".join(re.split(r"[-\s]+", each.casefold())) in names for each in self.ignore)

@@ -38,13 +38,24 @@ class ServerPool:
         return bool(self._searched)
 
     @property
+    def searching(self) -> bool:
+        """Whether some source has yet to finish its first search."""
+        return any(source.manifest.name not in self._found for source in self._searched)
+
+    @property
     def unreachable(self) -> list[UnreachableRow]:
         reached = {
             contact.server.info.pid for contact in self.contacts.values() if contact.server.info
         }
         infos = (contact.server.info for contact in self.contacts.values())
         go_betweens = {info.pid for info in infos if info and info.pid and info.second_hand}
-        everything = (each for found in self._found.values() for each in found)
+        # By pid, the first source's word last: it knows its own agent best.
+        everything = {
+            each.pid: each
+            for name in reversed(self.sources)
+            for each in self._found.get(name, ())
+            if isinstance(each, Unreachable)
+        }
         return [
             UnreachableRow(
                 label=each.label,
@@ -54,9 +65,9 @@ class ServerPool:
                 install=each.install,
                 host=None,
             )
-            for each in everything
-            if isinstance(each, Unreachable)
-            and each.pid not in reached
+            for _, each in sorted(everything.items())
+            if each.pid not in reached
+            and not self._context.state.config.ignores(each.label)
             and not (go_betweens and descends_from(each.pid, go_betweens))
         ]
 
@@ -97,7 +108,7 @@ class ServerPool:
 
     async def _search(self, source: Source, candidates: list[Candidate]) -> None:
         found = list(await source.find(candidates))
-        if found != self._found.get(source.manifest.name, []):
+        if found != self._found.get(source.manifest.name):
             self._found[source.manifest.name] = found
             self.align()
             self._context.wake()

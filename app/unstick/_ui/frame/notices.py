@@ -3,7 +3,7 @@
 They sit at the foot of the window, where coming and going moves no row and no card.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,6 +20,7 @@ FLASH_MS = 6000
 MAX_SHOWN = 2
 MAX_POSTED = 20
 MAX_TEXT = 320
+MAX_ALSO = 2  # buttons beside the remedy
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class Notice:
     remedy: str = ""
     apply_remedy: Callable[[], object] = field(default=lambda: None, compare=False)
     dismissible: bool = True
+    also: Mapping[str, Callable[[], object]] = field(default_factory=dict, compare=False)
 
 
 class Notices(QWidget):
@@ -109,12 +111,15 @@ class _Banner(QFrame):
         self._more.setToolTip("Dismiss this one to see the next.")
         self._remedy = QPushButton()
         self._remedy.clicked.connect(lambda: self._notice.apply_remedy())
+        self._also = [QPushButton() for _ in range(MAX_ALSO)]
+        for button in self._also:
+            button.clicked.connect(lambda _=False, it=button: self._notice.also[it.text()]())
         self._close = flat_button("✕", "Dismiss")
         self._close.clicked.connect(lambda: dismiss(self._notice.key))
         row = QHBoxLayout(self)
         row.setContentsMargins(12, 6, 6, 5)
         row.addWidget(self._text, 1)
-        for widget in (self._more, self._remedy, self._close):
+        for widget in (self._more, self._remedy, *self._also, self._close):
             row.addWidget(widget)
 
     def set(self, notice: Notice, more: int) -> None:
@@ -127,4 +132,7 @@ class _Banner(QFrame):
         self._more.setText(f"+{more} more" if more else "")
         self._remedy.setText(notice.remedy)
         self._remedy.setVisible(bool(notice.remedy))
+        for button, text in zip(self._also, [*notice.also, *[""] * MAX_ALSO], strict=False):
+            button.setText(text)
+            button.setVisible(bool(text))
         self._close.setVisible(notice.dismissible)

@@ -1,5 +1,6 @@
 """What is wrong with the supervisor and the servers, as notices that each carry a remedy."""
 
+from dataclasses import replace
 from functools import partial
 
 from unstick._core.api import figures
@@ -9,6 +10,7 @@ from unstick._core.text import span
 from unstick._ui import actions
 from unstick._ui.context import Context
 from unstick._ui.frame.notices import Notice
+from unstick._ui.frame.unreachable_buttons import buttons_for
 
 
 def conditions(context: Context, now: float) -> list[Notice]:
@@ -57,7 +59,8 @@ def of_unreachable(context: Context, agent: UnreachableRow) -> Notice:
     where = f" in {figures.project(agent['directory'])}" if agent["directory"] else ""
     about = f"{agent['label']}{where} (pid {agent['pid']}) cannot be reached: "
     key = f"unreachable {agent['pid']}"
-    return _offering(context, key, about, agent["advice"], agent["install"])
+    notice = _offering(context, key, about, agent["advice"], agent["install"])
+    return replace(notice, also=buttons_for(context, agent))
 
 
 def _offering(context: Context, key: str, about: str, text: str, target: str | None) -> Notice:

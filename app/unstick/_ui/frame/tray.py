@@ -47,7 +47,7 @@ class Tray(QSystemTrayIcon):
         if tip != self.toolTip():
             self.setToolTip(tip)
         listed = _needing(view_model, counts) if live else []
-        unseen = counts.get("unreachable") or counts.get("unknown") or not live
+        unseen = view_model.blind_spots(now)
         nothing = "Not all agents can be seen" if unseen else "Nothing needs you"
         # An open menu holds still.
         if (listed, nothing, state) != self._listed and not self.menu.isVisible():

@@ -188,7 +188,7 @@ class Workspace(QSplitter):
     def _step(self, stops: list[str], by: int) -> None:
         here = self.inbox.current.id if self.inbox.current else self.sessions.tree.selected()
         if not stops:
-            self._context.notices.flash("Nothing needs you.")
+            self._context.notices.flash("Nothing that Unstick can see needs you.")
         elif here in stops:
             self.go_to(stops[(stops.index(here) + by) % len(stops)])
         else:
