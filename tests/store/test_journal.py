@@ -45,6 +45,7 @@ def test_a_version_1_journal_opens_whole(released):
         "result": "extended",
         **dict.fromkeys(("directory", "runtime", "message", "permission", "command"), ""),
         "patterns": [],
+        "host": None,
     }
     assert [r.decision for r in released.pending()] == [
         Decision(Reply.REJECT, "rule", "no", (), "rule")

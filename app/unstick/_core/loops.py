@@ -26,7 +26,7 @@ _NO_ARGUMENTS = 1  # the fingerprint of a call that was given none
 
 # What a model may vary in a shell call without changing what runs.
 _ASIDES = frozenset({"description", "justification", "timeout", "timeout_ms", "yield_time_ms"})
-_SLEEPS = re.compile(r"\bsleep[ (]+0*\.?0*[1-9]")
+_SLEEPS = re.compile(r"\bsleep[ (]+(?:0*[1-9]|0?\.[5-9])")  # for half a second or more
 _WAITING_COMMAND = re.compile(r"\b(?:sleep|wait|watch|setTimeout)\b|\btail -\w*f")
 _WAITING_TOOL = re.compile(r"sleep|wait|poll|output|stdin", re.IGNORECASE)
 _NOISE = re.compile(
