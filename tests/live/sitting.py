@@ -26,7 +26,7 @@ class Sitting:
         self._released, self._steps = threading.Event(), count()
         self._green = agent.project / "green"
         self.parents = []
-        self.hung_subagent = Subagent(Hang(), title="hung")
+        self.hung_subagent = Subagent(*[Hang] * MOVES, title="hung")
         self.healthy = [
             Subagent(Stream(every=1, word="part {n}, ", release=self._released), title="streams"),
             Subagent(*[self._step] * MOVES, title="steps"),
@@ -41,7 +41,12 @@ class Sitting:
         for jobs in (self.healthy[:2], [*self.healthy[2:], self.hung_subagent]):
             run = await asyncio.to_thread(self.agent.start, Together(*jobs), title="parent")
             self.parents.append(run.id)
-        self.hung_model = await asyncio.to_thread(self.agent.start, Hang(), title="hung model")
+        hangs = [Hang(), *[self._hang_until_retried] * MOVES]
+        self.hung_model = await asyncio.to_thread(self.agent.start, *hangs, title="hung model")
+
+    def _hang_until_retried(self):
+        """Claude Code and Codex ask a silent model again by themselves, after some minutes."""
+        return Say() if self.hung_model.script.heard("This is attempt 2") else Hang()
 
     @property
     def has_begun(self):

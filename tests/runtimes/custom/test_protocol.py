@@ -238,7 +238,8 @@ async def test_only_declared_abilities_are_offered_and_a_fixed_limit_is_the_runt
     row = await m.session(state="stalled")
 
     assert row["off"]["cancel"]["reason"] == "Loop does not offer this"
-    assert "cannot move" in row["off"]["extend"]["reason"]
+    more_time = (await m.do(r.Extend(row["id"], 300))).message
+    assert "put aside" in more_time and "cannot move" in more_time
     assert (row["deadline"]["limit"], row["deadline"]["owner"]) == ("turn", "runtime")
 
 
