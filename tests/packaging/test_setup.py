@@ -102,7 +102,7 @@ def test_the_live_tier_fetches_each_pin_once_for_its_content(ready, tmp_path):
     meta = tmp_path / "shared" / "conda" / "conda-meta"
     micromamba = (
         f'echo "conda $1" >>{tmp_path}/log; mkdir -p {meta}; cd {meta}\n'
-        ": >ntfy-2.21.0-a.json; : >nodejs-24.1.0-a.json"
+        ": >ntfy-2.21.0-a.json; : >nodejs-24.1.0-a.json; : >openssh-10.5p1-a.json"
     )
     tests = "-m tests.shards --live"
 

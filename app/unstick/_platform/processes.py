@@ -99,3 +99,8 @@ def same_process(known: Process) -> psutil.Process | None:
         if process.create_time() == known.created and is_ours(process):
             return process
     return None
+
+
+def group_of(pid: int) -> int:
+    """Its process group, which a shell makes for each job. Raises `OSError`."""
+    return os.getpgid(pid)

@@ -1,6 +1,5 @@
 """List each running agent of a known kind once."""
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +15,7 @@ from unstick._adapters.interface import (
     Source,
     Unreachable,
 )
-from unstick._platform.processes import Scanner
+from unstick._platform.processes import Scanner, group_of
 from unstick._runtimes.unwatched.kinds import Kind, kind_of, process_names
 from unstick._runtimes.unwatched.manifest import MANIFEST
 from unstick._store.paths import Paths
@@ -72,9 +71,9 @@ def _helps(process: psutil.Process, kinds: dict[int, Kind]) -> bool:
 
     An agent that another's shell tool started is in a process group of its own.
     """
-    group, kind = os.getpgid(process.pid), kinds[process.pid]
+    group, kind = group_of(process.pid), kinds[process.pid]
     above = process.parent()
-    while above and os.getpgid(above.pid) == group:
+    while above and group_of(above.pid) == group:
         if kinds.get(above.pid) is kind:
             return True
         above = above.parent()
