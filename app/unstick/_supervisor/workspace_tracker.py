@@ -87,7 +87,7 @@ class WorkspaceTracker:
         """One round: look at what is noticed as it comes, and then at everything."""
         clock = asyncio.get_running_loop().time
         end = clock() + LOOK_EVERY
-        while (left := end - clock()) > 0:
+        while (left := end - clock()) > 0.001:  # a timer may fire a hair early
             await nap(self._news, left)
             noticed, self._noticed = self._noticed, set()
             await self._look([s for each in noticed if (s := self._state.sessions.get(each))])
