@@ -272,7 +272,13 @@ async def test_a_command_approved_by_hand_again_and_again_is_offered_as_a_rule(n
         await m.do(r.ReplyToAsk(f"ask-{n}", reply))
     report = await m.backend.report()
     assert report["suggestions"] == [
-        {"permission": "bash", "command": "make", "directory": "/code/shop", "times": 3}
+        {
+            "permission": "bash",
+            "command": "make",
+            "directory": "/code/shop",
+            "times": 3,
+            "host": None,
+        }
     ]
     assert report["runs"][0]["waited_s"] == pytest.approx(90, abs=2)
 
