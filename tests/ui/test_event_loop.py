@@ -74,6 +74,6 @@ async def test_a_descriptor_that_is_used_again_wakes_only_its_new_owner():
             await until(lambda name=name: (name, b"x") in seen)
             assert loop.remove_reader(ours) and not loop.remove_reader(ours)
             theirs.send(b"unheard")
-            await asyncio.get_running_loop().run_in_executor(None, int)  # sockets get a turn
+            await asyncio.sleep(0.05)
     assert len(descriptors) == 1
     assert seen == [("first", b"x"), ("second", b"x")]

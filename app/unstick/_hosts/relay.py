@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
@@ -13,7 +14,11 @@ import msgspec
 from unstick import __version__
 from unstick._core.api import requests as r
 from unstick._core.api.backend import Backend, BackendError
+from unstick._core.api.rows import SessionRow
 from unstick._hosts.lines import MAX_LINE, PROTOCOL, Call, Hello, News
+
+REFRESH_EVERY = 10.0
+_DURATION = re.compile(r"\b\d+(?:ms|[smhd])\b ?")
 
 Write = Callable[[bytes], Awaitable[None]]
 
@@ -30,11 +35,15 @@ async def relay(backend: Backend, calls: asyncio.StreamReader, write: Write) -> 
             task.add_done_callback(answers.discard)
 
     async def send_updates() -> None:
+        sent: dict[str, tuple[object, float]] = {}
         async with aclosing(backend.subscribe()) as updates:
             async for update in updates:
                 own: dict[str, Any] = dict(update)  # its own hosts are not passed on
                 for name in ("servers", "unreachable", "sessions", "asks", "entries"):
                     own[name] = [row for row in own[name] if not row["host"]]
+                own["sessions"] = [row for row in own["sessions"] if _is_news(row, sent)]
+                for gone in update["removed_sessions"]:
+                    sent.pop(gone, None)
                 about = update["supervisor"]
                 theirs = tuple(f"On {host['name']}: " for host in about["hosts"])
                 problems = [each for each in about["problems"] if not each.startswith(theirs)]
@@ -49,6 +58,17 @@ async def relay(backend: Backend, calls: asyncio.StreamReader, write: Write) -> 
         for task in (*tasks, *answers):
             task.cancel()
         await asyncio.gather(*tasks, *answers, return_exceptions=True)
+
+
+def _is_news(row: SessionRow, sent: dict[str, tuple[object, float]]) -> bool:
+    """A running row changes each second by its durations alone. The near end counts down itself."""
+    deadline = row["deadline"] and {**row["deadline"], "remaining_s": 0}
+    gist = {**row, "quiet_s": 0, "deadline": deadline, "reason": _DURATION.sub("", row["reason"])}
+    last, at = sent.get(row["id"], (None, 0.0))
+    if row["running"] and gist == last and time.monotonic() - at < REFRESH_EVERY:
+        return False
+    sent[row["id"]] = gist, time.monotonic()
+    return True
 
 
 def _line(message: Hello | News) -> bytes:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from unstick._core.model.events import AskClosed, AskRaised, Event, TurnStarted
+from unstick._core.model.events import AskClosed, AskRaised, Event, Progressed, TurnStarted
 from unstick._core.model.facts import Fact, GraceGiven
 from unstick._core.model.state import Server, State
 from unstick._core.update import from_stream, from_supervisor
@@ -50,7 +50,7 @@ class Context:
         counted = type(event) is TurnStarted and self.state.config.budget.subagents
         if counted or type(event) in (AskRaised, AskClosed):
             self.wake()
-        elif self.state.changed:
+        elif self.state.changed and type(event) is not Progressed:  # words wait for the next second
             self.wake_soon()
 
     def wake_soon(self) -> None:

@@ -1,55 +1,131 @@
 """asyncio on Qt's event loop."""
 
+import heapq
+import math
 from asyncio import Handle
+from collections import deque
 from collections.abc import Callable
 from contextvars import Context
-from functools import partial
+from functools import partial, partialmethod
+from itertools import count
+from socket import socket
 
 import qasync
-from PySide6.QtCore import QCoreApplication
+from PySide6.QtCore import QCoreApplication, QSocketNotifier, Qt, QTimer
 
-_DAY = 86_400
+_LONGEST_MS = 86_400_000  # Qt counts them in 32 bits
+_SLICE = 0.002  # seconds of callbacks, before sockets and the window get their turn
+
+_Watch = tuple[QSocketNotifier.Type, int]  # reading or writing, and a descriptor
 
 
 class EventLoop(qasync.QEventLoop):  # type: ignore[misc]
-    """qasync's loop, mended where 0.28 is wrong. These names are private, so qasync is capped."""
+    """qasync's loop, with one Qt timer for all callbacks and one notifier for each descriptor.
+
+    qasync gives each callback a Qt timer and a turn of Qt's loop, and makes a new notifier whenever
+    a socket is watched again. Those cost more than most callbacks do. It also leaves a cancelled
+    timer until it is due, and Qt walks through them all on each turn.
+    """
 
     def __init__(self, app: QCoreApplication) -> None:
-        super().__init__(app)
-        # qasync's timers have no parent and outlive `close`. Python may then collect them on a
-        # worker thread, which cannot stop them, and the process crashes when one fires.
-        self._timer.setParent(app)
+        self._due: deque[Handle] = deque()
+        self._delayed: list[tuple[float, int, Handle]] = []  # a heap
+        self._numbers = count()
+        self._working = False
+        self._watching: dict[_Watch, Handle] = {}
+        self._notifiers: dict[_Watch, QSocketNotifier] = {}
+        self._alarm = QTimer(app, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._alarm.timeout.connect(self._run_due)
+        super().__init__(app)  # last, since it watches a socket
+
+    def close(self) -> None:
+        if not self.is_closed():
+            super().close()
+            for notifier in self._notifiers.values():
+                notifier.setEnabled(False)
+            self._alarm.stop()
+            self._alarm.deleteLater()  # and with it the notifiers
+            for kept in (self._due, self._delayed, self._watching, self._notifiers):
+                kept.clear()
+
+    def call_soon(
+        self, callback: Callable[..., object], *args: object, context: Context | None = None
+    ) -> Handle:
+        return self._add_callback(Handle(callback, args, self, context))
 
     def _add_callback(self, handle: Handle, delay: float = 0) -> Handle:
-        """qasync's delays end up to 5% early, and one of 25 days raises `OverflowError`."""
         if delay <= 0:
-            super()._add_callback(handle)
-        elif not handle.cancelled():
-            due = self.time() + delay
-            look = Handle(lambda: self._add_callback(handle, due - self.time()), (), self)
-            super()._add_callback(look, min(delay, _DAY) + 0.001)
+            self._due.append(handle)
+            first = len(self._due) == 1
+        else:
+            heapq.heappush(self._delayed, (self.time() + delay, next(self._numbers), handle))
+            first = not self._due and self._delayed[0][2] is handle
+        if first and not self._working and not self.is_closed():
+            self._set_alarm()
         return handle
 
-    # qasync refuses the `context` that Python 3.15 passes to these two, so no socket would work.
+    def _run_due(self) -> None:
+        if self._working:  # a callback is running a nested Qt loop
+            return
+        now = self.time()
+        while self._delayed and self._delayed[0][0] <= now:
+            self._due.append(heapq.heappop(self._delayed)[2])
+        self._working = True
+        try:
+            while self._due:
+                if not (handle := self._due.popleft()).cancelled():
+                    handle._run()
+                if self.time() > now + _SLICE:
+                    break
+        finally:
+            self._working = False
+            self._set_alarm()
 
-    def _add_reader(
+    def _set_alarm(self) -> None:
+        while self._delayed and self._delayed[0][2].cancelled():
+            heapq.heappop(self._delayed)
+        if self._due:
+            self._alarm.start(0)
+        elif self._delayed:
+            left = 1000 * (self._delayed[0][0] - self.time())
+            self._alarm.start(math.ceil(min(max(0, left), _LONGEST_MS)))
+
+    def _watch(
         self,
-        fd: int,
+        kind: QSocketNotifier.Type,
+        file: int | socket,
         callback: Callable[..., object],
         *args: object,
-        context: Context | None = None,
-    ) -> None:
-        super()._add_reader(fd, _within(context, callback), *args)
+        context: Context | None = None,  # Python 3.15 passes one
+    ) -> Handle:
+        self._check_closed()
+        watch = kind, _descriptor(file)
+        if earlier := self._watching.get(watch):
+            earlier.cancel()
+        handle = self._watching[watch] = Handle(callback, args, self, context)
+        if watch not in self._notifiers:
+            notifier = self._notifiers[watch] = QSocketNotifier(watch[1], kind, self._alarm)
+            notifier.activated.connect(partial(self._socket_ready, watch))
+        self._notifiers[watch].setEnabled(True)
+        return handle
 
-    def _add_writer(
-        self,
-        fd: int,
-        callback: Callable[..., object],
-        *args: object,
-        context: Context | None = None,
-    ) -> None:
-        super()._add_writer(fd, _within(context, callback), *args)
+    def _unwatch(self, kind: QSocketNotifier.Type, file: int | socket) -> bool:
+        watch = kind, _descriptor(file)
+        if handle := self._watching.pop(watch, None):
+            handle.cancel()
+            self._notifiers[watch].setEnabled(False)
+        return handle is not None
+
+    def _socket_ready(self, watch: _Watch, *_: object) -> None:
+        if (handle := self._watching.get(watch)) and handle not in self._due:
+            self._due.append(handle)
+        self._run_due()
+
+    _add_reader = partialmethod(_watch, QSocketNotifier.Type.Read)
+    _add_writer = partialmethod(_watch, QSocketNotifier.Type.Write)
+    _remove_reader = partialmethod(_unwatch, QSocketNotifier.Type.Read)
+    _remove_writer = partialmethod(_unwatch, QSocketNotifier.Type.Write)
 
 
-def _within(context: Context | None, callback: Callable[..., object]) -> Callable[..., object]:
-    return callback if context is None else partial(context.run, callback)
+def _descriptor(file: int | socket) -> int:
+    return file if isinstance(file, int) else file.fileno()
