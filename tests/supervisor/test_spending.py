@@ -183,3 +183,11 @@ async def test_only_a_person_gives_a_stopped_run_a_fresh_budget(night, peer, ret
     caller = r.Caller("command line", peer)
     result = await night.monitor.backend.serve(r.RetrySession("s"), caller)
     assert result.done == bool(night.agent.given(orders.Prompt)) == retried
+
+
+@pytest.mark.parametrize("on", [True, False])
+@in_virtual_time
+async def test_an_unknown_caller_may_turn_enforcement_on_and_not_off(night, on):
+    m = await night.watch(f"enforce = {str(not on).lower()}")
+    await m.backend.serve(r.SetEnforce(on), r.Caller("command line", None))
+    assert (await m.backend.snapshot())["supervisor"]["enforce"]

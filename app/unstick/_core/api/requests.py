@@ -250,7 +250,7 @@ ACTIONS: dict[str, Action] = {
     "reply": Action(ReplyToAsk, lambda request: request.reply != "reject"),
     "answer": Action(AnswerAsk),
     "hand_back": Action(HandBack),
-    "enforce": Action(SetEnforce),
+    "enforce": Action(SetEnforce, lambda request: not request.on),
     "policy": Action(SetPolicy, lambda request: request.policy is not Policy.DENY),
     "password": Action(SetPassword),
     "reload": Action(ReloadConfig),
