@@ -43,14 +43,17 @@ async def test_an_mcp_server_that_hangs_at_the_start_is_named(tmp_path):
         script = agent.model.learn(Script(Hang()))
         async with monitor(tmp_path / "early", CONFIG, [agent.url]) as m:
             await m.server(health="connected")
+            # In one folder they would share the start, and OpenCode may then cancel both.
+            (other := tmp_path / "other").mkdir()
             cancelled, session = [
-                await to_thread(agent.open_session, script.prompt, agent.project, "t", None)
-                for _ in range(2)
+                await to_thread(agent.open_session, script.prompt, folder, "t", None)
+                for folder in (other, agent.project)
             ]
             row = await caused(m, session, "mcp", state="stalled")
             assert row["cause"]["name"] == "tracker"
             async with monitor(tmp_path / "late", CONFIG, [agent.url]) as late:
                 await caused(late, session, "mcp", state="stalled")
+            await caused(m, cancelled, "mcp")
             await m.do(Cancel(cancelled))
             await m.session(cancelled, outcome="cancelled")
 
