@@ -16,6 +16,7 @@ WORK = python(
     "while 1:\n end = time.process_time() + 0.02\n"
     " while time.process_time() < end: pass\n time.sleep(0.2)"
 )
+HEALTHY = (None, "your_turn")  # Codex ends its turn in time, and lets the command run on
 
 
 def kind_of(row):
@@ -75,12 +76,14 @@ async def test_hangs_and_a_suspended_agent_are_named_and_look_alikes_left_alone(
         await m.session(run.id, needs_you="stalled")
     await m.until(lambda s: any(r["id"] == sleep.id and r["quiet_s"] > 9 for r in s["sessions"]))
     for run in (sleep, work):
-        assert not (await m.session(run.id))["needs_you"]
+        assert (await m.session(run.id))["needs_you"] in HEALTHY
 
     with stage.agent.frozen():
         row = await named(m, work, "suspended")
         assert row["needs_you"] and psutil.Process(row["cause"]["pid"]).status() == "stopped"
-    await m.session(work.id, state="working")
+    await m.until(
+        lambda s: any(r["id"] == work.id and r["needs_you"] in HEALTHY for r in s["sessions"])
+    )
 
 
 async def test_a_cycle_is_a_loop_though_its_durations_differ(stage):
