@@ -87,6 +87,7 @@ class Step:
     doing: Literal["", "thinking", "writing"] = ""  # empty until its first token
     wrote_at: float = 0.0  # its latest token
     provider_error: str = ""
+    hung_since: float | None = None  # its agent has since tried again only because of silence
 
 
 @dataclass(slots=True)

@@ -60,6 +60,8 @@ def _own(state: State, session: Session, now: float) -> float:
 def _rested(state: State, session: Session, turn: Turn, now: float) -> float:
     if any(call.rests for call in turn.blocking):
         return now
+    if (hung := turn.step.hung_since) is not None and turn.progress_at <= hung:
+        return max(hung, turn.unseen_until)
     return turn_alive_at(state, session, turn)
 
 

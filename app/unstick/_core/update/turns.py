@@ -21,6 +21,8 @@ from unstick._core.update.timeline import (
     span_row,
 )
 
+_GAVE_UP_AFTER = 120.0  # a retry after this much silence is the agent's own timeout, not a refusal
+
 
 def advance(session: Session, event: e.SessionEvent, limits: Limits, now: float) -> bool:
     at = getattr(event, "at", None)
@@ -143,6 +145,11 @@ def _schedule_retry(turn: Turn, event: e.RetryScheduled, when: float) -> bool:
     if turn.retry and event.next_at <= turn.retry.next_at:
         return False
     error = clip(event.error, MAX_LABEL)
+    waited_from = max(turn.progress_at, turn.retry.next_at if turn.retry else 0)
+    if when - waited_from < _GAVE_UP_AFTER or event.next_at - when >= _GAVE_UP_AFTER:
+        turn.step.hung_since = None  # the provider answered, and waiting for it is no hang
+    elif turn.step.hung_since is None or turn.progress_at > turn.step.hung_since:
+        turn.step.hung_since = waited_from
     turn.retry = replace(event, error=error, at=when)
     turn.step.provider_error, turn.step.doing = error, ""
     turn.timeline.spans.append(span_row("retry", error, when, event.next_at))
