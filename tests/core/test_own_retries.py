@@ -10,6 +10,11 @@ def retry(world, at, wait=0):
     return world.at(at).send(e.RetryScheduled("s", 1, at + wait, "idle timeout", at))
 
 
+def looked_at(world, at):
+    world.at(at).rows()
+    return world
+
+
 def ends(world):
     return world.row("s")["deadline"]["at"]
 
@@ -23,9 +28,9 @@ def test_asking_a_silent_model_again_renews_no_limit():
     ("history", "end"),
     [
         (lambda world: retry(retry(world, 300), 310), 910),
-        (lambda world: retry(world, 300, wait=900), 1800),
+        (lambda world: retry(world, 300, wait=900).at(1200), 1800),
         (lambda world: retry(world, 300).at(400).send(e.Progressed("s", "Hello")), 1000),
-        (lambda world: retry(retry(world, 5, wait=900), 1205), 1505),
+        (lambda world: retry(looked_at(retry(world, 5, wait=900), 905), 1205), 1505),
     ],
     ids=["refused", "rate limit", "a token", "silent after a rate limit"],
 )

@@ -21,7 +21,7 @@ from tests.live.bed.script import (
 from tests.live.conformance.stage import CONFIG, requested, told
 from tests.runtimes.claude_code.harness import MANAGED, HalfWritten, UsageLimit, subscribe
 from tests.support.waiting import eventually
-from unstick._core.api.requests import Cancel, RetrySession, StopCommand
+from unstick._core.api.requests import Cancel, ReloadConfig, RetrySession, StopCommand
 
 
 async def row_saying(m, run, words, **wanted):
@@ -91,6 +91,8 @@ async def test_retry_stops_a_stalled_background_command_and_tells_the_model_the_
 
 async def test_a_suspended_agent_stays_listed_and_says_so(stage):
     m = await stage.watch()
+    m.paths.config.write_text('[limits]\nstall = "10m"')  # or its silence would be named first
+    await m.do(ReloadConfig())
     run = await stage.start(Stream())
     await m.session(run.id, state="working")
     process = psutil.Process(stage.agent.pid(run))
