@@ -67,7 +67,7 @@ def test_the_clock_starts_after_the_ask(plugged):
 
 def test_an_abort_ends_the_command_and_its_timer(plugged):
     run = plugged.start(Shell("sleep 604"))
-    wait_for(lambda: held_calls(plugged))
+    wait_for(lambda: held_calls(plugged) and running(plugged, "sleep 604"))
     plugged.abort(run)
     wait_for(lambda: not held_calls(plugged) and not running(plugged, "sleep 604"))
 
