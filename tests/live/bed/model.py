@@ -139,7 +139,7 @@ class ScriptedModel(LoopbackServer):
                 yield wire.text(text)
             case moves.Stream():
                 for n in itertools.islice(itertools.count(), move.count):
-                    yield wire.text(move.word.replace("{n}", str(n)))
+                    yield wire.text(type(move.word)(move.word.replace("{n}", str(n))))
                     if move.release.is_set():
                         break
                     time.sleep(move.every)
