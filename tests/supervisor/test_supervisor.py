@@ -121,12 +121,12 @@ async def test_with_a_damaged_journal_only_a_person_decides_and_the_file_is_kept
 
 async def test_on_a_full_disk_a_person_can_still_answer(tmp_path):
     assert os.environ.get("UNSTICK_TEST_ISOLATED"), "mounting needs tests/isolate"
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=512k", "tmpfs", tmp_path], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path], check=True)
     try:
         async with simulated(tmp_path) as m:
             ask = await m.ask(permission="bash")
             with pytest.raises(OSError, match="No space"):
-                (tmp_path / "filler").write_bytes(bytes(2**20))
+                (tmp_path / "filler").write_bytes(bytes(2**24))
             await m.do(r.ReplyToAsk(ask["id"], "once"))
             await m.until(lambda s: "journal" in problems(s))
             (tmp_path / "filler").unlink()
