@@ -1,7 +1,6 @@
 """Starting Unstick updates the plugins that are its own to update."""
 
 import asyncio
-import os
 import shutil
 import subprocess
 import sys
@@ -10,26 +9,18 @@ from unittest import mock
 import pytest
 
 from tests.release.installs import install_released
+from tests.support import install_home
+from tests.support.install_home import installer
 from tests.support.waiting import eventually
 from unstick._cli.start_supervisor import supervising
 from unstick._install.refresh import refresh
-from unstick._runtimes.registry import all_installers
 from unstick._store.paths import Paths
 from unstick._supervisor.options import Options
 
 PLUGINS = ("claude-code", "codex", "opencode")
 
 
-@pytest.fixture
-def home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    environment = {"HOME": str(home), "UNSTICK_HOME": str(home / "u"), "PATH": os.environ["PATH"]}
-    with mock.patch.dict(os.environ, environment, clear=True):
-        yield home
-
-
-def installer(target):
-    return all_installers(Paths.from_environment())[target]
+home = install_home.home
 
 
 def refreshed(target):

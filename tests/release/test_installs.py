@@ -1,26 +1,13 @@
 """What the release installed is known as Unstick's: it is updated and removed, never refused."""
 
-import os
-from unittest import mock
-
 import pytest
 
 from tests.release.installs import TARGETS, install_released
+from tests.support import install_home
+from tests.support.install_home import installer
 from unstick._install.autostart import autostart_enabled
-from unstick._runtimes.registry import all_installers
-from unstick._store.paths import Paths
 
-
-@pytest.fixture
-def home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    environment = {"HOME": str(home), "UNSTICK_HOME": str(home / "u"), "PATH": os.environ["PATH"]}
-    with mock.patch.dict(os.environ, environment, clear=True):
-        yield home
-
-
-def installer(target):
-    return all_installers(Paths.from_environment())[target]
+home = install_home.home
 
 
 @pytest.mark.parametrize("updated", [False, True], ids=["as it was", "updated"])
