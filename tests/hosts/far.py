@@ -28,13 +28,17 @@ def hosts_config(**commands):
     return "".join(entry.format(name, json.dumps(words)) for name, words in commands.items())
 
 
+def skewed(home):
+    """The environment of a Python program whose clock is five minutes behind."""
+    (home / "site").mkdir()
+    (home / "site" / "sitecustomize.py").write_text(SKEW)
+    return {"PYTHONPATH": f"{home / 'site'}:{Path(unstick_client.__file__).parents[1]}"}
+
+
 class Far:
     def __init__(self, home):
         self.home, self._stack = home, AsyncExitStack()
-        (home / "site").mkdir()
-        (home / "site" / "sitecustomize.py").write_text(SKEW)
-        path = f"{home / 'site'}:{Path(unstick_client.__file__).parents[1]}"
-        self.env = {"UNSTICK_HOME": str(home), "PYTHONPATH": path}
+        self.env = {"UNSTICK_HOME": str(home), **skewed(home)}
         self.command = ["env", *(f"{k}={v}" for k, v in self.env.items()), *UNSTICK, "relay"]
 
     async def supervise(self, config=""):

@@ -9,8 +9,8 @@ BIN = Path(__file__).parents[2] / ".tools" / "conda" / "bin"
 INSIDE = 'mount --bind "$0" /etc/passwd && exec unshare --map-user=1000 --map-group=1000 "$@"'
 
 
-def ssh_to(folder, *, key=True, known=True):
-    """The words of `ssh box`."""
+def ssh_to(folder, *, key=True, known=True, enter=()):
+    """The words of `ssh box`. `enter` are words that take the sshd to its machine."""
     for name in ("host_key", "user_key"):
         keygen = [BIN / "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name]
         subprocess.run(keygen, check=True)
@@ -21,7 +21,7 @@ def ssh_to(folder, *, key=True, known=True):
         f"HostKey {folder}/host_key\nAuthorizedKeysFile {folder}/allowed\nStrictModes no\n"
     )
     sshd = [BIN.resolve() / "sshd", "-i", "-f", folder / "sshd_config"]
-    proxy = ["unshare", "--mount", "sh", "-c", INSIDE, folder / "passwd", *sshd]
+    proxy = [*enter, "unshare", "--mount", "sh", "-c", INSIDE, folder / "passwd", *sshd]
     (folder / "ssh_config").write_text(
         f"Host box\n User far\n IdentityFile {folder}/user_key\n"
         f" UserKnownHostsFile {folder}/known\n ProxyCommand {shlex.join(map(str, proxy))}\n"

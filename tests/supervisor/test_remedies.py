@@ -98,6 +98,19 @@ async def test_a_phones_retry_brings_a_fresh_budget_only_if_it_may_allow(night, 
     assert row["budgets"][0]["used"] == (cost if left is None else left)
 
 
+@pytest.mark.parametrize("same_run", [False, True])
+@in_virtual_time
+async def test_another_machines_phone_is_judged_by_that_machine(night, same_run):
+    await night.watch(f"enforce = true\n[budget]\ncost = 5\n[phone]\nallow = {same_run}".lower())
+    night.agent.start("s")
+    await asyncio.sleep(2)
+    night.agent.tell(e.SessionSeen("s", cost=5, tokens=10))
+    await asyncio.sleep(5)
+    request = r.RetrySession("s", same_run=same_run)
+    result = await night.monitor.backend.serve(request, r.Caller("phone", "in process", True))
+    assert result.done != same_run
+
+
 @in_virtual_time
 async def test_more_time_quietens_a_stall_for_that_long_even_with_no_deadline(night):
     await night.watch("[limits]\nstall = 10\nstep = 0")

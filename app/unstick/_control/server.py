@@ -7,7 +7,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from socket import SOMAXCONN
+from socket import SOMAXCONN, socket
 from typing import Any, Protocol
 
 import msgspec
@@ -69,10 +69,11 @@ async def serving(path: Path, backend: Served) -> AsyncIterator[None]:
     )
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
-    ours = None
+    ours = listener = None
     try:
         try:
-            await web.SockSite(runner, local_sockets.listen(path), backlog=SOMAXCONN).start()
+            listener = local_sockets.listen(path)
+            await web.SockSite(runner, listener, backlog=SOMAXCONN).start()
         except OSError as error:
             raise BackendError(
                 f"cannot listen on {path}: {error}; set UNSTICK_HOME to a short path"
@@ -82,7 +83,18 @@ async def serving(path: Path, backend: Served) -> AsyncIterator[None]:
     finally:
         if inode(path) == ours:  # not another supervisor's
             path.unlink(missing_ok=True)
+        if listener:
+            await _stop_accepting(listener)
         await runner.cleanup()
+
+
+async def _stop_accepting(listener: socket) -> None:
+    """asyncio sets a new connection up over two turns of its loop, and leaves it open for good if
+    the server closes between them (CPython issue 109564).
+    """
+    asyncio.get_running_loop().remove_reader(listener.fileno())
+    for _ in range(3):
+        await asyncio.sleep(0)
 
 
 @web.middleware

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -234,18 +235,21 @@ class Supervisor:
     async def serve(self, request: Request, caller: Caller) -> Result:
         """Every request comes through here, whatever its transport."""
         handler = self._handlers[type(request)]
-        is_retry = isinstance(request, r.RetrySession)
-        if (r.grants(request) or is_retry) and (doubt := self._doubt_about(caller)):
-            # A host cannot tell who asked here, so it would give the retry a fresh budget.
-            if r.grants(request) or self._fleet.owner(getattr(request, "session", "")):
-                return Result(False, f"refused: {doubt}")
-            handler = partial(handler, may_grant=False)
+        if r.grants(request) and (doubt := self._doubt_about(caller)):
+            return Result(False, f"refused: {doubt}")
+        if isinstance(request, r.RetrySession) and not self._may_renew_budget(caller):
+            request = replace(request, same_run=True)
         if not caller.relayed:
             handler = partial(self._fleet.handle, handler)
         # Shielded: an action that has begun is seen through and journalled, whoever stops waiting.
         return await asyncio.shield(
             self._context.spawn("a request", self._handle(handler, request, caller.actor))
         )
+
+    def _may_renew_budget(self, caller: Caller) -> bool:
+        """A phone is judged by the config of the machine that it is set up on."""
+        own_phone = caller.actor == "phone" and not caller.relayed
+        return not self._doubt_about(caller) and (self.config.phone.allow or not own_phone)
 
     def _doubt_about(self, caller: Caller) -> str:
         """Why this caller may grant nothing; empty if it may."""

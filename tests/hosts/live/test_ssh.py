@@ -3,17 +3,17 @@
 import asyncio
 import shlex
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 import pytest
 from PySide6.QtWidgets import QPushButton
 
+from tests.hosts.apart import Apart, apart
 from tests.hosts.far import far_machine, hosts_config
 from tests.hosts.sshd import ssh_to
 from tests.live.bed.script import Say, Shell
-from tests.live.conformance.stage import Stage, told
 from tests.runtimes.claude_code.harness import BEDS as CLAUDE_CODE
 from tests.runtimes.codex.harness import BEDS as CODEX
-from tests.support.monitor import UNSTICK
 from tests.support.qt import on_qt_loop
 from tests.support.waiting import eventually
 from tests.support.window import supervised_window
@@ -24,55 +24,41 @@ from unstick._store.config_file import load_config
 from unstick._ui import actions
 
 
-def relay_in(home):
-    return ["env", f"UNSTICK_HOME={home}", *UNSTICK, "relay"]
-
-
-def by_ssh(folder, home):
-    return [*ssh_to(folder), shlex.join(relay_in(home))]
-
-
-def by_exec(folder, home):
-    """As `docker exec -i` does: other namespaces, and the streams passed on."""
-    return ["unshare", "--mount", "--net", "--fork", *relay_in(home)]
-
-
-@pytest.mark.parametrize(("bed", "way"), [(CLAUDE_CODE[0], by_ssh), (CODEX[0], by_exec)])
+@pytest.mark.parametrize(
+    ("bed", "way"), [(CLAUDE_CODE[0], Apart.by_ssh), (CODEX[0], Apart.by_exec)]
+)
 @on_qt_loop
 async def test_a_far_agent_is_allowed_freed_and_read(tmp_path_factory, bed, way):
     async with AsyncExitStack() as stack:
-        agent = stack.enter_context(bed(tmp_path_factory.mktemp("bed")))
-        stage = Stage(agent, stack)
-        stack.push_async_callback(stage.call, agent.reset)
-        await stage.watch()
-        config = hosts_config(box=way(tmp_path_factory.mktemp("ssh"), agent.unstick_home))
+        far = await stack.enter_async_context(apart(bed, '[limits]\nstall = "3s"\n'))
+        config = hosts_config(box=await way(far, tmp_path_factory.mktemp("ssh")))
         person = await stack.enter_async_context(
             supervised_window(tmp_path_factory.mktemp("n"), config, sources=[])
         )
         m, command = person.monitor, "touch allowed && tail -f allowed"
-        run = await stage.start(Shell(command), Say("I will not watch that file."))
-        session = f"box:{run.id}"
+        run = await far("start", (Shell, command), (Say, "I will not watch that file."))
+        session = f"box:{run}"
 
         await person.card(host="box", command=command)
         person.press("N")
         await person.marked()
         person.press("A")
-        await eventually((agent.project / "allowed").exists)
 
         def named(seen):
             causes = (row["cause"] for row in seen["sessions"] if row["id"] == session)
             return next((each for each in causes if each and each["kind"] == "watching"), None)
 
         await m.do(r.StopCommand(session, call=(await m.until(named))["call"]))
-        await told(run.script, "tail -f allowed")
-        await m.session(session, outcome="finished", running=False)
+        await eventually(lambda: far("heard", run, "tail -f allowed"))
+        row = await m.session(session, outcome="finished", running=False)
+        assert await far("read", "allowed") == "" and not Path(row["directory"]).exists()
 
         async def is_read():
             messages = (await m.backend.conversation(session))["messages"]
             return "I will not watch that file." in [each["text"] for each in messages]
 
         await eventually(is_read)
-        if way is by_ssh:
+        if way is Apart.by_ssh:
             assert "ssh -t -F" in (await m.do(r.GoTo(session))).message
 
 

@@ -46,6 +46,11 @@ def is_open(ask: AskRow) -> bool:
     return bool(ask["decision"]["error"]) if ask["decision"] else not ask["held"]
 
 
+def stands_for_host(server: ServerRow) -> bool:
+    """A host that is out of contact is listed in place of its servers."""
+    return server["label"] == server["host"]
+
+
 def blind_spots(
     sessions: Collection[SessionRow],
     servers: Iterable[ServerRow],

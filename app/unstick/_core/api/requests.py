@@ -62,6 +62,7 @@ class RetrySession:
     message: str = ""
     turn: str | None = None
     running: bool = False  # as it was seen; if it has finished since, nothing is left to retry
+    same_run: bool = False  # it goes on with what is left of its budget, and gets no fresh one
 
 
 @dataclass(frozen=True, slots=True)

@@ -107,17 +107,15 @@ class UserRequests:
 
         return await self._act("cancel", actor, session, reason, work)
 
-    async def retry(self, request: r.RetrySession, actor: str, *, may_grant: bool = True) -> Result:
+    async def retry(self, request: r.RetrySession, actor: str) -> Result:
         session = self._session(request.session, "retry", request.turn)
         message, turn = typed(request.message), session.last_turn
         if request.running and turn and turn.outcome is Outcome.FINISHED:
             raise RefusedError("the turn that this was meant for has finished by itself")
         now = self._context.now()
         was = diagnose(self._state, session, now)
-        # A new run has a fresh budget, which no agent may give, nor a phone that may not allow.
-        same_run = not may_grant or (actor == "phone" and not self._state.config.phone.allow)
-        if same_run and was.cause and was.cause["kind"] == "budget":
-            who = "the phone (see phone.allow)" if may_grant else "an agent"
+        if request.same_run and was.cause and was.cause["kind"] == "budget":
+            who = "the phone (see phone.allow)" if actor == "phone" else "an agent"
             raise RefusedError(f"its budget is spent, and {who} may not grant more")
         if was.state == "stalled" and causes.is_command(was.cause) and not session.turn:
             stop = r.StopCommand(session.id, call=was.cause["call"], message=message)
@@ -135,7 +133,7 @@ class UserRequests:
                 return "cancelled; its parent was asked to resume it"
             if session.turn:
                 await self._actions.cancel(session, reason, actor)
-            await self._actions.prompt(session, text, same_run=same_run)
+            await self._actions.prompt(session, text, same_run=request.same_run)
             return "prompted to go on"
 
         return await self._act("retry", actor, session, message or "go on", work)

@@ -5,6 +5,7 @@ from functools import partial
 
 from unstick._core.api import figures
 from unstick._core.api.awake import awake_words
+from unstick._core.api.needs_you import stands_for_host
 from unstick._core.api.rows import CONNECTING, ServerRow, UnreachableRow
 from unstick._core.text import span
 from unstick._ui import actions
@@ -44,6 +45,9 @@ def conditions(context: Context, now: float) -> list[Notice]:
 
 def _of_server(context: Context, server: ServerRow) -> Notice:
     health, key = server["health"], f"{server['id']} {server['health']}"
+    if stands_for_host(server):
+        text = f"{server['label']} is out of contact: {server['problem']}"
+        return Notice(key, text, "error", "Machines…", lambda: context.perform(actions.CONNECT))
     name = f"{server['label']} at {server['url']}" if server["label"] else server["url"]
     about = f"{name}{'' if health == 'connected' else f' is {health}'}: "
     text = about + server["problem"]

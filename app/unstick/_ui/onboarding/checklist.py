@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from unstick._core.api.needs_you import stands_for_host
 from unstick._core.api.row_cache import RowCache
 from unstick._core.api.rows import ServerRow, SessionRow, TerminalRow
 from unstick._core.model.abilities import Ability
@@ -47,7 +48,7 @@ def running_agents(rows: RowCache) -> Iterator[Agent]:
         if session["parent_id"] is None:
             roots.setdefault(session["server"], []).append(session)
     for server in rows.servers.values():
-        if server["label"] and not server["ended"]:
+        if server["label"] and not server["ended"] and not stands_for_host(server):
             yield _of_server(server, roots.get(server["id"], []))
 
 
