@@ -18,10 +18,20 @@ JSON = (DOCS / "json.md").read_text()
 SHAPES = [shape for shape in (vars(rows) | vars(conversation)).values() if is_typeddict(shape)]
 
 
+def section(heading):
+    return re.split(r"\n#+ ", re.split(rf"\n#+ {heading}\n", JSON)[1])[0]
+
+
 def table(heading):
     """The cells of each row of the table under a heading."""
-    section = re.split(r"\n#+ ", re.split(rf"\n#+ {heading}\n", JSON)[1])[0]
-    return [line.split("|")[1:-1] for line in section.splitlines() if line.startswith("| `")]
+    lines = section(heading).splitlines()
+    return [line.split("|")[1:-1] for line in lines if line.startswith("| `")]
+
+
+def keys_under(heading):
+    """A large shape's keys are its table's first column, and a small one's are bold in prose."""
+    in_table = {key for first, _ in table(heading) for key in quoted(first)}
+    return in_table | set(re.findall(r"\*\*`(\w+)`\*\*", section(heading)))
 
 
 def quoted(text):
@@ -41,8 +51,8 @@ def test_every_key_and_each_of_its_fixed_values_is_listed(shape):
     inherited = {rows.Update: rows.Snapshot, rows.TotalsRow: rows.SpendRow}.get(shape)
     own = set(keys) - set(inherited.__annotations__ if inherited else ())
 
-    assert {key for first, _ in table(heading) for key in quoted(first)} == own
-    assert literals(tuple[*(keys[key] for key in own)]) <= set(quoted(str(table(heading))))
+    assert keys_under(heading) == own
+    assert literals(tuple[*(keys[key] for key in own)]) <= set(quoted(section(heading)))
 
 
 def test_every_action_is_listed_with_its_fields():
@@ -59,7 +69,7 @@ def test_every_action_is_listed_with_its_fields():
 
 def test_every_route_is_listed():
     served = re.findall(r'web\.(get|post)\("([^"]+)"', inspect.getsource(server))
-    assert {quoted(first)[0] for first, _ in table("Routes")} == {
+    assert {route for first, _ in table("Routes") for route in quoted(first)} == {
         f"{method.upper()} {path.replace(':.+', '')}" for method, path in served
     }
 
