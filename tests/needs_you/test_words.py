@@ -10,6 +10,7 @@ from unstick._cli.status import status_lines
 from unstick._cli.watch import Log
 from unstick._core.api import away_plan, figures, need_text
 from unstick._core.api.board import Board
+from unstick._core.last_words import words_of
 from unstick._notify.schedule import away_message, buttons
 from unstick._phone.messages import Items
 
@@ -32,6 +33,15 @@ def finished(*lines, question=""):
         answer_lines=len(lines),
         question=question,
     )
+
+
+@pytest.mark.parametrize("in_code", [False, True])
+def test_a_warning_is_shown_wherever_it_stands_in_a_long_answer(in_code):
+    middle = ["```", WARNING, "```"] if in_code else [f"**{WARNING}**"]
+    words = words_of("\n".join(["Done.", *STEPS, *middle, *STEPS]))
+    row = finished("Done.", *STEPS, *middle, *STEPS) | {"warning": words.warning}
+    shown = ["Done.", "…", *STEPS[-5:]] if in_code else ["Done.", "…", WARNING, "…", *STEPS[-4:]]
+    assert need_text.answer(row).text.split("\n") == shown
 
 
 def test_a_long_answer_keeps_its_warning_and_its_question_and_says_what_is_left_out():

@@ -58,6 +58,8 @@ def session_row(id="ses_1", **changes):
         "attended": False,
         "aside": False,
         "first_words": "",
+        "warning": "",
+        "changed": None,
         "answer_lines": 0,
         "question": "",
     } | changes

@@ -98,6 +98,29 @@ async def test_a_servers_problem_comes_with_its_remedy(tmp_path, health, remedy,
 
 
 @on_qt_loop
+async def test_a_host_that_is_lost_or_still_away_is_named(tmp_path):
+    host = {"command": ["ssh"], "problem": "", "version": "1", "announces": [], "connected": True}
+    hosts = [host | {"name": "box", "away": True}, host | {"name": "dev", "away": False}]
+    lost = server_row(label="lab", host="lab", health="lost", problem="it accepts no key")
+    async with fed_window(
+        tmp_path, servers=[lost], supervisor=supervisor_row(hosts=hosts)
+    ) as person:
+        await until(lambda: "lab is out of contact: it accepts no key" in texts(person.window))
+        assert "Away is on at box" in texts(person.window)
+        assert "Away is on at dev" not in texts(person.window)
+        click(button(person.window, "End it"))
+        await until(lambda: person.backend.submitted == [ComeBack()])
+
+
+@on_qt_loop
+async def test_a_finished_runs_card_counts_its_changes(tmp_path):
+    changed = {"files": 3, "added": 41, "removed": 7}
+    row = session_row(state="idle", running=False, needs_you="your_turn", changed=changed)
+    async with fed_window(tmp_path, sessions=[row]) as person:
+        await until(lambda: "3 files, +41 \N{MINUS SIGN}7" in texts(person.window))
+
+
+@on_qt_loop
 async def test_a_first_connection_is_not_an_alarm(tmp_path):
     async with fed_window(
         tmp_path, servers=[server_row(health="lost", problem=CONNECTING)]

@@ -14,7 +14,13 @@ from tests.workspace.repos import commit, git, shop, this_moment, write
 from unstick._adapters.ask_builders import shell_ask
 from unstick._cli.main import unstick
 from unstick._core.api.backend import BackendError
+from unstick._core.api.changes import no_changes
 from unstick._core.model import events as e
+from unstick._core.model.config import Config
+from unstick._core.model.facts import RunChanged
+from unstick._core.model.run import Run
+from unstick._core.model.state import State
+from unstick._core.update import repositories
 
 
 def supervising(home, agent, config=None):
@@ -117,3 +123,11 @@ def test_a_rule_can_be_tried_in_a_worktree_on_a_machine_with_no_certificates(tmp
     assert run_cli(tmp_path / "home", *arguments, env=missing).stdout == (
         f'allow: rule 1: allow bash "make" in {repo} and its worktrees\n'
     )
+
+
+@pytest.mark.parametrize("notes", [[], ["Another agent worked here."]])
+def test_a_run_is_given_counts_for_its_card_only_if_they_are_its_own(notes):
+    run, changes = Run("r", "s", 0, 0, 0), no_changes("s", *notes) | {"files": [{}], "added": 4}
+    repositories.apply(State(Config()), RunChanged(run, changes))
+    assert run.files == 1
+    assert run.changed == (None if notes else {"files": 1, "added": 4, "removed": 0})

@@ -37,6 +37,8 @@ def supervisor_line(row: SupervisorRow) -> str:
         until = row["away"]["until_at"]
         away = f" Away until {clock(until) if until else '`unstick back`'}."
         away = f"{away} {awake_words(row['away'])}".rstrip()
+    elif hosts := [host["name"] for host in row["hosts"] if host["away"]]:
+        away = f" Away is on at {', '.join(hosts)}; `unstick back` ends it."
     asks = f"An ask that no rule decides is {FATES[row['policy']]}."
     return f"{demo}Enforcement is {switch}. {asks}{away}"
 

@@ -163,8 +163,7 @@ class WorkspaceTracker:
                 staged = self._staged(session)
                 self._tell(session, staged["repo"] if staged else None)
                 if staged and (run := session.run) and run.ended and run.files is None:
-                    counts = len(staged["files"]), len(staged["commits"])
-                    self._context.apply(RunChanged(run, *counts))
+                    self._context.apply(RunChanged(run, staged))
             elif place := self._places.get(session.directory):
                 self._tell(session, place.checkout.repo if place.checkout else None)
                 root = self._state.root(session)
@@ -231,9 +230,7 @@ class WorkspaceTracker:
             result = await self._read(root, work.start, work) if work.start else None
             if result and work.run.ended == ended:
                 work.result = result
-                self._context.apply(
-                    RunChanged(work.run, len(result["files"]), len(result["commits"]))
-                )
+                self._context.apply(RunChanged(work.run, result))
                 self._context.wake()
 
     def _forget(self) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from unstick._core.api import cause_words
 from unstick._core.api.figures import budget_words, counted, dollars, roughly, sentence
 from unstick._core.api.rows import BudgetRow, DeadlineRow, LimitName, NeedName, SessionRow
+from unstick._core.last_words import WARNING
 from unstick._core.text import clip, one_line, span, visible
 
 NAMES: dict[NeedName, str] = {
@@ -30,7 +31,6 @@ _MARKS = re.compile(r"^#{2,6} +|(?<![^\s(])\*\*(\w[^*]*)\*\*(?!\w)")
 # The row holds only the ends of a long message. What a cut leaves of a secret cannot be recognised.
 _CUT_END = re.compile(r"(?<!\S)\S*…$")
 _CUT_START = re.compile(r"^…\S*\s+\S+\s+(?=\S)")
-_WARNING = re.compile(r"\W*(?:\d+\.\W*)?(?:warning|caution|important|danger|breaking)\b|\W*⚠", re.I)
 
 
 def heading(row: SessionRow, need: NeedName) -> str:
@@ -69,6 +69,14 @@ def matter(row: SessionRow, need: NeedName, now: float) -> list[str]:
     elif row["retry_at"] and not row["cause"]:
         lines.append(f"It is tried again in {span(max(0, round(row['retry_at'] - now)))}.")
     return lines
+
+
+def changed(row: SessionRow) -> str:
+    """What its run left in its repository; empty if nothing, or if that is not known."""
+    if not (counts := row["changed"]) or not counts["files"]:
+        return ""
+    lines = f"+{counts['added']:,} \N{MINUS SIGN}{counts['removed']:,}"
+    return f"{counted(counts['files'], 'file')}, {lines}"
 
 
 def limit_words(deadline: DeadlineRow) -> str:
@@ -111,18 +119,19 @@ def answer(row: SessionRow, lines: int = 6, width: int = 200) -> Excerpt:
         _lines(_CUT_START.sub("…", row["last_words"])),
     )
     headless = bool(start) or row["last_words"].startswith("…")
-    known = [*start, *end]
+    middle = _lines(_CUT_END.sub("…", row["warning"]))
+    known, cuts = [*start, *middle, *end], {len(start), len(start) + len(middle)} if start else ()
     if not known:
         return Excerpt("", "")
     question = "".join(_lines(row["question"])[-1:])
     asking = [n for n, line in enumerate(known) if question and question.strip("*") in line]
-    warning = [n for n, line in enumerate(known) if _WARNING.match(line)]
+    warning = [n for n, line in enumerate(known) if WARNING.match(line)]
     first = [0] if lines > 1 and (start or not headless) else []
     wanted = [*asking[-1:], *warning[:2], *first, *reversed(range(len(start), len(known)))]
     kept = sorted(list(dict.fromkeys(wanted))[:lines])
     shown = []
     for before, number in zip([-1, *kept], kept, strict=False):
-        if number > before + 1 or (start and before < len(start) <= number):
+        if number > before + 1 or any(before < cut <= number for cut in cuts):
             shown.append("…")
         line = known[number]
         if len(line) > width and number in asking:

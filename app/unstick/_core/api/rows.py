@@ -104,12 +104,19 @@ class RepoRow(TypedDict):
     checkout: str  # the worktree that the session is in
 
 
+class ChangedRow(TypedDict):
+    files: int
+    added: int  # lines
+    removed: int
+
+
 class SessionRow(TypedDict):
     id: str
     parent_id: str | None
     server: str
     directory: str
     repo: RepoRow | None
+    changed: ChangedRow | None  # by its run, once that has ended, if no doubt attaches to it
     title: str
     state: StateName
     reason: str
@@ -137,6 +144,7 @@ class SessionRow(TypedDict):
     aside: bool  # it would need a person, but one has put that aside
     last_words: str  # the end of the agent's last message
     first_words: str  # its beginning, if `last_words` is not all of it
+    warning: str  # a line between those two that warns of something
     answer_lines: int  # how many lines of text it has; 0 if that is not known
     question: str  # the sentence in which it asks something, if it does
     marks: list[Literal["question", "timed_out"]]  # its last words ask; a timeout killed a call

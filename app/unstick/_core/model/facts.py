@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from unstick._core.api.changes import Changes
 from unstick._core.api.rows import BudgetName, NeedName, RepoRow, SessionRow
 from unstick._core.model.asks import Decision
 from unstick._core.model.blocked import Halt
@@ -211,8 +212,7 @@ class RunChanged:
     """What a run that has ended left in its repository."""
 
     run: Run
-    files: int
-    commits: int
+    changes: Changes
 
 
 SessionFact = (

@@ -6,7 +6,7 @@ stored format: add fields with defaults, and rename none.
 
 from dataclasses import dataclass, field
 
-from unstick._core.api.rows import Activity, BudgetName, NeedName, RepoRow, RunOutcome
+from unstick._core.api.rows import Activity, BudgetName, ChangedRow, NeedName, RepoRow, RunOutcome
 from unstick._core.model.config import Budget
 from unstick._core.model.spending import Charge
 
@@ -48,6 +48,7 @@ class Run:
     repo: RepoRow | None = None
     files: int | None = None  # that it changed; None until it has ended, or if that is not known
     commits: int | None = None
+    changed: ChangedRow | None = None  # only if the changes are surely this run's, and whole
     charges: list[Charge] = field(default_factory=list)  # they make up `cost` and `tokens`
     estimated: bool = False  # `cost` holds an estimate
     free: bool = False  # it used only models that cost nothing

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.changes import Changes, FileRow
@@ -44,12 +44,7 @@ class ChangesView(QWidget):
         self.reader.activated.connect(lambda key: self.reader.scroll_to(self.reader.places[key]))
         self.finder = FindBar(self.reader, upwards=False)
         self.finder.wanted.connect(self._find)
-        self.setFocusProxy(self.reader)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.finder)
-        column.addWidget(self.reader, 1)
+        self.finder.lay_out_in(self)
 
     def forget(self) -> None:
         self._tasks.cancel()

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Container
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.conversation_words import read_back, text_lines
@@ -51,12 +51,7 @@ class ConversationView(QWidget):
         self.reader.customContextMenuRequested.connect(self._menu)
         self.finder = FindBar(self.reader, upwards=True)
         self.finder.wanted.connect(self._find)
-        self.setFocusProxy(self.reader)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.finder)
-        column.addWidget(self.reader, 1)
+        self.finder.lay_out_in(self)
 
     def show_session(self, session: str | None) -> None:
         self._tasks.cancel()

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
 
 from unstick._ui.reading.reader import Reader
 from unstick._ui.widgets.pane_heading import flat_button
@@ -37,6 +37,15 @@ class FindBar(QWidget):
             row.addWidget(button := flat_button(text, name))
             button.clicked.connect(act)
         self.hide()
+
+    def lay_out_in(self, view: QWidget) -> None:
+        """Fill `view` with this bar above its reader."""
+        view.setFocusProxy(self._reader)
+        column = QVBoxLayout(view)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self)
+        column.addWidget(self._reader, 1)
 
     def begin(self) -> None:
         self.show()

@@ -6,7 +6,7 @@ from functools import partial
 from unstick._core.api import figures
 from unstick._core.api.awake import awake_words
 from unstick._core.api.needs_you import stands_for_host
-from unstick._core.api.rows import CONNECTING, ServerRow, UnreachableRow
+from unstick._core.api.rows import CONNECTING, HostRow, ServerRow, UnreachableRow
 from unstick._core.text import span
 from unstick._ui import actions
 from unstick._ui.context import Context
@@ -31,6 +31,11 @@ def conditions(context: Context, now: float) -> list[Notice]:
     return [
         *([Notice("awake", awake_words(away), "warning")] if away and sleepy else []),
         *(
+            _of_away_host(context, host)
+            for host in supervisor["hosts"]
+            if host["away"] and not away
+        ),
+        *(
             _offering(context, problem, "", figures.sentence(problem), None)
             for problem in supervisor["problems"]
         ),
@@ -41,6 +46,13 @@ def conditions(context: Context, now: float) -> list[Notice]:
         ),
         *(of_unreachable(context, agent) for agent in view_model.unreachable),
     ]
+
+
+def _of_away_host(context: Context, host: HostRow) -> Notice:
+    """It may have missed Back, and would go on deciding asks for a person who is here."""
+    text = f"Away is on at {host['name']}, so its asks do not wait for you."
+    end = partial(context.perform, actions.COME_BACK)
+    return Notice(f"away {host['name']}", text, "warning", "End it", end)
 
 
 def _of_server(context: Context, server: ServerRow) -> Notice:

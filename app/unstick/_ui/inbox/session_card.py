@@ -87,9 +87,8 @@ class SessionCard(Card):
         self._title.setText(heading := wording.need_heading(row))
         self.setAccessibleName(heading)
         above = [each["title"] for each in view_model.lineage(row)][:0:-1]
-        self._whose.setText(
-            figures.joined(wording.origin(row, above), figures.pane(row["terminal"]))
-        )
+        where = wording.origin(row, above), figures.pane(row["terminal"])
+        self._whose.setText(figures.joined(*where, need_text.changed(row)))
         if self.need == "deadline" and (deadline := row["deadline"]):
             styled(self._corner, "error").setText(wording.countdown(max(0, deadline["at"] - now)))
         elif row["needs_you_at"]:
