@@ -87,6 +87,7 @@ async def watch(night, text, server=None):
             lambda: m.backend.config,
             report,
             night.home / "phone.json",
+            beyond=m.backend.note_beyond_phone,
             clock=now,
             connect=lambda phone: Ntfy(phone, httpx.MockTransport(server.answer)),
         ),

@@ -35,7 +35,13 @@ async def supervising(
             if supervisor.config.phone.set_up:  # or this is tried again in a moment
                 from unstick._phone.follower import run_phone
 
-                await run_phone(supervisor, lambda: supervisor.config, report, paths.phone_messages)
+                await run_phone(
+                    supervisor,
+                    lambda: supervisor.config,
+                    report,
+                    paths.phone_messages,
+                    beyond=supervisor.note_beyond_phone,
+                )
 
         if not options.demo:
             supervisor.run_once(

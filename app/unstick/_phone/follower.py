@@ -4,16 +4,17 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from unstick._core.api.backend import Backend, BackendError
+from unstick._core.api.board import AskAlert
 from unstick._core.api.requests import Result
 from unstick._core.model.config import Config, Phone
 from unstick._phone import allowance
-from unstick._phone.messages import Items, closed, outcome
+from unstick._phone.messages import Item, Items, closed, outcome
 from unstick._phone.ntfy import Ntfy, PhoneError, QuotaError
 from unstick._phone.outbox import Outbox, Post, Press
 from unstick._store.atomic_write import write_file
@@ -22,22 +23,30 @@ log = logging.getLogger(__name__)
 
 PACE = 0.5
 LONGEST_PAUSE = 30.0
+GIVEN_UP_AFTER = 60.0  # of one problem. A shorter break must not take an ask from the person.
 LAST_WORDS_WITHIN = 3.0
 _STOPPED = "Unstick has stopped. If this still stands, it is sent again when Unstick starts."
 _TRYING = "Unstick keeps trying."
 _HELD_BACK = "Messages to the phone are being held back, to stay within its server's limits."
 
+Report = Callable[[str], None]
+Beyond = Callable[[frozenset[str]], None]
+
 
 async def run_phone(
     backend: Backend,
     config: Callable[[], Config],
-    report: Callable[[str], None],
+    report: Report,
     record: Path,
     *,
+    beyond: Beyond = lambda asks: None,
     clock: Callable[[], float] = time.time,
     connect: Callable[[Phone], Ntfy] = Ntfy,
 ) -> None:
-    """Runs until cancelled. `record` lists the messages that are out, for the next start."""
+    """Runs until cancelled. `record` lists the messages that are out, for the next start.
+
+    `beyond` is told which asks no press could decide, whenever that changes.
+    """
     started = clock()
     while True:
         if not (phone := config().phone).set_up:
@@ -45,7 +54,10 @@ async def run_phone(
             continue
         async with connect(phone) as ntfy:
             follower = _Follower(backend, lambda: config().phone, phone, ntfy, record, clock)
-            await follower.run(Items(started), report)
+            try:
+                await follower.run(Items(started), report, beyond)
+            finally:
+                beyond(frozenset())
 
 
 class _Follower:
@@ -67,12 +79,13 @@ class _Follower:
         self._wake = asyncio.Event()
         self._cannot_send = self._cannot_listen = ""
         self._quota_until = 0.0
+        self._sent_at = self._heard_at = clock()  # when each last had no problem
 
-    async def run(self, items: Items, report: Callable[[str], None]) -> None:
+    async def run(self, items: Items, report: Report, beyond: Beyond) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
                 workers = tasks.create_task(self._send()), tasks.create_task(self._listen(tasks))
-                await self._follow(items, report)
+                await self._follow(items, report, beyond)
                 for worker in workers:
                     worker.cancel()
         except asyncio.CancelledError:
@@ -85,8 +98,8 @@ class _Follower:
     def _is_current(self) -> bool:
         return replace(self._configured(), after=self._phone.after) == self._phone
 
-    async def _follow(self, items: Items, report: Callable[[str], None]) -> None:
-        reported = None
+    async def _follow(self, items: Items, report: Report, beyond: Beyond) -> None:
+        reported, told = None, frozenset[str]()
         async with aclosing(self._backend.subscribe()) as updates:
             async for update in updates:
                 if not self._is_current():
@@ -95,14 +108,30 @@ class _Follower:
                 now, away = self._clock(), update["supervisor"]["away"]
                 after = 0 if away else self._configured().after
                 quiet = not away and now < (update["supervisor"]["snoozed_until"] or 0)
-                self._outbox.follow(
-                    items.now(now, allow=self._phone.allow), now, after, quiet=quiet
-                )
+                standing = items.now(now, allow=self._phone.allow)
+                self._outbox.follow(standing, now, after, quiet=quiet)
                 self._wake.set()
                 held_back = _HELD_BACK if self._outbox.held_back else ""
                 if (problem := self._cannot_listen or self._cannot_send or held_back) != reported:
                     report(reported := problem)
+                if (asks := self._out_of_reach(standing, now)) != told:
+                    beyond(told := asks)
                 await asyncio.sleep(PACE)
+
+    def _out_of_reach(self, items: Mapping[str, Item], now: float) -> frozenset[str]:
+        """An ask that is on the phone already can be decided there while presses are heard."""
+        if not self._cannot_listen:
+            self._heard_at = now
+        if not (self._cannot_send or self._outbox.held_back):
+            self._sent_at = now
+        deaf = now - self._heard_at >= GIVEN_UP_AFTER
+        mute = now - self._sent_at >= GIVEN_UP_AFTER or now + GIVEN_UP_AFTER < self._quota_until
+        return frozenset(
+            item.alert.row["id"]
+            for key, item in items.items()
+            if isinstance(item.alert, AskAlert)
+            and (deaf or (mute and not self._outbox.has_delivered(key)))
+        )
 
     async def _send(self) -> None:
         pause = 1.0

@@ -78,7 +78,7 @@ class Item:
             return False
         cause = None if isinstance(self.alert, AskAlert) else self.alert.row["cause"]
         new_budget = remedy.name == "retry" and cause and cause["kind"] == "budget"
-        return self.allow or not (remedy.grants or remedy.name == "answer" or new_budget)
+        return self.allow or not (remedy.grants or new_budget)
 
 
 class Items:

@@ -87,6 +87,9 @@ class Outbox:
     def open_messages(self) -> dict[str, Message]:
         return {out.id: out.message for out in self._out.values()}
 
+    def has_delivered(self, key: str) -> bool:
+        return key in self._pressed or (key in self._out and self._out[key].delivered)
+
     def follow(self, items: Mapping[str, Item], now: float, after: float, *, quiet: bool) -> None:
         """Take in Needs you as it is now. What `quiet` holds back comes after it."""
         ripe = set(self._sent_log.due(items, now, max(SETTLE, after)))

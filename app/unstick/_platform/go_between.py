@@ -8,6 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+# In the environment of a command that an editor runs for an agent: the go-between's pid.
+RUNS_FOR = "UNSTICK_RUNS_FOR"
+
 
 def pass_signals_to(child: subprocess.Popen[bytes], noted: Callable[[], object]) -> None:
     """Give `child` each request to end that this process gets, and call `noted`."""

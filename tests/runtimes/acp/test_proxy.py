@@ -354,3 +354,14 @@ async def test_a_suspended_agent_stays_listed(m, p):
         await m.until(lambda s: (s["sessions"][0]["cause"] or {}).get("kind") == "suspended")
     finally:
         agent.resume()
+
+
+async def test_a_command_that_the_editor_runs_for_the_agent_is_not_taken_for_the_person(m, p):
+    own = {"name": "CI", "value": "1"}
+    params = {"sessionId": SESSION, "command": "unstick", "env": [own]}
+    p.agent.send({"id": 7, "method": "terminal/create", "params": params})
+    env = {each["name"]: each["value"] for each in (await p.editor.receive())["params"]["env"]}
+    assert env["CI"] == "1"
+
+    assert "must not approve itself" in (await m.cli("extend", SESSION, "1h", env=env)).stderr
+    assert (await m.cli("extend", SESSION, "1h")).returncode == 0

@@ -100,7 +100,8 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
         return None
     action, rule = _verdict(ask, ruled(state, session, pending)[1], policy_for(state, session))
     since = pending.at + session.unobserved_since(pending.at)  # the machine's sleep is no wait
-    if rule is None and not ask.at_once and now < _policy_due(ask, since, config.asks.wait):
+    may_wait = not ask.at_once and ask.id not in state.beyond_phone
+    if rule is None and may_wait and now < _policy_due(ask, since, config.asks.wait):
         # A phone can always reject, but approves only what one message shows whole.
         approvable = config.phone.allow and fits_a_message(ask, session.directory)
         if action is Policy.ALLOW or approvable:

@@ -108,6 +108,13 @@ class AskFoundAnswered:
 
 
 @dataclass(frozen=True, slots=True)
+class BeyondPhone:
+    """All the asks that no press on the phone could decide at present."""
+
+    asks: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
 class ServerWatched:
     server: str
     url: str
@@ -223,5 +230,5 @@ ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemove
 Fact = (
     SessionFact | ServerFact | DecisionMade | DeliveryFailed | AskFoundAnswered | ServerWatched
     | Started | RunLost | ConfigChanged | GraceGiven | Presented | Priced | RunRead | Tidied
-    | RepositoryFound | RunChanged
+    | RepositoryFound | RunChanged | BeyondPhone
 )  # fmt: skip

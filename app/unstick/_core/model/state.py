@@ -201,6 +201,7 @@ class State:
     started_at: float = 0.0  # when this supervisor did
     budget_from: float = 0.0  # when enforcement or the budget last changed
     absence: Absence | None = None
+    beyond_phone: frozenset[str] = frozenset()  # asks that it is no use holding for it
     stored_runs: dict[str, Run] = field(default_factory=dict)  # by session, if that is not in view
     unsaved_runs: dict[str, Run] = field(default_factory=dict)  # by id
     deaths: list[Run] = field(default_factory=list)  # not yet in the journal

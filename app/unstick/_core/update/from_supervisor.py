@@ -154,6 +154,9 @@ def _apply_to_state(state: State, fact: f.Fact, now: float) -> None:
             state.changed.add(pending.ask.session)
         case f.AskFoundAnswered() if fact.ask in state.asks:
             pending_asks.close_ask(state, fact.ask, now, answered=True)
+        case f.BeyondPhone(asks):
+            state.beyond_phone = asks
+            state.changed.update(state.asks[ask].ask.session for ask in asks & state.asks.keys())
         case f.ServerWatched():
             server = state.servers.setdefault(fact.server, Server(fact.server, fact.url))
             server.family, server.origin = fact.family, fact.origin

@@ -2,10 +2,12 @@
 
 Every line is relayed as it came, unless an order of Unstick's has made it wrong: the editor's
 answer to an ask that was withdrawn, or the end of a turn that Unstick has prolonged or begun.
+The one other change is a mark on each command that the editor is asked to run.
 """
 
 import itertools
 import json
+import os
 import socket
 import sys
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from unstick._core.model.abilities import Ability
+from unstick._platform.go_between import RUNS_FOR
 from unstick._runtimes.acp.dialogs import Dialogs, Id, Send
 from unstick._runtimes.acp.manifest import ACP
 from unstick._runtimes.acp.relay import encode
@@ -144,6 +147,12 @@ class Exchange:
                 if isinstance(params.get("sessionId"), str):
                     session = self._session(params["sessionId"])
                     self._dialogs.for_form(id, session, str(params["message"]))
+            case {"method": "terminal/create", "params": dict(params)}:
+                # The command will not run below the agent, and must not pass for the person's.
+                mark = {"name": RUNS_FOR, "value": str(os.getpid())}
+                return encode(
+                    message | {"params": params | {"env": [*(params.get("env") or ()), mark]}}
+                )
             case {"method": "$/cancel_request", "params": {"requestId": int() | str() as id}}:
                 self._dialogs.close(id)
         return None
