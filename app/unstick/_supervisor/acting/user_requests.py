@@ -115,8 +115,9 @@ class UserRequests:
         now = self._context.now()
         was = diagnose(self._state, session, now)
         if request.same_run and was.cause and was.cause["kind"] == "budget":
-            who = "the phone (see phone.allow)" if actor == "phone" else "an agent"
-            raise RefusedError(f"its budget is spent, and {who} may not grant more")
+            raise RefusedError(
+                "its budget is spent, and the phone (see phone.allow) may not grant more"
+            )
         if was.state == "stalled" and causes.is_command(was.cause) and not session.turn:
             stop = r.StopCommand(session.id, call=was.cause["call"], message=message)
             return await self.stop_command(stop, actor)
