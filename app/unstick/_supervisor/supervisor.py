@@ -18,9 +18,8 @@ from unstick._core.api.conversation import PAGE, Conversation
 from unstick._core.api.requests import Actor, Caller, Request, Result
 from unstick._core.api.rows import Detail, Entry, Report, Snapshot, Update
 from unstick._core.model.config import Config
-from unstick._core.model.facts import Tidied
+from unstick._core.model.facts import BeyondPhone, Tidied
 from unstick._hosts.far_rows import FarRows
-from unstick._platform.processes import descends_from
 from unstick._store.config_edit import add_rules
 from unstick._store.config_file import ConfigError
 from unstick._store.paths import Paths
@@ -40,6 +39,7 @@ from unstick._supervisor.pricing import find_prices
 from unstick._supervisor.process_sampler import SAMPLE_EVERY, ProcessSampler
 from unstick._supervisor.publisher import Publisher
 from unstick._supervisor.run_words import RunWords
+from unstick._supervisor.self_approval import doubt_about
 from unstick._supervisor.servers.pool import ServerPool
 from unstick._supervisor.servers.typed_password import try_password
 from unstick._supervisor.terminal_tracker import TerminalTracker
@@ -235,7 +235,7 @@ class Supervisor:
     async def serve(self, request: Request, caller: Caller) -> Result:
         """Every request comes through here, whatever its transport."""
         handler = self._handlers[type(request)]
-        if r.grants(request) and (doubt := self._doubt_about(caller)):
+        if r.needs_a_person(request) and (doubt := doubt_about(caller, self._pool.agent_pids)):
             return Result(False, f"refused: {doubt}")
         if isinstance(request, r.RetrySession) and not self._may_renew_budget(caller):
             request = replace(request, same_run=True)
@@ -249,17 +249,10 @@ class Supervisor:
     def _may_renew_budget(self, caller: Caller) -> bool:
         """A phone is judged by the config of the machine that it is set up on."""
         own_phone = caller.actor == "phone" and not caller.relayed
-        return not self._doubt_about(caller) and (self.config.phone.allow or not own_phone)
+        return self.config.phone.allow or not own_phone
 
-    def _doubt_about(self, caller: Caller) -> str:
-        """Why this caller may grant nothing; empty if it may."""
-        if caller.peer == "in process":
-            return ""
-        if caller.peer is None:
-            return "it cannot be told which process is asking"
-        if descends_from(caller.peer, self._pool.agent_pids):
-            return "this runs under a watched agent, which must not approve itself"
-        return ""
+    def note_beyond_phone(self, asks: frozenset[str]) -> None:
+        self._context.apply(BeyondPhone(asks))
 
     async def receive_from_wait(self, body: Any, pid: int | None) -> Any:
         return await self._waits.receive(body, pid)

@@ -7,6 +7,7 @@ on since, the request is refused.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, Literal, get_args
 
 from unstick._core.model.config import Budget, Policy, Rule
@@ -229,43 +230,68 @@ Request = (
 )
 
 
+class Trust(Enum):
+    """How much of it a request needs."""
+
+    ANYONE = 0  # it only ends, tightens or shows, so an agent may ask for it too
+    PERSON = 1  # it gives time, hides trouble, or speaks to a model as its user
+    GRANTOR = 2  # it lets an agent do what it otherwise could not
+
+
 @dataclass(frozen=True, slots=True)
 class Action:
-    """One kind of request."""
+    """One kind of request. Unless it says otherwise, it needs the most trust."""
 
     request: type[Request]
-    # Whether it lets an agent do what it otherwise could not, so that no agent may ask for it.
-    grants: Callable[[Any], bool] = lambda request: False
+    needs: Callable[[Any], Trust] = lambda request: Trust.GRANTOR
 
 
-def _always(request: Request) -> bool:
-    return True
+def _anyone(request: Request) -> Trust:
+    return Trust.ANYONE
+
+
+def _person(request: Request) -> Trust:
+    return Trust.PERSON
+
+
+def _to_stop(request: StopCommand) -> Trust:
+    if request.message.strip():
+        return Trust.GRANTOR
+    return Trust.PERSON if request.reason.strip() else Trust.ANYONE
+
+
+def _to_reply(request: ReplyToAsk) -> Trust:
+    if request.reply != "reject":
+        return Trust.GRANTOR
+    return Trust.PERSON if request.message.strip() else Trust.ANYONE
 
 
 ACTIONS: dict[str, Action] = {
-    "extend": Action(Extend),
-    "cancel": Action(Cancel),
-    "stop_command": Action(StopCommand, lambda request: bool(request.message.strip())),
-    "end_wait": Action(EndWait),
-    "retry": Action(RetrySession, lambda request: bool(request.message.strip())),
-    "reply": Action(ReplyToAsk, lambda request: request.reply != "reject"),
+    "extend": Action(Extend, _person),
+    "cancel": Action(Cancel, lambda it: Trust.PERSON if it.reason.strip() else Trust.ANYONE),
+    "stop_command": Action(StopCommand, _to_stop),
+    "end_wait": Action(EndWait, _anyone),
+    "retry": Action(RetrySession, lambda it: Trust.GRANTOR if it.message.strip() else Trust.PERSON),
+    "reply": Action(ReplyToAsk, _to_reply),
     "answer": Action(AnswerAsk),
-    "hand_back": Action(HandBack),
-    "enforce": Action(SetEnforce, lambda request: not request.on),
-    "policy": Action(SetPolicy, lambda request: request.policy is not Policy.DENY),
-    "password": Action(SetPassword),
-    "reload": Action(ReloadConfig),
-    "show": Action(Show),
-    "focus": Action(Focus),
-    "snooze": Action(Snooze),
-    "message": Action(SendMessage, _always),
-    "goto": Action(GoTo),
-    "dismiss": Action(Dismiss),
-    "leave": Action(LeaveIt),
-    "away": Action(GoAway, _always),
-    "back": Action(ComeBack, _always),
-    "add_rules": Action(AddRules, _always),
-    "budget": Action(RaiseBudget, _always),
+    "hand_back": Action(HandBack, _person),
+    "enforce": Action(SetEnforce, lambda it: Trust.ANYONE if it.on else Trust.GRANTOR),
+    "policy": Action(
+        SetPolicy, lambda it: Trust.ANYONE if it.policy is Policy.DENY else Trust.GRANTOR
+    ),
+    "password": Action(SetPassword, _person),
+    "reload": Action(ReloadConfig, _anyone),
+    "show": Action(Show, _anyone),
+    "focus": Action(Focus, lambda it: Trust.PERSON if it.on else Trust.ANYONE),
+    "snooze": Action(Snooze, lambda it: Trust.PERSON if it.seconds else Trust.ANYONE),
+    "message": Action(SendMessage),
+    "goto": Action(GoTo, _anyone),
+    "dismiss": Action(Dismiss, _person),
+    "leave": Action(LeaveIt, _person),
+    "away": Action(GoAway),
+    "back": Action(ComeBack),
+    "add_rules": Action(AddRules),
+    "budget": Action(RaiseBudget),
 }
 _NAMES = {action.request: name for name, action in ACTIONS.items()}
 
@@ -275,7 +301,11 @@ def name_of(request: Request) -> str:
 
 
 def grants(request: Request) -> bool:
-    return ACTIONS[name_of(request)].grants(request)
+    return ACTIONS[name_of(request)].needs(request) is Trust.GRANTOR
+
+
+def needs_a_person(request: Request) -> bool:
+    return ACTIONS[name_of(request)].needs(request) is not Trust.ANYONE
 
 
 @dataclass(frozen=True, slots=True)
