@@ -81,7 +81,7 @@ def normalize_url(text: str) -> str:
     if text.lower().startswith("unix:/"):
         return "unix:" + text[5:]
     if "@" in text or "?" in text:
-        raise ValueError("a server's URL takes no user, password or query; see docs/servers.md")
+        raise ValueError("a server's URL takes no user, password or query; see docs/hosts.md")
     try:
         parts = urlsplit(text)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
