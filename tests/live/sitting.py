@@ -4,7 +4,7 @@ import asyncio
 import threading
 from itertools import count
 
-from tests.live.bed.script import Hang, Say, Shell, Stream, Subagent, Together
+from tests.live.bed.script import Hang, Say, Shell, Stream, Subagent, Together, thinking
 from tests.runtimes.codex.harness import Codex
 from tests.runtimes.codex.watching import write_stdin
 
@@ -59,11 +59,7 @@ class Sitting:
     def _step(self):
         if self._released.is_set():
             return Say()
-        thinking = Hang(then=Shell(f"echo step {next(self._steps)}"))
-        timer = threading.Timer(self._step_every, thinking.release.set)
-        timer.daemon = True
-        timer.start()
-        return thinking
+        return thinking(self._step_every, Shell(f"echo step {next(self._steps)}"))()
 
     def _running(self, command, title):
         def move():

@@ -1,16 +1,23 @@
 """A threaded HTTP server on loopback, and the other plumbing that the beds share."""
 
+import itertools
+import os
 import socket
 import sys
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_PORTS = itertools.count(20_000 + os.getpid() % 100 * 100)
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """It stays free: it is never given twice, and is below those that the kernel picks from."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", next(_PORTS)))
+            return probe.getsockname()[1]
 
 
 def wait_for(condition, timeout=90, what=None):

@@ -12,12 +12,14 @@ from tests.support.recorder import Recorder
 from tests.support.waiting import eventually
 from unstick._cli import lines
 from unstick._control.client import RemoteBackend
+from unstick._core.api import requests as r
 from unstick._core.api.backend import NotSupervisingError
 from unstick._runtimes.registry import all_sources
 from unstick._store.paths import Paths
 from unstick._supervisor.supervisor import Options, Supervisor
 
 UNSTICK = [sys.executable, "-m", "unstick"]
+_NEED_CONTACT = (r.AnswerAsk, r.Cancel, r.ReplyToAsk, r.RetrySession, r.SendMessage, r.StopCommand)
 
 
 def environment(home, env=None):
@@ -29,6 +31,19 @@ def run_cli(home, *arguments, env=None):
     return subprocess.run(
         command, env=environment(home, env), capture_output=True, text=True, timeout=120
     )
+
+
+class Containing:
+    """As a wanted value: any text that has these words in it."""
+
+    def __init__(self, words):
+        self.words = words
+
+    def __eq__(self, text):
+        return self.words in (text or "")
+
+    def __repr__(self):
+        return f"…{self.words}…"
 
 
 class Monitor:
@@ -61,17 +76,26 @@ class Monitor:
 
     async def saw(self, id=None, *, timeout=60, **wanted):
         """A session's row with these values, though it may have passed before this call."""
-        wanted |= {"id": id} if id else {}
+        return await self._recorded("sessions", wanted | ({"id": id} if id else {}), timeout)
 
+    async def saw_server(self, *, timeout=60, **wanted):
+        return await self._recorded("servers", wanted, timeout)
+
+    async def _recorded(self, kind, wanted, timeout):
         def find(_):
-            return next((row for row in self.recorder.sessions if _has(row, wanted)), None)
+            return next((row for row in getattr(self.recorder, kind) if _has(row, wanted)), None)
 
-        find.__doc__ = f"at any time, a session with {wanted}"
+        find.__doc__ = f"at any time, one of the {kind} with {wanted}"
         return await self.until(find, timeout)
+
+    async def passes(self, seconds):
+        """Wait until the supervisor has made a pass this long from now, and so could have acted."""
+        began = time.time()
+        await self.until(lambda snapshot: snapshot["supervisor"]["passed_at"] > began + seconds)
 
     async def _row(self, kind, wanted, timeout):
         def find(snapshot):
-            rows = (r for r in snapshot[kind] if _has(r, wanted))
+            rows = (row for row in snapshot[kind] if _has(row, wanted))
             return next(rows, None)
 
         find.__doc__ = f"one of the {kind} with {wanted}"
@@ -102,9 +126,16 @@ class Monitor:
             raise
 
     async def do(self, request, actor="window"):
+        """Submit a request that must succeed."""
+        if isinstance(request, _NEED_CONTACT):
+            await self.until(lambda snapshot: not _is_early(request, snapshot))
         result = await self.backend.submit(request, actor)
         assert result.done, result.message
         return result
+
+    async def configure(self, config):
+        self.paths.config.write_text(config)
+        await self.do(r.ReloadConfig())
 
     async def cli(self, *arguments, env=None):
         return await asyncio.to_thread(run_cli, self.paths.state_dir, *arguments, env=env)
@@ -117,6 +148,14 @@ class Monitor:
 
 def _has(row, wanted):
     return all(row[key] == value for key, value in wanted.items())
+
+
+def _is_early(request, snapshot):
+    """A stream can tell of a session or an ask before its server's first reading is over."""
+    subject = getattr(request, "ask", None) or request.session
+    rows = (row for row in (*snapshot["sessions"], *snapshot["asks"]) if row["id"] == subject)
+    unread = {s["id"] for s in snapshot["servers"] if s["health"] == "lost" and not s["checked_at"]}
+    return any(row["server"] in unread for row in rows)
 
 
 def _told(snapshot):

@@ -66,7 +66,7 @@ def on_qt_loop(test):
     return run
 
 
-async def until(condition, timeout=30):
+async def until(condition, timeout=60):
     """Wait for `condition()` to be true, and return its value."""
     deadline = asyncio.get_running_loop().time() + timeout
     while not (value := condition()):

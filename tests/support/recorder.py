@@ -10,6 +10,7 @@ from unstick._core.api.backend import BackendError
 class Recorder:
     def __init__(self, backend):
         self.sessions = deque(maxlen=50_000)  # each row as it was published, oldest first
+        self.servers = deque(maxlen=50_000)
         self._backend, self._readers = backend, []
 
     @asynccontextmanager
@@ -42,6 +43,7 @@ class Recorder:
         async with aclosing(self._backend.subscribe()) as updates:
             async for update in updates:
                 self.sessions.extend(update["sessions"])
+                self.servers.extend(update["servers"])
                 for kind, known in rows.items():
                     known.update((row["id"], row) for row in update[kind])
                     for gone in update[f"removed_{kind}"]:

@@ -6,6 +6,7 @@ coroutine that shares its loop with a supervisor, call the slow methods through 
 
 import os
 import subprocess
+import uuid
 from abc import ABC, abstractmethod
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from tests.support.loopback import wait_for
 from unstick._core.model.abilities import Ability, Runtime
 
 TOOLS = Path(__file__).parents[3] / ".tools"  # where `packaging/setup` puts the pinned programs
+# Bun's optimising compilers take 40% of OpenCode's CPU, and never earn it back in a test.
+_TRIMMED = {"BUN_JSC_useDFGJIT": "0"}
 
 
 class Can(Enum):
@@ -89,6 +92,8 @@ class Agent(ABC):
     can: frozenset[Can] = frozenset()
     gains: frozenset[Ability] = frozenset()  # what this bed's plugins add to the runtime's own
     tells_commands = True  # false: its asks give only a description of a command
+    # For a variant of another bed: the conformance modules, and the needs, whose tests can differ.
+    repeats_only: set[str | Can | Ability] | None = None
     url: str | None = None  # what to name with --server; None if it is found or reports in
 
     def __init__(self, root: Path, *, env=None, prepare=None):
@@ -99,12 +104,16 @@ class Agent(ABC):
         self.unstick_home = root / "unstick"
         for folder in (self.home, self.project, self.unstick_home):
             folder.mkdir(parents=True, exist_ok=True)
+        # Tests trim what only costs time. Benchmarks measure an agent as it is shipped.
+        self.trimmed = "PYTEST_CURRENT_TEST" in os.environ
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self.home),
             "UNSTICK_HOME": str(self.unstick_home),
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
+            "BED": uuid.uuid4().hex,  # by which it knows the processes that it started
+            **(_TRIMMED if self.trimmed else {}),
             **(env or {}),
         }
         self.log = root / "agent.log"
@@ -132,6 +141,7 @@ class Agent(ABC):
 
     def __exit__(self, *_):
         self.kill()
+        wait_for(lambda: not self._kill_strays(), what="the agent's processes to end")
         self.model.close()
 
     @abstractmethod
@@ -215,6 +225,15 @@ class Agent(ABC):
                 process.kill()
         while self._processes:
             self._processes.pop().wait()
+
+    def _kill_strays(self):
+        """Its daemons and orphans, which a later test would discover. Returns those it found."""
+        processes = psutil.process_iter(["environ"])
+        strays = [p for p in processes if (p.info["environ"] or {}).get("BED") == self.env["BED"]]
+        for process in strays:
+            with suppress(psutil.Error):
+                process.kill()
+        return strays
 
     def _suspend_all(self):
         """Suspend every spawned process and its descendants, and return them."""

@@ -149,9 +149,8 @@ class ScriptedModel(LoopbackServer):
                 while not move.release.wait(_KEEPALIVE_EVERY):
                     yield wire.keepalive() if move.keepalives else b""
                 yield from self._play(wire, move.then)
-            case moves.Together():
-                for call in move.calls:
-                    yield from self._play(wire, call)
+            case moves.Together():  # in one write, so that no pause can come between them
+                yield b"".join(chunk for call in move.calls for chunk in self._play(wire, call))
             case _:
                 if isinstance(move, moves.Subagent):
                     self.learn(move.script)

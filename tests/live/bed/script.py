@@ -38,6 +38,19 @@ class Hang:
     release: threading.Event = field(default_factory=threading.Event)
 
 
+def thinking(seconds: float, then: "Move") -> Callable[[], Hang]:
+    """A move that takes the model that long to begin."""
+
+    def begin():
+        hang = Hang(then=then)
+        timer = threading.Timer(seconds, hang.release.set)
+        timer.daemon = True
+        timer.start()
+        return hang
+
+    return begin
+
+
 @dataclass
 class Empty:
     """A completion with no text and no call."""

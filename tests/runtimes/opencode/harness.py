@@ -87,6 +87,9 @@ class OpenCode(Agent):
         self._serve = serve  # False: only configure, for a test that starts a TUI or `run`
         for switch in ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
             self.env[f"OPENCODE_DISABLE_{switch}"] = "1"
+        if self.trimmed:  # each new folder would spend seconds on the catalogue of all providers
+            (root / "no-models.json").write_text("{}")
+            self.env["OPENCODE_MODELS_PATH"] = str(root / "no-models.json")
         if password:
             self.env |= {"OPENCODE_SERVER_PASSWORD": password, "OPENCODE_PASSWORD": password}
 
