@@ -2,10 +2,12 @@
 
 A test names what it needs with `@pytest.mark.needs(Can.…, Ability.…)`. It is deselected, not
 skipped, for a bed whose `left_out.toml` lists any of that. A need that is neither offered nor
-listed fails the test, so a bed cannot lose tests by declaring too little.
+listed fails the test, so a bed cannot lose tests by declaring too little. A bed that is a variant
+of another takes only the tests that its `repeats_only` names.
 """
 
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 import pytest
 
@@ -20,8 +22,11 @@ def needs_of(item):
 
 def pytest_collection_modifyitems(config, items):
     def applies(item):
-        needs = needs_of(item)
-        return not needs or not needs & left_out(item.callspec.params["bed"])
+        if not item.path.is_relative_to(Path(__file__).parent) or "bed" not in item.fixturenames:
+            return True
+        bed, needs = item.callspec.params["bed"], needs_of(item)
+        can_differ = bed.repeats_only is None or bed.repeats_only & {item.path.stem, *needs}
+        return can_differ and not needs & left_out(bed)
 
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
     items[:] = filter(applies, items)

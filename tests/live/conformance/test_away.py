@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.live.bed.agent import Can
-from tests.live.bed.script import Say, Shell
+from tests.live.bed.script import Hang, Say, Shell
 from tests.live.conformance.stage import told
 from tests.live.sitting import Sitting, interventions, outcomes, waiting_for
 from tests.support.waiting import eventually
@@ -40,22 +40,24 @@ async def test_only_what_hangs_or_loops_is_ended(stage):
     try:
         await sitting.start()
         runs.append(await stage.start(Shell("tail -f build.py"), *[watch] * 99, title="watcher"))
-        loop = await stage.start(*[Shell("cat nothing")] * 99, title="loop")
+        again = Shell("cat nothing")
+        gate = Hang(then=again)  # or it could be stopped before it has been warned
+        loop = await stage.start(*[again] * 4, gate, *[again] * 9, Hang(), title="loop")
+        await m.entry(action="message", session_id=loop.id, outcome="done")
+        gate.release.set()
         await eventually(lambda: sitting.has_begun, 90)
         await m.until(has_cause("polls", "polling"))
         await m.until(has_cause("watcher", "watching"))
         stopped = await m.session(loop.id, state="failed")
 
-        m.paths.config.write_text(SHORT)
-        await m.do(r.ReloadConfig())
+        await m.configure(SHORT)
         shortened = time.time()
         await told(runs[0].script, ADVICE)
         await m.session(runs[0].id, outcome="finished")
         await m.session(sitting.hung_model.id, outcome="finished")
         await m.session(title="hung", outcome="cancelled")
         await m.until(lambda s: s["supervisor"]["passed_at"] > shortened + LIMIT + 3)
-        m.paths.config.write_text(AWAY)
-        await m.do(r.ReloadConfig())
+        await m.configure(AWAY)
     finally:
         sitting.release()
 

@@ -10,7 +10,8 @@ import pytest
 
 from tests.live.bed.script import Shell, Stream
 from tests.platform.gallery.cases import python
-from unstick._core.api.requests import ReloadConfig, ReplyToAsk
+from unstick._core.api.requests import ReplyToAsk
+from unstick._core.model.abilities import Ability
 
 WORK = python(
     "while 1:\n end = time.process_time() + 0.02\n"
@@ -29,13 +30,13 @@ async def named(m, run, kind):
             (r for r in snapshot["sessions"] if r["id"] == run.id and kind_of(r) == kind), None
         )
 
+    found.__doc__ = f"{run.id} has the cause {kind}"
     return await m.until(found)
 
 
 async def with_stall(stage, limit):
     m = await stage.watch()
-    m.paths.config.write_text(f'[limits]\nstall = "{limit}"\n')
-    await m.do(ReloadConfig())
+    await m.configure(f'[limits]\nstall = "{limit}"\n')
     return m
 
 
@@ -56,6 +57,7 @@ def obstacles(stage):
         yield held, stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
 
 
+@pytest.mark.needs(Ability.SEE_PROGRESS)
 async def test_hangs_and_a_suspended_agent_are_named_and_look_alikes_left_alone(stage, obstacles):
     held, port = obstacles
     m = await with_stall(stage, "2m")

@@ -25,11 +25,11 @@ async def test_a_runs_changes_are_listed_apart_from_a_persons(stage, tmp_path):
 
     async def read_all_the_while():
         snapshot = await m.backend.snapshot()
-        for ask in snapshot["asks"]:
-            await m.backend.submit(ReplyToAsk(ask["id"], "once"), "window")
         if any(row["directory"] == str(tree) for row in snapshot["sessions"]):
             session = next(r["id"] for r in snapshot["sessions"] if r["directory"] == str(tree))
-            await m.backend.changes(session)
+            await m.backend.changes(session)  # which waits for the run's start to be read
+            for ask in snapshot["asks"]:
+                await m.backend.submit(ReplyToAsk(ask["id"], "once"), "window")
         runs = (await m.backend.report(0))["runs"]
         return [r for r in runs if r["directory"] == str(tree) and r["files"] is not None]
 

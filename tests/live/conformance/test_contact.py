@@ -6,7 +6,6 @@ from tests.live.bed.agent import Can
 from tests.live.bed.script import Hang, Shell, Stream, Subagent
 from tests.live.conformance.stage import CONFIG, requested
 from tests.support.waiting import eventually
-from unstick._core.api.requests import ReloadConfig
 from unstick._core.model.abilities import Ability
 from unstick._supervisor.timings import Timings
 
@@ -17,8 +16,7 @@ needs = pytest.mark.needs
 async def test_an_overdue_session_is_left_running(stage):
     run = await stage.start(hang := Hang())
     m = await stage.watch()
-    m.paths.config.write_text(CONFIG + 'step = "1s"\n')
-    await m.do(ReloadConfig())
+    await m.configure(CONFIG + 'step = "1s"\n')
 
     def overdue(row):
         return row["id"] == run.id and row["deadline"] and row["deadline"]["remaining_s"] < -3

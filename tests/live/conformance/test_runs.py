@@ -1,12 +1,9 @@
 """A run from its prompt to its end: whose turn it is, messages, and budgets."""
 
-import time
-from functools import partial
-
 import pytest
 
 from tests.live.bed.agent import Can
-from tests.live.bed.script import Hang, Say, Shell, Stream, Subagent
+from tests.live.bed.script import Hang, Say, Shell, Stream, Subagent, thinking
 from tests.live.conformance.stage import CONFIG, requested, told
 from unstick._core.api import requests as r
 from unstick._core.model.abilities import Ability
@@ -14,12 +11,6 @@ from unstick._core.model.abilities import Ability
 needs = pytest.mark.needs
 
 REPLY = 'Redis; and mind "$HOME", `ls` & <b>this</b>\nSecond line'
-
-
-def after_a_moment(move):
-    """No real model answers within the few milliseconds that a scripted one takes."""
-    time.sleep(1)
-    return move
 
 
 def budget(line):
@@ -66,7 +57,8 @@ async def test_a_message_reaches_a_running_session_without_cancelling_it(stage):
 async def test_a_model_that_would_start_thirty_subagents_is_stopped_by_the_fifth(stage):
     m = await stage.watch_afresh(budget("subagents = 3"))
     helpers = [Subagent(Stream(count=5), title=f"helper {n}") for n in range(30)]
-    steps = [partial(after_a_moment, helper) for helper in helpers]
+    # The fourth is one too many, and a busy machine has a while to stop it.
+    steps = [thinking(0.5 if n < 4 else 15, helper) for n, helper in enumerate(helpers)]
     run = await stage.start(gate := Hang(then=Shell("echo ready")), *steps)
     await m.session(run.id, running=True)
     gate.release.set()
@@ -86,7 +78,8 @@ async def test_a_model_that_would_start_thirty_subagents_is_stopped_by_the_fifth
 @needs(Ability.CANCEL_TURN)
 async def test_a_loop_is_stopped_and_different_commands_beside_it_finish(stage):
     m = await stage.watch_afresh(budget("repeats = 8"))
-    loop = await stage.start(*[partial(after_a_moment, Shell("echo same"))] * 60)
+    same = Shell("echo same")
+    loop = await stage.start(*[thinking(0.2, same)] * 8, *[thinking(1, same)] * 52)
     varied = await stage.start(*(Shell(f"echo {n}") for n in range(12)))
 
     assert "of 8 repeats" in (await m.session(loop.id, state="failed", timeout=120))["reason"]
@@ -108,8 +101,7 @@ async def test_a_token_budget_that_is_raised_in_time_lets_the_run_finish(stage):
             "used"
         ]
 
-    m.paths.config.write_text(budget(f"tokens = {round(await m.until(used) * 1.2)}"))
-    await m.do(r.ReloadConfig())
+    await m.configure(budget(f"tokens = {round(await m.until(used) * 1.2)}"))
     row = await m.session(run.id, needs_you="budget")
     await m.do(
         r.RaiseBudget(run.id, tokens=round(row["budgets"][0]["limit"] * 100), turn=row["turn"])

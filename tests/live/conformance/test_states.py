@@ -7,6 +7,7 @@ import pytest
 from tests.live.bed.agent import Can
 from tests.live.bed.script import Empty, Hang, HttpError, RateLimit, Say, Shell, Stream
 from tests.live.conformance.stage import requested, told
+from tests.support.monitor import Containing
 from tests.support.waiting import eventually
 from unstick._core.api.requests import Cancel, Extend, ReplyToAsk, RetrySession, StopCommand
 from unstick._core.model.abilities import Ability
@@ -40,8 +41,7 @@ async def test_a_repeated_call_is_looping(either_way):
     await requested(run.script, 7)
     m = await either_way.watch()
 
-    row = await m.session(run.id, state="looping")
-    assert "echo again" in row["reason"]
+    await m.session(run.id, state="looping", reason=Containing("echo again"))
 
 
 @needs(Can.EMPTY_ANSWER)
@@ -65,7 +65,7 @@ async def test_a_finished_turn_is_idle_with_its_cost(either_way):
     m = await either_way.watch()
 
     await m.session(run.id, state="idle", outcome="finished", tokens=2200)
-    assert (await m.session(run.id))["cost"] > 0
+    await m.until(lambda s: any(r["id"] == run.id and r["cost"] for r in s["sessions"]))
 
 
 @needs(Can.SHELL_TIMER, Ability.REPLY)
@@ -99,6 +99,7 @@ async def test_a_shell_timer_whose_start_was_not_seen_is_right_or_marked(stage):
     began, mark = time.time(), stage.agent.project / "began"
     run = await stage.start(Shell("date > began; sleep 80", timeout=90))
     await eventually(mark.exists)
+    await stage.call(stage.agent.is_asking, run)  # a server that answers has noted the start
     spawned = time.time()
     m = await stage.watch()
 

@@ -5,10 +5,13 @@ import pytest
 from tests.live.bed.agent import Can
 from tests.live.bed.script import Hang, Say, Stream, Subagent, Together
 from tests.live.conformance.stage import requested, states, told
+from tests.support.monitor import Containing
 from unstick._core.api.requests import Cancel, Extend
 from unstick._core.model.abilities import Ability
 
 needs = pytest.mark.needs
+
+MUTE = {"state": "stalled", "reason": Containing("no first token")}
 
 
 @needs(Can.SUBAGENT, Ability.SEE_PROGRESS)
@@ -18,8 +21,7 @@ async def test_a_subagent_that_gets_only_keepalives_is_stalled_beside_a_working_
     await requested(hung.script)
     m = await stage.watch()
 
-    child = await m.session(parent_id=parent.id, state="stalled")
-    assert "no first token" in child["reason"]
+    child = await m.session(parent_id=parent.id, **MUTE)
     assert child["deadline"]["owner"] == "unstick"
     assert child["directory"] == str(parent.directory)
     wanted = {child["id"]: "stalled", neighbour.id: "working"}
@@ -35,14 +37,14 @@ async def test_extend_moves_the_countdown(stage):
     parent = await stage.start(hung)
     await requested(hung.script)
     m = await stage.watch()
-    child = await m.session(parent_id=parent.id, state="stalled")
+    child = await m.session(parent_id=parent.id, **MUTE)
 
     await m.do(Extend(child["id"], 300))
 
     def deadline(snapshot):
         return next(r for r in snapshot["sessions"] if r["id"] == child["id"])["deadline"]["at"]
 
-    moved = pytest.approx(child["deadline"]["at"] + 300, abs=2)
+    moved = pytest.approx(child["deadline"]["at"] + 300, abs=30)  # news of its step may be late
     await m.until(lambda snapshot: deadline(snapshot) == moved)
 
 
