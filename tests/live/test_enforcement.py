@@ -1,6 +1,7 @@
 """Deadlines acted on, on both real OpenCode dialects.
 
-Each test sets its scene under the default limits, and only then shortens them.
+Each test sets its scene under the default limits, and only then shortens them. Those whose
+subject is Unstick's alone run on one dialect.
 """
 
 import asyncio
@@ -14,7 +15,11 @@ from tests.live.bed.script import Hang, Say, Shell, Subagent
 from tests.live.conformance.stage import requested
 from tests.support.monitor import monitor, watching
 from tests.support.waiting import eventually
-from unstick._core.api.requests import Cancel, Extend, ReloadConfig, ReplyToAsk
+from unstick._core.api.requests import Cancel, Extend, ReplyToAsk
+from unstick._supervisor.timings import Timings
+
+on_one_dialect = pytest.mark.parametrize("opencode", ["opencode2"], indirect=True)
+SOON = Timings(first_retry=0.5)
 
 
 def limits(enforce=True, more="", **values):
@@ -27,18 +32,11 @@ async def start(agent, *moves):
 
 
 async def set_limits(m, **values):
-    m.paths.config.write_text(limits(**values))
-    await m.do(ReloadConfig())
+    await m.configure(limits(**values))
 
 
 async def cancels(m):
     return [entry for entry in await m.backend.history() if entry["action"] == "cancel"]
-
-
-async def lived(m, session, seconds):
-    """Wait until the supervisor has made a pass this long after the session's start."""
-    started = (await m.session(session))["started_at"]
-    await m.until(lambda s: s["supervisor"]["passed_at"] > started + seconds)
 
 
 async def test_a_hung_subagent_is_cancelled_and_its_parent_told(opencode, tmp_path):
@@ -61,6 +59,7 @@ async def test_a_hung_subagent_is_cancelled_and_its_parent_told(opencode, tmp_pa
         assert [entry["session_id"] for entry in await cancels(m)] == [child["id"]]
 
 
+@on_one_dialect
 @pytest.mark.parametrize(
     "config", [limits(subagent=0), limits(False, subagent=1)], ids=["no limit", "off"]
 )
@@ -68,7 +67,7 @@ async def test_with_no_limit_or_the_switch_off_nothing_is_cancelled(opencode, tm
     run = await start(opencode, Subagent(Hang()))
     async with monitor(tmp_path, config, [opencode.url]) as m:
         child = await m.session(parent_id=run.id, running=True)
-        await lived(m, child["id"], 4)
+        await m.passes(3)
         child = await m.session(child["id"])
         assert child["running"]
         assert child["deadline"]["limit"] == ("step" if "true" in config else "subagent")
@@ -98,10 +97,14 @@ async def test_a_timed_tool_outlasts_its_step_which_then_counts_afresh(opencode,
         await m.server(health="connected")
         run = await start(opencode, Shell(command, timeout=200), Hang())
         await m.session(run.id, command=command)
-        await set_limits(m, step=4, renew="false", more="[retry]\nattempts = 1")
-        await lived(m, run.id, 7)
+        short = {"step": 4, "renew": "false", "more": "[retry]\nattempts = 1"}
+        await set_limits(m, **short)
+        await m.passes(6)
+        await set_limits(m)  # a busy machine may be slow to begin the next step
         returned = time.time()
         (run.directory / "built").touch()
+        await requested(run.script, 2)
+        await set_limits(m, **short)
         row = await m.session(run.id, state="failed")
         assert run.script.heard("built-42")
         assert row["ended_at"] >= returned + 4
@@ -110,13 +113,16 @@ async def test_a_timed_tool_outlasts_its_step_which_then_counts_afresh(opencode,
 
 async def test_a_call_past_its_own_limit_ends_the_step(opencode, tmp_path):
     config = limits(more="[limits.tools]\nbash = 2\n")
-    async with monitor(tmp_path, config, [opencode.url]) as m:
+    async with monitor(tmp_path, limits(), [opencode.url], timings=SOON) as m:
         await m.server(health="connected")
         run = await start(opencode, Shell("sleep 100"), Say())
+        await m.session(run.id, command="sleep 100")
+        await m.configure(config)
         await m.session(run.id, outcome="finished")
         assert run.script.heard("`sleep 100` ran longer than 2s (limits.tools.bash)")
 
 
+@on_one_dialect
 async def test_only_a_person_lifts_the_turn_limit(opencode, tmp_path):
     async with monitor(tmp_path, limits(turn=200), [opencode.url]) as m:
         await m.server(health="connected")
@@ -124,14 +130,15 @@ async def test_only_a_person_lifts_the_turn_limit(opencode, tmp_path):
         await m.session(lifted.id, running=True)
         await m.do(Extend(lifted.id, 120))
         run = await start(opencode, Shell("sleep 100", timeout=300))
-        await set_limits(m, turn=6)
+        await m.session(run.id, command="sleep 100")
+        await set_limits(m, turn=2)
         row = await m.session(run.id, outcome="cancelled")
-        assert row["reason"] == "cancelled: turn ran longer than 6s (limits.turn)"
+        assert row["reason"] == "cancelled: turn ran longer than 2s (limits.turn)"
         assert (row["retry_at"], (await m.session(lifted.id))["running"]) == (None, True)
 
 
 async def test_a_hung_root_is_tried_three_times_and_a_persons_cancel_never(opencode, tmp_path):
-    async with monitor(tmp_path, limits(), [opencode.url]) as m:
+    async with monitor(tmp_path, limits(), [opencode.url], timings=SOON) as m:
         await m.server(health="connected")
         by_hand = await start(opencode, Hang(), Hang())
         await m.session(by_hand.id, running=True)
@@ -157,11 +164,12 @@ async def test_nothing_is_cancelled_while_an_ask_is_pending_below(opencode, tmp_
     await eventually(lambda: asyncio.to_thread(opencode.is_asking, run))
     async with monitor(tmp_path, limits(step=1, subagent=1, turn=1), [opencode.url]) as m:
         await m.ask(command="touch allowed")
-        await lived(m, run.id, 6)
+        await m.passes(4)
         assert (await m.session(run.id))["deadline"]["paused"]
         assert not await cancels(m)
 
 
+@on_one_dialect
 async def test_nothing_is_cancelled_without_contact_and_grace_follows(opencode, tmp_path):
     with Relay(opencode.url) as relay:
         async with monitor(tmp_path, limits(), [relay.url]) as m:
@@ -171,8 +179,8 @@ async def test_nothing_is_cancelled_without_contact_and_grace_follows(opencode, 
             relay.fail("GET ", Fault.DROP)
             relay.cut_streams()
             await m.session(child["id"], state="unknown")
-            await set_limits(m, subagent=6, grace=4)
-            await lived(m, child["id"], 8)
+            await set_limits(m, subagent=1, grace=4)
+            await m.passes(6)
             assert not await cancels(m)
             healed = time.time()
             relay.heal()
@@ -189,12 +197,14 @@ async def test_a_stream_of_heartbeats_gets_no_healthy_session_cancelled(opencode
             await m.session(run.id, running=True)
             relay.heartbeats_only = True
             first.release.set()
-            await set_limits(m, step=5)
-            await m.server(health="degraded")
+            await requested(run.script, 2)
+            await set_limits(m, step=8)
+            await m.saw_server(health="degraded")
             await m.session(run.id, outcome="finished", timeout=120)
             assert not await cancels(m)
 
 
+@on_one_dialect
 async def test_waking_from_sleep_gives_grace(opencode, tmp_path):
     async with watching(tmp_path, "--no-discover", "--server", opencode.url, config=limits()) as m:
         await m.server(health="connected")
@@ -223,7 +233,8 @@ async def test_extensions_and_attempts_survive_a_crash(opencode, tmp_path):
         before = (await m.session(extended.id))["deadline"]["at"]
         m.process.kill()
     async with watching(tmp_path, *flags, config=limits(**short)) as m:
-        assert (await m.session(extended.id))["deadline"]["at"] == pytest.approx(before, abs=0.01)
+        after = (await m.session(extended.id, running=True))["deadline"]["at"]
+        assert after == pytest.approx(before, abs=0.01)  # both are the one time that was stored
         assert "gave up after 2 attempts" in (await m.session(retried.id, state="failed"))["reason"]
         assert len(retried.script.requests) == 2
 
@@ -233,11 +244,11 @@ async def test_a_pause_survives_a_crash(opencode, tmp_path):
     async with watching(tmp_path, *flags, config=config) as m:
         await start(opencode, Subagent(Shell("touch paused"), Hang()))
         ask = await m.ask(command="touch paused")
-        await m.until(lambda s: s["supervisor"]["passed_at"] > ask["asked_at"] + 3)
+        await m.passes(3)
         await m.do(ReplyToAsk(ask["id"], "once"))
         before = await m.session(ask["session_id"], reason="waiting for the first token")
         assert before["deadline"]["at"] > before["started_at"] + 303
         m.process.kill()
     async with watching(tmp_path, *flags, config=config) as m:
-        after = await m.session(ask["session_id"])
+        after = await m.session(ask["session_id"], reason="waiting for the first token")
         assert after["deadline"]["at"] == pytest.approx(before["deadline"]["at"], abs=1)

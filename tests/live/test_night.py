@@ -34,8 +34,7 @@ async def test_the_report_matches_the_night_count_by_count(agent):
         return run
 
     async def set_step_limit(m, limit):
-        m.paths.config.write_text(CONFIG.replace("[budget]", f'step = "{limit}"\n[budget]'))
-        await m.do(r.ReloadConfig())
+        await m.configure(CONFIG.replace("[budget]", f'step = "{limit}"\n[budget]'))
 
     async with watch() as m:
         await m.do(r.GoAway())

@@ -3,11 +3,13 @@
 import asyncio
 import html
 import re
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from tests.live.bed.script import Hang, Shell, Subagent
+from tests.live.conformance.stage import requested
 from tests.support.dunst import Dunst
 from tests.support.monitor import watching
 from tests.support.waiting import eventually
@@ -81,9 +83,11 @@ async def test_a_token_reaches_neither_the_desktop_nor_watch_and_cannot_be_allow
 
 async def test_cancel_ends_a_stalled_subagent(opencode1, desktop, tmp_path):
     desktop.start()
-    async with watch(tmp_path, opencode1, desktop, "[limits]\nstall = '8s'") as m:
+    async with watch(tmp_path, opencode1, desktop) as m:
         child = Subagent(Hang())
         run = await asyncio.to_thread(opencode1.start, child)
+        await requested(child.script)
+        await m.configure("[limits]\nstall = '3s'")
         await m.session(parent_id=run.id, state="stalled")
         await eventually(lambda: desktop.displayed() == 1)
         desktop.press("Cancel")
@@ -98,7 +102,6 @@ async def test_show_opens_a_window_when_there_is_none(opencode1, desktop, tmp_pa
         await eventually(desktop.displayed)
         assert not (await m.backend.submit(Show(), "window")).done
         desktop.press("Show")
-        (window,) = await eventually(psutil.Process(m.process.pid).children)
 
         async def answers():
             return (await m.backend.submit(Show(), "window")).done
@@ -106,7 +109,9 @@ async def test_show_opens_a_window_when_there_is_none(opencode1, desktop, tmp_pa
         try:
             await eventually(answers)
         finally:
-            window.kill()
+            for child in psutil.Process(m.process.pid).children():  # the window, and perhaps git
+                with suppress(psutil.Error):
+                    child.kill()
 
 
 async def test_with_no_daemon_it_says_so_and_carries_on(opencode1, desktop, tmp_path):

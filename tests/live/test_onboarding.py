@@ -23,7 +23,8 @@ async def test_one_button_and_a_reload_connect_claude_code(tmp_path_factory, mon
             click(connect)
             await until(lambda: "Now restart or reload 1 agent" in texts(view))
             await until(lambda: f"pid {agent.pid(run)}" in texts(view), 60)
-            assert f"{run.directory} · tmux " in texts(view) and "/reload-plugins" in texts(view)
+            await until(lambda: f"{run.directory} · tmux " in texts(view))
+            assert "/reload-plugins" in texts(view)
 
             await person.monitor.session(run.id, state="idle")
             await asyncio.to_thread(agent.type, run, "/reload-plugins")
@@ -48,7 +49,7 @@ async def test_a_restarted_opencode_terminal_is_ticked_off(tmp_path_factory, mon
             click(connect)
             await until(lambda: "Restart OpenCode" in texts(view) and "1 agent" in texts(view))
             pid = tmux.run("display-message", "-p", "-t", "first", "#{pane_pid}").strip()
-            assert f"{agent.project} · tmux first:0.0 · pid {pid}" in texts(view)
+            await until(lambda: f"{agent.project} · tmux first:0.0 · pid {pid}" in texts(view))
 
             tmux.run("kill-session", "-t", "first")
             await until(lambda: "Closed." in texts(view), 90)

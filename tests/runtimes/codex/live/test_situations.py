@@ -131,6 +131,7 @@ async def test_a_hung_compaction_is_named_and_cancelled(codex):
     async with watch(codex, '[limits]\nstall = "2s"\nstep = "3s"') as m:
         await m.session(run.id, outcome="finished")
         codex.client.call("thread/compact/start", threadId=run.id)
+        await eventually(lambda: len(run.script.requests) == 2)
         await because(m, run.id, "compacting its context", state="stalled")
         await m.do(Cancel(run.id))
     assert run.script.hung_up.wait(30)
@@ -147,6 +148,7 @@ async def test_a_review_is_no_stall_though_codex_hides_its_progress(codex, joine
         await m.until(lambda s: any(r["quiet_s"] > 3 and r["running"] for r in s["sessions"]))
         await because(m, run.id, "reviewing code; its progress cannot be seen", state="working")
         if joined:
+            await eventually(lambda: len(review.requests) == 2)
             await m.do(Cancel(run.id))
             assert review.hung_up.wait(30)
         else:

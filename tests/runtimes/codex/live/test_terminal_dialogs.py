@@ -182,9 +182,9 @@ def test_codexs_sandbox_is_not_taken_for_a_terminal(codex):
     wait_for(lambda: sleeping(921) and sleeping(922))
     terminal = codex.terminal(Hang())
     candidates = [
-        Candidate(each.pid, each.create_time(), each.name(), tuple(each.cmdline()))
-        for each in psutil.process_iter()
-        if each.name() == "codex"
+        Candidate(each.pid, each.info["create_time"], "codex", tuple(each.info["cmdline"] or ()))
+        for each in psutil.process_iter(["name", "cmdline", "create_time"])
+        if each.info["name"] == "codex"
     ]
     assert sum(each.arguments[:1] == ("codex-linux-sandbox",) for each in candidates) == 2
 

@@ -81,12 +81,12 @@ async def test_a_polled_command_is_still_what_the_session_is_doing_and_can_be_st
         await m.session(run.id, running=True)
         first.release.set()
         await m.until(lambda s: any("last line `Password:`" in r["reason"] for r in s["sessions"]))
-        assert len(run.script.requests) == 2
+        await eventually(lambda: len(run.script.requests) == 2)
         await m.do(StopCommand(run.id, "it wants a password"))
         await m.session(run.id, outcome="finished")
     assert run.script.heard("it wants a password")
     assert run.script.heard("Password:")
-    assert not sleeping(904)
+    await eventually(lambda: not sleeping(904))
 
 
 async def test_a_command_run_from_code_mode_is_seen_and_stopped(tmp_path):
@@ -101,12 +101,13 @@ async def test_a_command_run_from_code_mode_is_seen_and_stopped(tmp_path):
 
 
 async def test_a_provider_retry_shows_its_cause_and_tokens_are_counted(codex):
-    first = Hang(then=Shell("true"))
-    run = codex.start(first, RateLimit(5), Stream(count=2))
+    first, last = Hang(then=Shell("true")), Hang(then=Stream(count=2))
+    run = codex.start(first, RateLimit(5), last)
     async with watch(codex) as m:
         await m.session(run.id, running=True)
         first.release.set()
         assert "429" in (await m.session(run.id, state="retrying"))["reason"]
+        last.release.set()
         await m.session(run.id, outcome="finished", tokens=2200)
 
 

@@ -1,6 +1,7 @@
 """Each request is charged once, and each run is recorded once."""
 
 from asyncio import to_thread
+from contextlib import suppress
 
 import pytest
 
@@ -25,6 +26,19 @@ async def costs(m, *runs):
     return sorted(round(each["cost"] / REQUEST, 3) for each in own)
 
 
+async def charged(m, wanted, *runs):
+    """A request's cost may be told after its turn's end, and the next poll must not add to it."""
+
+    async def is_right():
+        return await costs(m, *runs) == wanted
+
+    with suppress(AssertionError):  # the assertion below says more
+        await eventually(is_right)
+    checked = (await m.server())["checked_at"]
+    await m.until(lambda snapshot: snapshot["servers"][0]["checked_at"] > checked)
+    assert await costs(m, *runs) == wanted
+
+
 async def test_a_fork_is_no_run_and_its_past_is_not_charged_again(opencode, tmp_path):
     async with watch(opencode, tmp_path) as m:
         await m.server(health="connected")
@@ -39,7 +53,7 @@ async def test_a_fork_is_no_run_and_its_past_is_not_charged_again(opencode, tmp_
         await m.session(later.id, last_words="later", outcome="finished")
 
         assert (await m.session(left.id))["needs_you"] is None
-        assert await costs(m, run, left, at_once, later) == [1, 1, 3]
+        await charged(m, [1, 1, 3], run, left, at_once, later)
 
 
 async def test_a_long_turn_is_the_same_run_after_a_restart(opencode, tmp_path):
@@ -51,7 +65,7 @@ async def test_a_long_turn_is_the_same_run_after_a_restart(opencode, tmp_path):
     async with watch(opencode, tmp_path) as m:
         await m.server(health="connected")
         assert (await m.session(run.id, outcome="finished"))["needs_you"] is None
-        assert await costs(m, run) == [17]
+        await charged(m, [17], run)
 
 
 async def test_a_run_that_is_under_way_is_charged_from_its_own_start(opencode, tmp_path):
@@ -63,4 +77,4 @@ async def test_a_run_that_is_under_way_is_charged_from_its_own_start(opencode, t
         await m.server(health="connected")
         hold.release.set()
         await m.session(run.id, outcome="finished", cost=pytest.approx(4 * REQUEST))
-        assert await costs(m, run) == [3]
+        await charged(m, [3], run)

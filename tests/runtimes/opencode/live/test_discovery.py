@@ -116,8 +116,10 @@ async def test_a_plain_1x_terminal_is_listed_with_advice_and_clients_are_not(sta
     plain = open_in_terminal(one)
     async with monitor(tmp_path / "unstick", discover=True) as m:
         await m.server(url=f"http://127.0.0.1:{port}", health="connected", timeout=120)
-        await m.until(lambda s: [row["pid"] for row in s["unreachable"]] == [plain.pid])
-        (row,) = (await m.backend.snapshot())["unreachable"]
+        snapshot = await m.until(
+            lambda s: [r["pid"] for r in s["unreachable"]] == [plain.pid] and s
+        )
+        (row,) = snapshot["unreachable"]
         assert (row["directory"], row["install"]) == (str(one.project), "opencode")
         assert "--port" in row["advice"]
 

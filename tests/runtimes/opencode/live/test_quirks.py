@@ -9,29 +9,36 @@ import pytest
 from tests.live.bed.script import Hang, Question, Shell, Stream, Subagent, Together
 from tests.live.conformance.stage import requested, told
 from tests.support.loopback import wait_for
-from tests.support.monitor import monitor
+from tests.support.monitor import Containing, monitor
 from unstick._core.api.requests import AnswerAsk, Cancel, ReplyToAsk, RetrySession
+from unstick._supervisor.timings import Timings
 
 CONFIG = '[limits]\nstall = "3s"\n'
 
 
 async def test_a_late_attach_tells_the_same_times_as_the_stream(opencode, tmp_path):
     """The turn is longer than a page of messages, and has Unstick's own note in its middle."""
-    async with monitor(tmp_path / "early", CONFIG, [opencode.url]) as early:
+    # A limit that renews also counts from output, which the stream dates by its arrival.
+    by_stamps = CONFIG + "renew = false\n"
+    mute = {"state": "stalled", "reason": Containing("no first token")}
+    async with monitor(tmp_path / "early", by_stamps, [opencode.url]) as early:
         await early.server(health="connected")
         run = await asyncio.to_thread(opencode.start)
         await early.session(run.id, outcome="finished")
-        steps = [Shell(f"echo {n}") for n in range(14)]
-        script = await asyncio.to_thread(opencode.follow_up, run, Subagent(Hang()), *steps, Hang())
-        await early.do(Cancel((await early.session(parent_id=run.id, state="stalled"))["id"]))
+        hung, steps = Subagent(Hang()), [Shell(f"echo {n}") for n in range(14)]
+        script = await asyncio.to_thread(opencode.follow_up, run, hung, *steps, Hang())
+        await requested(hung.script)
+        await early.do(Cancel((await early.session(parent_id=run.id, **mute))["id"]))
         await requested(script, 16)
-        live = await early.session(run.id, state="stalled")
-
-        async with monitor(tmp_path / "late", CONFIG, [opencode.url]) as late:
-            read = await late.session(run.id, state="stalled")
+        async with monitor(tmp_path / "late", by_stamps, [opencode.url]) as late:
+            read = await late.session(run.id, **mute)
+            await late.configure(CONFIG)
+            renewing = await late.session(run.id, **mute)
+        live = await early.session(run.id, **mute)
 
     assert read["started_at"] == pytest.approx(live["started_at"], abs=0.01)
-    assert read["deadline"]["at"] == pytest.approx(live["deadline"]["at"], abs=0.01)
+    for row in (read, renewing):
+        assert row["deadline"]["at"] == pytest.approx(live["deadline"]["at"], abs=0.01)
     assert read["deadline"]["description"] == live["deadline"]["description"]
     assert read["deadline"]["description"].startswith("step 16")
 
@@ -131,7 +138,8 @@ async def test_a_note_and_a_retry_keep_a_1x_sessions_model_and_variant(opencode1
     run = opencode1.start()
     wait_for(lambda: not opencode1.is_busy(run))
     chosen = {"model": {"providerID": "mock", "modelID": "other"}, "variant": "deep"}
-    script = opencode1.follow_up(run, Subagent(Hang()), Hang(), **chosen)
+    script = opencode1.follow_up(run, hung := Subagent(Hang()), Hang(), **chosen)
+    await requested(hung.script)
     async with monitor(tmp_path, CONFIG, [opencode1.url]) as m:
         await m.do(Cancel((await m.session(parent_id=run.id, state="stalled"))["id"]))
         await requested(script, 2)
@@ -152,6 +160,7 @@ async def test_a_2x_background_subagent_has_no_subagent_limit(opencode2, late, t
     async with monitor(tmp_path, CONFIG + 'subagent = "1m"\n', [opencode2.url]) as m:
         await m.server(health="connected")
         hold.release.set()
+        await requested(child.script)
         row = await m.session(parent_id=run.id, state="stalled")
         assert row["deadline"]["limit"] == "step"
         await m.session(run.id, state="working")
@@ -167,7 +176,7 @@ async def test_an_old_2x_session_is_described_when_it_runs_again(opencode2, tmp_
     wait_for(lambda: not opencode2.is_busy(run))
     for _ in range(210):
         opencode2.create_session(opencode2.project, "newer", None)
-    async with monitor(tmp_path, servers=[opencode2.url]) as m:
+    async with monitor(tmp_path, servers=[opencode2.url], timings=Timings(poll=600)) as m:
         checked = (await m.server(health="connected"))["checked_at"]
         assert run.id not in {row["id"] for row in (await m.backend.snapshot())["sessions"]}
 

@@ -113,8 +113,8 @@ async def test_a_call_that_is_being_written_is_named_and_is_no_stall(w):
     beside = await w.start(Hang())
     await w.early.session(beside.id, state="stalled")
 
-    for row in await w.agree(run.id, "writing a call to `write`", state="working"):
-        assert "cannot be seen" in row["reason"]
+    for row in await w.agree(run.id, "cannot be seen", state="working"):
+        assert "writing a call to `write`" in row["reason"]
 
 
 async def test_a_late_attach_counts_only_the_silence_that_it_can_prove(w):
@@ -142,6 +142,7 @@ async def test_a_compaction_that_hangs_is_named_and_can_be_cancelled(w):
 
     w.agent.compact(run)
 
+    await requested(run.script, 2)
     await w.agree(run.id, "compacting", state="stalled")
     await w.early.do(Cancel(run.id))
     await eventually(run.script.hung_up.is_set)
@@ -202,7 +203,10 @@ async def test_a_background_command_outlasts_its_turn_and_can_be_stopped(w):
 
 @only_2
 async def test_an_mcp_servers_form_is_an_ask_of_the_session_that_called_it(w):
-    await w.early.session((await w.start()).id, outcome="finished")  # its tools are loaded by now
+    async def is_offered():  # OpenCode 2 does not hold a request back for its MCP servers
+        return "dep_deploy" in str((await w.start()).script.requests[0]["tools"])
+
+    await eventually(is_offered)
     beside = await w.start(Shell("sleep 600"))
     run = await w.start(Tool("dep_deploy"), Tool("dep_deploy", {"page": True}))
 

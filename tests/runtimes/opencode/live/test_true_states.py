@@ -9,6 +9,7 @@ from asyncio import to_thread
 import pytest
 
 from tests.live.bed.script import Hang, HttpError, Say, Script, Shell, Stream, Tool
+from tests.live.conformance.stage import requested
 from tests.runtimes.opencode.harness import OpenCode1, OpenCode2, Thought
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
@@ -72,11 +73,14 @@ async def test_a_full_context_is_compacted_and_then_ctrl_c_is_no_crash(bed, tmp_
             await m.do(RetrySession(run.id, message="mind the cents"))
             slow.release.set()
 
+            def went_on():
+                request = json.dumps(agent.model.requests[-1]["messages"])
+                return "Round the tax" in request and "mind the cents" in request
+
+            await eventually(went_on)
+            await eventually(lambda: not agent.is_busy(run))
             await m.session(run.id, outcome="finished")
-            request = json.dumps(agent.model.requests[-1]["messages"])
-            assert "Round the tax" in request
-            assert "mind the cents" in request
-            agent.follow_up(run, Hang())
+            await requested(agent.follow_up(run, Hang()))
             await m.session(run.id, running=True)
 
             os.killpg(agent.process.pid, signal.SIGINT)

@@ -10,6 +10,7 @@ from tests.live.bed.script import Hang, RateLimit, Say, Script, Shell
 from tests.live.conformance.stage import told
 from tests.runtimes.pi.harness import Pi
 from tests.support.monitor import monitor
+from tests.support.waiting import eventually
 from unstick._core.api.requests import Cancel, GoTo, RetrySession, SendMessage
 
 
@@ -19,8 +20,12 @@ def pi(tmp_path):
         yield agent
 
 
-def enter(pi, run, command):
+async def enter(pi, run, command):
+    """While pi reloads it has no editor, and keys are lost."""
+    await eventually(lambda: "Reloading" not in pi.screen(run))
+    before = pi.screen(run).count(command)
     pi.press(run, "-l", f"{command} ")
+    await eventually(lambda: pi.screen(run).count(command) > before, 60, lambda: pi.screen(run))
     pi.press(run, "Enter")
 
 
@@ -32,12 +37,12 @@ async def test_it_is_listed_until_the_extension_is_loaded_and_follows_reload_and
         assert (row["label"], row["install"]) == ("pi", "pi")
 
         await asyncio.to_thread(pi.unstick, "install", "pi")
-        enter(pi, run, "/reload")
+        await enter(pi, run, "/reload")
         first = (await m.session(run.id, runtime="pi"))["server"]
         await m.until(lambda snapshot: not snapshot["unreachable"])
         await m.server(id=first, version="1.11.0", install=None)
 
-        enter(pi, run, "/reload")
+        await enter(pi, run, "/reload")
         await m.until(
             lambda s: any(r["id"] == run.id and r["server"] != first for r in s["sessions"])
         )
@@ -46,7 +51,7 @@ async def test_it_is_listed_until_the_extension_is_loaded_and_follows_reload_and
         await m.session(run.id, running=True)
         await m.do(GoTo(run.id))
 
-        enter(pi, run, "/new")
+        await enter(pi, run, "/new")
         await m.session(run.id, running=False, needs_you=None)
 
 

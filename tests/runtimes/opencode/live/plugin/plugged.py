@@ -49,8 +49,10 @@ def plugin_client(agent, pid=None) -> httpx.Client:
 
 
 def held_calls(agent) -> list[dict]:
+    """Those of this test's runs. An earlier test's may still be on their way out."""
     with plugin_client(agent) as client:
-        return client.get("/unstick/calls").json()["calls"]
+        calls = client.get("/unstick/calls").json()["calls"]
+    return [call for call in calls if call["session"] in {run.id for run in agent.runs}]
 
 
 def project_with(agent, name: str, config: dict) -> Path:

@@ -138,6 +138,7 @@ async def test_stopping_one_command_leaves_its_neighbours_running(plugged):
         other = await to_thread(plugged.start, Shell("sleep 617"))
         run = await to_thread(plugged.start, Together(Shell("sleep 618"), Shell("sleep 618")))
         await eventually(lambda: len(held_calls(plugged)) == 3)
+        await eventually(lambda: running(plugged, "sleep 617") and running(plugged, "sleep 618"))
         await deadline_of(m, run.id, limit="call", owner="unstick")
         done = await m.cli("cancel", run.id, "--command")
         assert done.returncode == 0, done.stderr

@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack, suppress
 import pytest
 
 from tests.live.bed.script import Hang, Question, Say, Script, Shell, Stream, Subagent
+from tests.live.conformance.stage import requested
 from tests.runtimes.opencode.harness import PASSWORD, OpenCode1
 from tests.runtimes.opencode.live.plugin.plugged import (
     deadline_of,
@@ -105,7 +106,8 @@ async def test_a_nested_ask_that_the_terminal_never_shows_is_answered(agent, fir
 
 
 async def test_every_control_works_through_the_socket_and_nothing_else_is_forwarded(agent):
-    script = Script(Question(), Shell("sleep 621"), Subagent(Hang()), Hang(), Say("again"))
+    hung = Subagent(Hang())
+    script = Script(Question(), Shell("sleep 621"), hung, Hang(), Say("again"))
     async with monitor(agent.unstick_home, discover=True) as m:
         terminal = Terminal(agent, script)
         ask = await m.ask(kind="question", timeout=120)
@@ -117,6 +119,7 @@ async def test_every_control_works_through_the_socket_and_nothing_else_is_forwar
         await m.do(StopCommand(root, "too slow"))
         assert "too slow" in await to_thread(result_of, script, 1)
 
+        await requested(hung.script)
         await m.do(Cancel((await m.session(parent_id=root, running=True))["id"], "stuck"))
         assert "<task_error>" in await to_thread(result_of, script, 2)
 
