@@ -4,6 +4,7 @@ Every command loads all manifests, so one must import next to nothing. Code is n
 `"module:attribute"`, relative to the folder, and loaded on use.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -40,7 +41,8 @@ class Manifest:
     installer: str = ""  # an `Installer`, made with the `Paths` and any switches
     rank: int = 100  # lower comes first in lists, and gets a URL that several sources could take
     tested: Mapping[str, str] = field(default_factory=dict)  # the version, by runtime name
-    version_parts: int = 2  # how many leading numbers of a version must equal the tested one's
+    oldest: Mapping[str, str] = field(default_factory=dict)  # seen to work; else the tested one
+    program: str = ""  # the agent's command, which `doctor` runs with --version
     process_names: tuple[str, ...] = ()  # the starts of the process names that `find` wants
     schemes: tuple[str, ...] = ()  # the URL schemes that a person may name for it
     password_variables: tuple[str, ...] = ()
@@ -53,9 +55,39 @@ class Manifest:
         module, _, attribute = reference.partition(":")
         return getattr(import_module(f"{self.package}.{module}"), attribute)
 
-    def version_notice(self, runtime: Runtime, version: str) -> str:
-        """A standing warning for a version that was not tested; otherwise empty."""
-        tested, parts = self.tested.get(runtime.name), self.version_parts
-        if not tested or version.split(".")[:parts] == tested.split(".")[:parts]:
+    def too_old(self, runtime: Runtime, version: str) -> str:
+        """Empty unless the version is before the oldest that was seen to work."""
+        oldest = self.oldest.get(runtime.name) or self.tested.get(runtime.name, "")
+        if not _is_before(version, oldest):
             return ""
-        return f"{runtime.label} {version or 'of unknown version'} is untested (tested: {tested})"
+        return (
+            f"{runtime.label} {version} is too old: the oldest that Unstick is known to work with "
+            f"is {oldest}. Update {runtime.label}, and restart it"
+        )
+
+    def version_notice(self, runtime: Runtime, version: str, *, puzzled: bool = False) -> str:
+        """A standing warning, or empty. `puzzled`: the agent did something not understood."""
+        tested = self.tested.get(runtime.name, "")
+        if puzzled and _is_before(tested, version):
+            return (
+                f"{runtime.label} {version} is newer than the tested {tested}, and Unstick does "
+                "not understand all that it does: update Unstick"
+            )
+        return self.too_old(runtime, version)
+
+    def runtime_at(self, version: str) -> Runtime:
+        """The runtime whose tested version has the same first number; otherwise the first."""
+        major = _numbers(version)[:1]
+        same = (r for r in self.runtimes if _numbers(self.tested.get(r.name, ""))[:1] == major)
+        return next(same, self.runtimes[0])
+
+
+def _numbers(version: str) -> list[int]:
+    """Empty if it is not known. Builds from source call themselves 0.0.0."""
+    found = re.match(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", version)
+    numbers = [int(part) for part in found.groups()] if found else []
+    return numbers if any(numbers) else []
+
+
+def _is_before(one: str, other: str) -> bool:
+    return [] < _numbers(one) < _numbers(other)

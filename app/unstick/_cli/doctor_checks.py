@@ -15,6 +15,7 @@ from typing import Literal
 import psutil
 
 from unstick import __version__
+from unstick._cli.doctor_versions import old_programs, old_server
 from unstick._control.client import RemoteBackend
 from unstick._control.lock import BusyError, held
 from unstick._core.api.backend import BackendError
@@ -34,10 +35,12 @@ from unstick._supervisor.options import Options
 from unstick._supervisor.servers.probe_once import PATIENCE, Survey, survey
 from unstick._ui.display_check import display_problem
 
+Level = Literal["ok", "note", "warning", "problem"]
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    level: Literal["ok", "note", "warning", "problem"]
+    level: Level
     topic: str
     text: str
     fix: str = ""  # empty where the text already says what to do
@@ -47,10 +50,11 @@ async def examine(paths: Paths, options: Options) -> list[Finding]:
     system = f"Python {platform.python_version()}, {describe()}"
     config, about_config = _config(paths)
     snapshot, about_supervisor = await _supervisor(paths)
-    found, notifications, hosts = await asyncio.gather(
+    found, notifications, hosts, outdated = await asyncio.gather(
         _look(paths, config, options, snapshot),
         _notifications(config),
         asyncio.gather(*map(_host, config.hosts)),
+        old_programs(manifests()),
     )
     installs = list(_installs(paths))
     return [
@@ -65,6 +69,7 @@ async def examine(paths: Paths, options: Options) -> list[Finding]:
             for problem in found.problems
             if problem not in (notifications.text, about_config.text)
         ),
+        *(Finding("warning", "agent", text) for text in outdated),
         *_agents(found, {each.topic for each in installs if each.level == "ok"}),
         _passwords(),
         *installs,
@@ -171,6 +176,9 @@ def _server(server: ServerRow, installed: Collection[str]) -> Finding:
     if server["health"] == "unauthorized":
         fix = f"type its password in the window, or set {_password_variables()[0]} for Unstick"
         return Finding("problem", "agent", f"{name}: {problem}", fix)
+    if too_old := old_server(manifests(), server):
+        level: Level = "problem" if server["health"] == "lost" else "warning"
+        return Finding(level, "agent", f"{name}: {too_old}")
     if server["health"] == "lost":
         if problem == "connecting":
             problem = f"no answer within {span(PATIENCE)}"

@@ -68,10 +68,10 @@ async def problem(m, text):
     await m.until(lambda snapshot: any(text in s["problem"] for s in snapshot["servers"]))
 
 
-async def test_an_untested_version_works_with_a_warning(daemon, tmp_path):
-    daemon.results["initialize"] = {"userAgent": "codex-tui/0.300.1-alpha.2 (Linux)"}
+async def test_an_older_version_is_watched_with_a_warning(daemon, tmp_path):
+    daemon.results["initialize"] = {"userAgent": "codex-tui/0.100.1-alpha.2 (Linux)"}
     async with monitor(tmp_path, servers=[daemon.url]) as m:
-        await problem(m, "Codex 0.300.1-alpha.2 is untested")
+        await problem(m, "Codex 0.100.1-alpha.2 is too old")
         await m.session("t", running=True)
 
 

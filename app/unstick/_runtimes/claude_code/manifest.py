@@ -1,15 +1,11 @@
 """What Unstick can do with Claude Code, with and without its plugin."""
 
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
 
 from unstick._adapters.manifest import InstallSwitch, Manifest, WaitKeys
 from unstick._core.model.abilities import Ability, Runtime, Unavailable
-
-TESTED_VERSION = "2.1.358"
-OLDEST_VERSION = "2.1.334"  # the oldest that was seen to load the plugin; 2.1.330 does not
 
 _NO_TIMEOUT = {Ability.SUBAGENT_TIMEOUT: Unavailable("Claude Code's subagents take no timeout")}
 _OWN_TIMER = Unavailable(
@@ -59,8 +55,9 @@ MANIFEST = Manifest(
     source="source:ClaudeCodeSource",
     installer="install:ClaudeCodeInstaller",
     rank=20,
-    tested={CLAUDE_CODE.name: TESTED_VERSION},
-    version_parts=3,
+    tested={CLAUDE_CODE.name: "2.1.358"},
+    oldest={CLAUDE_CODE.name: "2.1.334"},  # 2.1.330 does not load the plugin
+    program="claude",
     process_names=("claude",),
     folder_variables=("CLAUDE_CONFIG_DIR",),
     wait_keys=WaitKeys(call="claudecode/toolUseId"),
@@ -82,17 +79,6 @@ def config_folder() -> Path:
 def in_container(config: Path) -> bool:
     """Whether this config folder is reached only through its process."""
     return config.is_relative_to("/proc")
-
-
-def version_obstacle(version: str) -> str:
-    """Why the plugin cannot work in this version; empty if it can, or may."""
-    numbers = [int(part) for part in re.findall(r"\d{1,9}", version)[:3]]
-    if numbers and numbers < [int(part) for part in OLDEST_VERSION.split(".")]:
-        return (
-            f"Claude Code {version} is too old for Unstick's plugin, which needs "
-            f"{OLDEST_VERSION}: run `claude update`"
-        )
-    return ""
 
 
 def plugin_folder(config: Path | None = None) -> Path:

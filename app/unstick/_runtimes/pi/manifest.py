@@ -26,5 +26,7 @@ MANIFEST = Manifest(
     installer="install:PiInstaller",
     rank=70,
     tested={PI.name: "1.11.0"},
+    oldest={PI.name: "1.9.1"},
+    program="pi",
     folder_variables=("PI_CODING_AGENT_DIR",),
 )

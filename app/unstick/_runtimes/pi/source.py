@@ -9,13 +9,18 @@ from unstick._adapters.reporting.reports import Session
 from unstick._adapters.reporting.source import ReportingSource
 from unstick._core.model import orders
 from unstick._core.model.abilities import Runtime
+from unstick._core.model.events import ServerSeen
 from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
-from unstick._runtimes.pi.manifest import MANIFEST, NEVER
+from unstick._runtimes.pi.manifest import MANIFEST, NEVER, PI
 
 
 class PiConnection(ReporterConnection[Session]):
     def __init__(self, reporter: Reporter[Session], runtime: Runtime, *, second_hand: bool) -> None:
         super().__init__(reporter, replace(runtime, lacks=NEVER), second_hand=second_hand)
+
+    def _server_seen(self) -> ServerSeen:
+        seen = super()._server_seen()
+        return replace(seen, notice=seen.notice or MANIFEST.version_notice(PI, seen.version))
 
     async def perform(self, order: orders.Order) -> bool:
         if not isinstance(order, orders.StopCommand):
