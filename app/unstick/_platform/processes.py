@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from unstick._core.model.events import Process
+from unstick._platform.containers import is_relayed
 from unstick._platform.system import is_linux
 
 _SETTLED_AFTER = 3  # scans; until then a new process may still exec into an agent
@@ -26,7 +27,10 @@ class Candidate:
 
 
 class Scanner:
-    """Lists agent processes cheaply, by remembering which pids were something else."""
+    """Lists agent processes cheaply, by remembering which pids were something else.
+
+    Those of a container that is a host are left out.
+    """
 
     def __init__(
         self, names: Collection[str], keep: Callable[[Candidate], bool] = lambda _: True
@@ -49,7 +53,7 @@ class Scanner:
                     if self._keep(candidate):
                         found.append(candidate)
                         self._looks[pid] = 0
-        return found
+        return [candidate for candidate in found if not is_relayed(candidate.pid)]
 
 
 def is_ours(process: psutil.Process) -> bool:

@@ -8,6 +8,7 @@ from unstick._adapters.interface import Candidate, Endpoint, RuntimeFaultError, 
 from unstick._core.api.rows import UnreachableRow
 from unstick._core.model.facts import ServerEnded, ServerRemoved, ServerWatched
 from unstick._core.model.state import Session
+from unstick._platform.containers import is_relayed
 from unstick._platform.processes import Scanner, descends_from
 from unstick._supervisor.context import Context
 from unstick._supervisor.options import Options
@@ -122,7 +123,10 @@ class ServerPool:
         for contact in list(self.contacts.values()):
             server = contact.server
             listed = server.url in wanted
-            if not listed and (server.origin != "found" or server.url in twins):
+            pid = contact.endpoint.pid
+            if not listed and (
+                server.origin != "found" or server.url in twins or (pid and is_relayed(pid))
+            ):
                 self._drop(contact)
                 self._context.apply(ServerRemoved(server.id))
             elif not server.in_contact:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -20,11 +21,12 @@ from unstick._adapters.interface import (
     UnauthorizedError,
     Unreachable,
 )
+from unstick._platform import containers
 from unstick._runtimes.opencode.client import Client
 from unstick._runtimes.opencode.finding import processes
 from unstick._runtimes.opencode.finding.probe import NotOpenCodeError, identify
 from unstick._runtimes.opencode.manifest import KILO, MANIFEST, OPENCODE_1, OPENCODE_2
-from unstick._runtimes.opencode.v2.registration import registrations
+from unstick._runtimes.opencode.v2.registration import contained_registrations, registrations
 from unstick._runtimes.opencode.via_plugin.connection import plugin_endpoints
 from unstick._store.paths import Paths
 
@@ -39,6 +41,11 @@ _NO_PORT = (
 )
 _SUSPENDED = "It is suspended, as by Ctrl+Z. Run `fg` in its terminal."
 _KILO = "It opened no port. Start it with `kilo --port 0`."
+_CONTAINED = f"It runs in a container, and cannot be reached from outside. {containers.HOST_STEP}"
+_NOT_UNDERSTOOD = (
+    f"Its port does not answer as OpenCode {MANIFEST.oldest[OPENCODE_1.name]} and later do, "
+    "so it is probably too old. Update OpenCode, and restart it."
+)
 _PRIVATE = (
     "It was started with --standalone, whose server keeps its password private. "
     "Start it without that flag."
@@ -56,6 +63,13 @@ class _Watched:
     def url(self) -> str | None:
         """Its API. A process may listen on other ports too, for an OAuth callback or a plugin."""
         return next((url for url, p in self.probes.items() if p.done() and p.result()), None)
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether it has ports, and each answers as something else."""
+        return bool(self.probes) and all(
+            probe.done() and probe.result() is False for probe in self.probes.values()
+        )
 
 
 class Discovery:
@@ -142,7 +156,8 @@ async def _abandon(watched: _Watched) -> None:
 
 
 def _registered(sockets: Mapping[int, processes.Sockets]) -> Iterator[Endpoint]:
-    for service in registrations():
+    contained = (pid for pid in sockets if sockets[pid].listening and containers.is_contained(pid))
+    for service in chain(registrations(), *map(contained_registrations, contained)):
         url = service.url.rstrip("/")
         # In a stale file, the pid or the port may be another program's by now.
         with suppress(ValueError):
@@ -155,21 +170,34 @@ def _unreachable(watched: _Watched, everyone: Sequence[_Watched]) -> Unreachable
     is_starting = time.time() - agent.created < _STARTING
     try:
         process = psutil.Process(agent.pid)
+        label = KILO.label if _is_kilo(agent) else "OpenCode"
         if watched.sockets.listening and process.status() == psutil.STATUS_STOPPED:
-            label = KILO.label if _is_kilo(agent) else "OpenCode"
             return Unreachable(label, agent.pid, process.cwd(), _SUSPENDED)
-        if processes.is_server(agent.arguments) or is_starting:
+        if is_starting or (_is_kilo(agent) and not _is_large(agent.pid)):
+            return None
+        others = (other for other in everyone if other is not watched)
+        is_client = any(_belongs_to(process, watched, other) for other in others)
+        is_client &= "--standalone" not in agent.arguments
+        if containers.is_contained(agent.pid) or containers.has_own("net", agent.pid):
+            directory = str(containers.as_seen_by(agent.pid, Path(process.cwd())))
+            return None if is_client else Unreachable(label, agent.pid, directory, _CONTAINED)
+        has_api = processes.is_server(agent.arguments) or "--port" in agent.arguments
+        if has_api and watched.is_refused and not _is_kilo(agent):
+            return Unreachable(label, agent.pid, process.cwd(), _NOT_UNDERSTOOD)
+        if processes.is_server(agent.arguments) or is_client:
             return None
         if "--standalone" in agent.arguments:
             return Unreachable(OPENCODE_2.label, agent.pid, process.cwd(), _PRIVATE)
-        if any(_belongs_to(process, watched, other) for other in everyone if other is not watched):
-            return None
         if _is_kilo(agent):
-            is_agent = Path(process.exe()).stat().st_size > _SMALLEST_KILO
-            return Unreachable(KILO.label, agent.pid, process.cwd(), _KILO) if is_agent else None
+            return Unreachable(KILO.label, agent.pid, process.cwd(), _KILO)
         return Unreachable(OPENCODE_1.label, agent.pid, process.cwd(), _NO_PORT, "opencode")
     except (psutil.Error, OSError):
         return None
+
+
+def _is_large(pid: int) -> bool:
+    program = containers.as_seen_by(pid, Path(psutil.Process(pid).exe()))
+    return program.stat().st_size > _SMALLEST_KILO
 
 
 def _belongs_to(process: psutil.Process, watched: _Watched, other: _Watched) -> bool:
@@ -178,8 +206,13 @@ def _belongs_to(process: psutil.Process, watched: _Watched, other: _Watched) -> 
     A plain 2.x TUI has the command line of a 1.x one, but its sessions run in the service.
     OpenCode also starts language servers through its own binary.
     """
+    if "--service" in watched.candidate.arguments:  # though a terminal may have started it
+        return False
     ports = {port for _, port in other.sockets.listening}
     if ports & watched.sockets.peer_ports or process.ppid() == other.candidate.pid:
         return True
-    is_service = "--service" in other.candidate.arguments
-    return is_service and process.exe() == psutil.Process(other.candidate.pid).exe()
+    return (
+        "--service" in other.candidate.arguments
+        and containers.are_together(process.pid, other.candidate.pid)
+        and process.exe() == psutil.Process(other.candidate.pid).exe()
+    )

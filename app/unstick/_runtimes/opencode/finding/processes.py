@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from unstick._adapters.interface import Endpoint
+from unstick._platform.containers import is_contained
 from unstick._platform.processes import Scanner, is_alive
 from unstick._runtimes.opencode.manifest import MANIFEST
 
@@ -94,14 +95,17 @@ def may_run_sessions(arguments: tuple[str, ...]) -> bool:
 
 
 def local_server(endpoint: Endpoint) -> LocalServer | None:
-    """The OpenCode process that itself listens at the endpoint. The end of a tunnel is none."""
+    """The OpenCode process that itself listens at the endpoint. The end of a tunnel is none.
+
+    Nor is one in a container: its paths and pids are not this machine's.
+    """
     if endpoint.url.startswith("unix:"):
         pid = endpoint.pid
     else:
         pids = (candidate.pid for candidate in Scanner(MANIFEST.process_names).scan())
         pid = next((pid for pid in pids if is_served_by(endpoint.url, sockets_of(pid))), None)
     with suppress(psutil.Error):
-        if pid:
+        if pid and not is_contained(pid):
             process = psutil.Process(pid)
             arguments, directory = tuple(process.cmdline()), Path(process.cwd())
             roots = (d for d in (directory, *directory.parents) if (d / ".git").exists())
