@@ -96,7 +96,7 @@ def _ask(loop: Loop, request: Request) -> Ask:
         facts["hidden"], facts["hand_back_at"] = request.hidden, request.hand_back
         facts["at_once"] = request.at_once
     else:  # The held ask is over. This one keeps the session's clocks paused until it is answered.
-        for_lead = loop.waiting and loop.waiting.reason == "worker request"
+        for_lead = request.for_lead or (loop.waiting and loop.waiting.reason == "worker request")
         key, facts["terminal_only"] = f"terminal-{key}", _WITH_LEAD if for_lead else IN_TERMINAL
     if request.tool == FORM:
         return _form(key, loop, request, facts)

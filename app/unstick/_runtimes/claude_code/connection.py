@@ -10,7 +10,7 @@ import psutil
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError, Scope
 from unstick._adapters.reporting.connection import ReporterConnection
-from unstick._adapters.reporting.orders import Cancel, Message
+from unstick._adapters.reporting.orders import Cancel, HandBack, Message
 from unstick._core.api.conversation import Conversation
 from unstick._core.model import orders
 from unstick._core.model.abilities import Ability, Unavailable
@@ -40,7 +40,7 @@ from unstick._runtimes.claude_code.shells import Shells, running_commands
 from unstick._runtimes.claude_code.start_hook import start_hooks
 from unstick._runtimes.claude_code.startup import startup_dialog
 from unstick._runtimes.claude_code.transcript import Transcript, find_transcript
-from unstick._runtimes.claude_code.wire import CancelWaiting, Loop, Request
+from unstick._runtimes.claude_code.wire import CancelWaiting, Loop, Request, TeammateAsks
 
 LOOK_EVERY = 1.0
 DRAFT_WITHIN = 1.0
@@ -150,6 +150,20 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
         lines = (line for line in self._lines() if line.teammate and is_alive(line.process))
         return [(line, s) for line in lines for s in line.sessions.values() if s.parent == lead]
 
+    async def _announce_team_asks(self) -> None:
+        """A teammate's held ask raises no dialog, so its lead's terminal says how to get one."""
+        held = [
+            (line, HandBack(mate.id, request.id))
+            for lead in self._roots
+            for line, mate in self._teammates(lead)
+            for request in mate.requests
+            if request.for_lead and request.terminal is None
+        ]
+        with suppress(RefusedError, RuntimeFaultError):
+            if held and not (await self._line.order(TeammateAsks())).done:
+                line, hand_back = held[0]
+                await line.order(hand_back)
+
     def _request(self, ask: Ask) -> Request | None:
         loop = self._line.sessions.get(ask.session)
         return next((each for each in loop.requests if each.id == ask.id), None) if loop else None
@@ -179,6 +193,7 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
             if self._line.complete:
                 await self._tell_shells()
                 await self._tell_outside_news()
+                await self._announce_team_asks()
             else:
                 self._tell_listing()
             await asyncio.sleep(LOOK_EVERY)
@@ -226,8 +241,6 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
         version = listed.version if listed else self._server.version if self._server else ""
         why = self._why_no_plugin(version)
         notice = "" if why in _USUAL else why.reason
-        if why is manifest.NOT_LOADED:  # a newer version may be the cause
-            notice = MANIFEST.version_notice(CLAUDE_CODE, version) if version else ""
         self._tell_server(self._seen(version, manifest.lacks_without_plugin(why), notice))
         if listed and listed != self._listed:
             key, before = listed.session_id, self._listed
@@ -294,7 +307,7 @@ class ClaudeCodeConnection(ReporterConnection[Loop]):
     def _why_no_plugin(self, version: str) -> Unavailable:
         if manifest.in_container(self._config):
             return manifest.IN_CONTAINER
-        if too_old := manifest.version_obstacle(version):
+        if too_old := MANIFEST.too_old(CLAUDE_CODE, version):
             return Unavailable(too_old)
         if self._line.unreadable:
             return manifest.OUTDATED

@@ -99,7 +99,7 @@ class ClaudeCodeSource(Source):
             return await line.poll()
         if not line.heard.is_set():  # a `claude -p` may be over before the next search
             self.changed()
-        return msgspec.to_builtins(line.receive(body))
+        return msgspec.to_builtins(line.receive(body)) | {"teammate": bool(line.teammate)}
 
     async def stored_conversation(
         self, session: SessionRef, before: str | None, limit: int

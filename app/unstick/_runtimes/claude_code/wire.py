@@ -27,6 +27,7 @@ class Request(Strict):
     at_once: bool = False
     terminal: float | None = None  # when it was handed back
     hook: str = ""  # the start of the file names of the command hook that waits for it, if one does
+    for_lead: bool = False  # a teammate's, whose dialog shows in its lead's terminal
     cwd: str = ""  # where the session's shell stands, which an earlier `cd` may have changed
 
 
@@ -58,6 +59,10 @@ class Settle(BaseOrder, tag="settle"):
     ask: str
     decision: dict[str, Any]
     answers: dict[str, str] | None = None
+
+
+class TeammateAsks(BaseOrder, tag="teammate_asks"):
+    """Say so in the lead's terminal for a few seconds. Not done: the person wants the dialog."""
 
 
 class CancelWaiting(BaseOrder, tag="cancel_waiting"):

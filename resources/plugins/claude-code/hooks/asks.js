@@ -14,15 +14,19 @@ const FORM = "Elicitation";
 const LONGEST_TEXT = 1_000_000;
 const CONFIRM_EVERY_MS = 1000;
 const RULES_ANSWER_WITHIN_S = 10;
+const CHECK_HELD_S = 19 * 60; // Claude Code fails a permission check's hook after 20 minutes
+const TEAM_LINE_MS = 5000;
 const SILENT_FOR_MS = 300; // a rule has answered by then, so no line flashes
 const EFFECT_WITHIN_MS = 8000;
 const LOOK_EVERY_MS = 50;
 const REFUSAL_WITHIN_MS = 1000;
+const WAYS_TO_ANSWER = "Press F2 to answer here, or answer in Unstick.";
 const REFUSED_IN_TERMINAL = "The user doesn't want to";
 
 export class Asks {
   #held = new Map();
   #decided = new Map(); // until the effect shows whether this answer or the terminal's came first
+  #team = null; // while a teammate of this lead has an ask held
   onClose = () => {};
 
   constructor(host, record, link) {
@@ -35,9 +39,29 @@ export class Asks {
   holdPermission(loop, request, { signal, hook }) {
     const call = this.#callOf(loop, request);
     const facts = { tool: request.tool_name, suggestions: request.permission_suggestions, cwd: request.cwd, hook, reserved: call?.reserved };
-    // An editor that hosts the session gets its dialog at once, as a terminal does.
-    const hidden = this.host.facts.interactive ? Boolean(loop.parent) : !call?.approver || Boolean(loop.background);
+    // An editor that hosts the session gets its dialog at once, a subagent's too.
+    const hidden = this.host.facts.interactive ? Boolean(loop.parent) : !call?.approver;
     return this.#hold(loop, call, facts, request.tool_input, hidden, signal);
+  }
+
+  /** The same for a teammate in a pane, which raises no request: its permission check is held. */
+  holdCheck(loop, e, cwd, signal) {
+    const call = this.record.call(loop, e.tool_use_id);
+    const facts = { tool: e.tool, cwd, reserved: call?.reserved, for_lead: true, hand_back: now() + CHECK_HELD_S };
+    return this.#hold(loop, call, facts, e.input, true, signal);
+  }
+
+  /** Unstick repeats this while a teammate's ask is held. False once the person wants it here. */
+  teammateAsks() {
+    const wanted = this.#team?.wanted;
+    this.#team?.timer.cancel();
+    const lapse = () => {
+      this.#team = null;
+      this.#showStatus();
+    };
+    this.#team = wanted ? null : { timer: this.host.after(TEAM_LINE_MS, lapse) };
+    this.#showStatus();
+    return !wanted;
   }
 
   holdForm({ mcp_server_name: server, message, url, requested_schema: schema }, hook) {
@@ -95,7 +119,9 @@ export class Asks {
   /** The person pressed the key that the status line names. False if nothing is hidden. */
   showHidden() {
     const [first] = this.#hidden();
-    return Boolean(first) && this.handBack(first.ask.id);
+    if (first) return this.handBack(first.ask.id);
+    if (this.#team) this.#team.wanted = true;
+    return Boolean(this.#team);
   }
 
   /** The call was allowed, by whomever, and runs with this input. */
@@ -138,7 +164,7 @@ export class Asks {
     const ask = { id, call: call?.id, raised: now(), hidden, ...facts };
     ask.input = bounded(input, LONGEST_TEXT, () => (ask.truncated = true));
     if (hidden && this.host.holdSeconds) {
-      ask.hand_back = ask.raised + this.host.holdSeconds;
+      ask.hand_back = Math.min(ask.hand_back ?? Infinity, ask.raised + this.host.holdSeconds);
     } else if (hidden && !this.host.facts.interactive) {
       ask.hand_back = ask.raised + RULES_ANSWER_WITHIN_S;
       ask.at_once = !call?.approver;
@@ -179,10 +205,11 @@ export class Asks {
   #showStatus() {
     if (!this.host.facts.interactive) return;
     const [first, ...more] = this.#hidden();
-    if (!first) return this.host.status(undefined);
+    if (!first) return this.host.status(this.#team ? `A teammate asks for a permission. ${WAYS_TO_ANSWER}` : undefined);
+    if (first.ask.for_lead) return this.host.status("It asks for a permission. Press F2 to answer in the lead's terminal, or answer in Unstick.");
     // No text of a model's or a server's goes here: the dialog shows that.
     const who = first.ask.tool === FORM ? "An MCP server asks for input" : "A subagent asks for a permission";
-    this.host.status(`${who}${more.length ? ` (and ${more.length} more)` : ""}. Press F2 to answer here, or answer in Unstick.`);
+    this.host.status(`${who}${more.length ? ` (and ${more.length} more)` : ""}. ${WAYS_TO_ANSWER}`);
   }
 
   async #watch(ask) {

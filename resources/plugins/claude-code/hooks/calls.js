@@ -6,12 +6,15 @@ import { marked, verdictOn, WAIT } from "./waits.js";
 
 const OWN_TOOLS = "mcp__plugin_unstick_unstick__";
 const TIMED_OUT = /^Command timed out after /m;
+// A hook's "allow" does not answer these, and in other modes an ask need not be a person's.
+const PERSON_ONLY = ["AskUserQuestion", "ExitPlanMode"];
+const ASKING_MODES = ["default", "acceptEdits", "bypassPermissions"];
 
 export class Calls {
   #heardPermissionRequest = false;
 
-  constructor({ host, record, asks, relay, commands, background, turns }) {
-    Object.assign(this, { host, record, asks, relay, commands, background, turns });
+  constructor({ host, record, link, asks, relay, commands, background, turns }) {
+    Object.assign(this, { host, record, link, asks, relay, commands, background, turns });
   }
 
   /** Around the whole call: its hooks, its permission check and its run. */
@@ -28,7 +31,8 @@ export class Calls {
     }
   }
 
-  async check(e, next) {
+  /** `outwait(promise)` waits for longer than a hook may on its own account. */
+  async check(e, next, outwait) {
     const loop = this.record.find(e.agentId);
     this.record.startCall(loop, e.tool_use_id, e.tool, e.input);
     const own = await next(e);
@@ -36,8 +40,17 @@ export class Calls {
     const asked = verdict.decision === "ask";
     const reserved = asked ? reservation(await this.host.policy().catch(() => null), e, verdict) : undefined;
     this.record.updateCall(loop, e.tool_use_id, { approver: e.approver, asked, reserved });
+    if (asked && (await this.#asksItsLead(e))) {
+      const decision = await outwait(this.asks.holdCheck(loop, e, await this.host.cwd(), next.signal));
+      return decision ? { decision: decision.behavior, reason: decision.message } : verdict;
+    }
     if (asked && !this.#heardPermissionRequest) await this.relay.expect(e.tool_use_id, "PermissionRequest");
     return verdict;
+  }
+
+  async #asksItsLead(e) {
+    if (!this.host.unattendedTerminal || e.agentId || PERSON_ONLY.includes(e.tool)) return false;
+    return (await this.link.confirm()) && this.link.teammate && ASKING_MODES.includes(await this.host.mode().catch(() => ""));
   }
 
   /** No managed setting keeps permission requests from the mod, so they need no relay. */

@@ -16,6 +16,7 @@ const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed
 
 export class Link {
   watched = null; // whether Unstick shows this process; null until the first try
+  teammate = false; // it has a pane of its own, which only its command line tells
   #whole = true;
   #sending = false;
   #due = false;
@@ -77,6 +78,7 @@ export class Link {
       this.#timer?.cancel();
       this.#timer = this.host.after(RECONNECT_MS, () => this.report());
     } else {
+      this.teammate = Boolean(answer.teammate);
       if (answer.resend) this.#whole = this.#due = true;
       this.#poll();
     }

@@ -17,6 +17,19 @@ import { draftOf } from "./wire.js";
 
 const EXIT_WAIT_MS = 500;
 
+/** A hook may wait 10 s on its own account, and far longer on a call of `$`. */
+async function outwait($, decided, signal) {
+  let held = true;
+  const over = decided.finally(() => (held = false));
+  await Promise.race([over, $.clock.sleep(2000, { signal }).catch(() => {})]);
+  while (held) {
+    // The `sleep` is ended with the ask, or `claude -p` would wait for it at its exit.
+    const sleep = $.process.spawn({ argv: ["sleep", "10"] });
+    await Promise.race([over, sleep.next()]).finally(() => void sleep.return());
+  }
+  return over;
+}
+
 export function register(on) {
   const host = { facts: {}, timeouts: { usual: 120_000, longest: 600_000 } };
   const record = new Record(host);
@@ -27,7 +40,7 @@ export function register(on) {
   const background = new Background(host, record);
   const spending = new Spending(host, record);
   const turns = new Turns({ host, record, commands, background });
-  const calls = new Calls({ host, record, asks, relay, commands, background, turns });
+  const calls = new Calls({ host, record, link, asks, relay, commands, background, turns });
   const steps = new Steps({ host, record, link, asks, turns, background, spending });
   const conversation = new Conversation({ host, record, link, asks, steps, turns, background, spending });
 
@@ -37,6 +50,8 @@ export function register(on) {
         return asks.decide(order);
       case "hand_back":
         return asks.handBack(order.ask);
+      case "teammate_asks":
+        return asks.teammateAsks();
       case "cancel":
         return turns.cancel(order);
       case "prompt":
@@ -72,6 +87,7 @@ export function register(on) {
       facts: { instance: String(Math.random()), version, interactive: e.isInteractive, attended, timers: settings.timers },
       timeouts: { usual, longest: Math.max(usual, longest) },
       holdSeconds,
+      unattendedTerminal: e.isInteractive && env.CLAUDE_CODE_SESSION_ATTENDED !== "1",
       pid: env.CLAUDE_PID,
       home,
       backgrounds,
@@ -90,6 +106,7 @@ export function register(on) {
       state: () => $.session.info().then((info) => info.state),
       projectRoot: () => $.session.root(),
       cwd: () => $.session.cwd(),
+      mode: () => $.state.get({ plugin: "engine", key: "mode" }).then((mode) => mode.value),
       policy: () => $.settings.read({ source: "policy" }),
       check: (tool, input) => $.tool.check({ tool, input }),
       status: (text) => $.ui.status(text),
@@ -202,7 +219,10 @@ export function register(on) {
   // The matchers spell out `isHooked` of asks.js, because Claude Code takes only a literal.
   on("tool.call", { tool: /^(?!Web(Fetch|Search)$)/ }, ($, e, next) => (next.origin.plugin === "engine" ? calls.call(e, next) : next(e)));
 
-  on("tool.check", ($, e, next) => (e.tool_use_id && next.origin.plugin === "engine" ? calls.check(e, next) : next(e)));
+  on("tool.check", ($, e, next) => {
+    if (!e.tool_use_id || next.origin.plugin !== "engine") return next(e);
+    return calls.check(e, next, (decided) => outwait($, decided, next.signal));
+  });
 
   on("tool.run", { tool: /^(?!Web(Fetch|Search)$)/ }, ($, e, next) => calls.run(e, next));
 
@@ -216,16 +236,7 @@ export function register(on) {
     const own = await next(e); // the person's own hooks come first
     const loop = record.find(e.agent_id);
     if (own.decision || !loop) return own;
-    let held = true;
-    const decided = asks.holdPermission(loop, e, { signal: next.signal }).finally(() => (held = false));
-    // A hook may wait 10 s on its own account, and without limit on a call of `$`.
-    // The `sleep` is ended with the ask, or `claude -p` would wait for it at its exit.
-    await Promise.race([decided, $.clock.sleep(2000, { signal: next.signal }).catch(() => {})]);
-    while (held) {
-      const sleep = $.process.spawn({ argv: ["sleep", "30"] });
-      await Promise.race([decided, sleep.next()]).finally(() => void sleep.return());
-    }
-    const decision = await decided;
+    const decision = await outwait($, asks.holdPermission(loop, e, { signal: next.signal }), next.signal);
     return decision ? { ...own, decision } : own;
   });
 

@@ -55,7 +55,7 @@ export class Steps {
     if (!loop.turn?.id) this.record.startTurn(loop, e.turnId);
     // A /goal sent it on after its answer. Each round is reported as a turn, so that Unstick can
     // compare the answers.
-    if (loop.answered && !loop.parent && this.host.facts.interactive) {
+    if (loop.answered && !loop.parent && this.host.facts.attended) {
       this.endTurn(loop, { outcome: "finished", resumes: true });
       this.link.confirm();
       this.record.startTurn(loop, e.turnId, true);

@@ -74,7 +74,7 @@ export function sessionOf(loop, { facts, pid }) {
       ...loop.detached.filter((task) => task.file).map((task) => [task.call, task.file]),
     ]),
     requests: (loop.asks.length ? loop.asks : unheard(loop)).map((ask) =>
-      pick(ask, "id tool raised input call suggestions truncated reserved hidden hand_back at_once terminal hook cwd"),
+      pick(ask, "id tool raised input call suggestions truncated reserved hidden hand_back at_once terminal hook cwd for_lead"),
     ),
   };
 }

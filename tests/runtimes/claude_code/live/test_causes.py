@@ -8,11 +8,15 @@ from tests.live.conformance.stage import requested, told
 from tests.runtimes.claude_code.harness import MANAGED
 from tests.runtimes.claude_code.live.test_situations import commands_of, row_saying
 from tests.support.waiting import eventually
-from unstick._core.api.requests import Cancel, RetrySession
+from unstick._core.api.requests import Cancel, ReplyToAsk, RetrySession
 
 
 def hook(event, command):
     return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
+
+
+def is_held_by_a_hook(row):
+    return row["state"] == "stalled" and "tail -f" in row["reason"]
 
 
 async def test_a_session_with_a_schedule_waits_for_it_unless_it_has_answered_a_person(stage):
@@ -34,7 +38,7 @@ async def test_a_hung_session_start_hook_is_named_and_cancel_ends_it(staged):
     await m.session(state="idle", title="New conversation")
     await stage.call(agent.type, run, run.script.prompt)
 
-    row = await m.session(state="stalled")
+    row = await m.until(lambda s: next(filter(is_held_by_a_hook, s["sessions"]), None))
     assert (row["cause"]["kind"], row["cause"]["name"]) == (
         "hook",
         "SessionStart: tail -f /dev/null",
@@ -65,6 +69,7 @@ async def test_compaction_is_told_from_a_stall_under_managed_settings(staged, mo
     await m.session(run.id, outcome="finished")
 
     await stage.call(agent.go_on, run, slow := Hang(then=(healthy := Stream())), text="/compact")
+    await requested(run.script, 2)
     await row_saying(m, run, "compacting", state="stalled")
     slow.release.set()
     await row_saying(m, run, "cannot be seen", state="working")
@@ -112,28 +117,44 @@ async def test_retry_compacts_a_full_context_first(staged, managed):
     assert len(run.script.requests) == 5
 
 
-async def test_a_teammate_in_its_own_pane_is_in_its_leads_tree_and_asks_once(staged):
+@pytest.mark.parametrize("managed", [None, MANAGED], ids=["own", "managed"])
+async def test_a_teammate_in_its_own_pane_is_in_its_leads_tree_and_asks_once(staged, managed):
     stage = staged(
-        env={"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}, arguments=["--teammate-mode", "tmux"]
+        env={"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"},
+        arguments=["--teammate-mode", "tmux"],
+        managed=managed,
     )
     agent, m = stage.agent, await stage.watch()
-    mate = Subagent(Shell("touch found"), Hang(), Hang(), arguments={"name": "scout"})
+    calls = [Shell(f"touch {name}") for name in ("allowed", "refused", "found")]
+    mate = Subagent(gate := Hang(then=calls[0]), *calls[1:], Hang(), Hang())
+    mate.arguments["name"] = "scout"
     run = await stage.start(mate, Say())
     row = await m.session(parent_id=run.id, title="scout")
-    await eventually(lambda: agent.is_asking(run))
+    gate.release.set()
 
-    ask = await m.ask(command="touch found", session_id=row["id"])
-    assert "lead" in ask["off"]["reason"]
+    await m.do(ReplyToAsk((await m.ask(command="touch allowed", off=None))["id"], "once"))
+    await m.do(ReplyToAsk((await m.ask(command="touch refused"))["id"], "reject", "not that"))
+    await told(mate.script, "not that")
+    await m.ask(command="touch found", session_id=row["id"], hidden=True)
+    await eventually(lambda: "A teammate asks" in agent.screen(run), 20, lambda: agent.screen(run))
+
+    def has_dialog():  # the line lapses if Unstick is held up, and F2 then does nothing
+        agent.press(run, "F2")
+        return agent.is_asking(run)
+
+    await eventually(lambda: stage.call(has_dialog))
+    assert "lead" in (await m.ask(command="touch found", hidden=False))["off"]["reason"]
     await m.until(lambda s: max(each["quiet_s"] for each in s["sessions"]) > 4)
-    snapshot = await m.backend.snapshot()
-    assert (len(snapshot["asks"]), len(snapshot["sessions"])) == (1, 2)
+    await m.until(lambda s: (len(s["asks"]), len(s["sessions"])) == (1, 2))
 
     await stage.call(agent.approve, run)
+    await requested(mate.script, 4)
+    assert {path.name for path in run.directory.iterdir()} == {"allowed", "found"}
     await m.session(row["id"], state="stalled")
     await m.do(Cancel(row["id"], "it hangs"))
     await told(run.script, "it hangs")
 
     await m.do(RetrySession(row["id"], "once more"))
-    await requested(mate.script, 3)
+    await requested(mate.script, 5)
     await m.do(Cancel(run.id))
     await m.session(row["id"], outcome="cancelled")
