@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from unittest import mock
 
@@ -76,8 +78,6 @@ class _Model(ScriptedModel):
 class ClaudeCode(Agent):
     """Claude Code with Unstick's plugin. `start(..., mode="print")` runs `claude -p`.
 
-    With `mode="hosted"` it runs as an editor runs it.
-
     While the bed is open, CLAUDE_CONFIG_DIR names its config folder in this process too, so that
     a supervisor finds its sessions. Without `wait_tool`, no session starts the MCP server.
     `managed` settings are laid over /etc in a mount namespace that only Claude Code is in.
@@ -113,7 +113,6 @@ class ClaudeCode(Agent):
         self.binary = installed("@anthropic-ai/claude-code-*/claude")
         self.config = self.home / ".claude"
         self.plugin = self.config / "skills" / "unstick"
-        self.hosts: dict[str, Host] = {}
         self.printing: dict[str, subprocess.Popen] = {}
         self._with_plugin, self._wait_tool = plugin, wait_tool
         self._permissions = _PERMISSIONS if permissions is None else permissions
@@ -194,10 +193,7 @@ class ClaudeCode(Agent):
             "plan" if mode == "plan" else "manual",
             f"{title}\n{prompt}",
         ]
-        if mode == "hosted":
-            self.hosts[session] = Host(self, command[:-1], directory, session)
-            self.hosts[session].prompt(command[-1])
-        elif mode == "print":
+        if mode == "print":
             self.printing[session] = self.spawn(*command, "-p", cwd=directory)
         else:
             self._tmux.open(session, directory, *command)
@@ -236,9 +232,17 @@ class ClaudeCode(Agent):
         self._tmux.press(f"{run.id}:.0", *keys)
 
     def type(self, run, line):
+        """An Enter that is read together with the text is taken for a part of a paste."""
         self.press(run, "-l", line)
-        wait_for(lambda: line in self.screen(run), what=f"{line!r} in the terminal")
+        wait_for(lambda: line in self._prompt_box(run), what=f"{line!r} at the prompt")
         self.press(run, "Enter")
+        with suppress(subprocess.CalledProcessError):  # after /exit there is no terminal
+            wait_for(lambda: line not in self._prompt_box(run), what=f"{line!r} to be taken")
+
+    def _prompt_box(self, run):
+        """What is between the last two rules. The rest of the screen holds earlier prompts."""
+        parts = re.split(r"(?m)^─.*$", self.screen(run))
+        return parts[-2] if len(parts) > 2 else ""
 
     def pid(self, run) -> int:
         if process := self.printing.get(run.id):
@@ -291,4 +295,51 @@ class ClaudeCodeWithTimers(ClaudeCode):
     timers = True
 
 
-BEDS = [ClaudeCode]
+class ClaudeCodeBySdk(ClaudeCode):
+    """Under the Agent SDK, as an editor runs it. `options` go to the SDK's `query`."""
+
+    can = ClaudeCode.can
+    entrypoint = "claude-vscode"
+
+    def __init__(self, root, **others):
+        super().__init__(root, **others)
+        self.options = {}
+
+    def launch(self):
+        self.hosts: dict[str, Host] = {}
+
+    def open_session(self, prompt, directory, title, mode):
+        self._trust(directory)  # and the key
+        session = str(uuid.uuid4())
+        self.hosts[session] = Host(
+            self,
+            directory,
+            entrypoint=self.entrypoint,
+            sessionId=session,
+            model="claude-sonnet-4-5",
+            permissionMode=mode or "default",
+            systemPrompt={"type": "preset", "preset": "claude_code"},
+            **self.options,
+        )
+        self.hosts[session].do(prompt=f"{title}\n{prompt}")
+        return session
+
+    def type(self, run, line):
+        self.hosts[run.id].do(prompt=line)
+
+    def mode_of(self, run):
+        told = (each.get("permissionMode") for each in reversed(self.hosts[run.id].all("system")))
+        return next(filter(None, told))
+
+    def is_asking(self, run):
+        return self.hosts[run.id].open_dialogs > 0
+
+    def approve(self, run, **changes):
+        wait_for(lambda: self.is_asking(run), what="the editor's dialog")
+        self.hosts[run.id].do(allow=changes)
+
+    def abort(self, run):
+        self.hosts[run.id].do(interrupt=True)
+
+
+BEDS = [ClaudeCode, ClaudeCodeBySdk]

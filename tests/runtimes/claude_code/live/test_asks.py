@@ -8,7 +8,7 @@ import pytest
 
 from tests.live.bed.script import Hang, Question, Read, Say, Shell, Subagent, Tool, Write
 from tests.live.conformance.stage import requested, told
-from tests.runtimes.claude_code.harness import MANAGED
+from tests.runtimes.claude_code.harness import DIALOG, MANAGED
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
 from unstick._core.api.requests import AnswerAsk, ReplyToAsk
@@ -69,7 +69,7 @@ async def test_rules_meet_each_command_of_a_line(stage):
 async def test_an_ask_is_answered_after_a_long_wait_with_no_unstick(stage):
     run = await stage.start_asking(Shell("touch late"))
     asked = time.time()
-    await eventually(lambda: time.time() - asked > 35)  # past a hook's budget and one `sleep`
+    await eventually(lambda: time.time() - asked > 15)  # past a hook's budget and one `sleep`
     m = await stage.watch()
 
     await m.do(ReplyToAsk((await m.ask(session_id=run.id))["id"], "once"))
@@ -77,7 +77,7 @@ async def test_an_ask_is_answered_after_a_long_wait_with_no_unstick(stage):
     await m.session(run.id, outcome="finished")
     assert (run.directory / "late").exists()
     assert not stage.agent.is_asking(run)
-    await eventually(lambda: not psutil.Process(stage.agent.pid(run)).children(), timeout=15)
+    await eventually(lambda: not psutil.Process(stage.agent.pid(run)).children())
 
 
 @pytest.mark.parametrize("managed", [None, MANAGED], ids=["own", "managed"])
@@ -151,21 +151,16 @@ async def test_an_edit_shows_its_diff_and_always_covers_the_next(stage):
     assert (path.read_text(), other.read_text()) == ("total = 2\n", "new\n")
 
 
-async def test_several_choices_answer_one_question(stage):
-    run = await stage.start_asking(Question("Which?", ("red", "green", "blue"), multiple=True))
-    m = await stage.watch()
-
-    await m.do(AnswerAsk((await m.ask(kind="question"))["id"], (("red", "blue"),)))
-
-    await told(run.script, "red, blue")
-
-
 async def test_an_ask_approved_in_the_terminal_leaves_while_its_command_runs(stage):
-    run = await stage.start_asking(Shell("touch slow; sleep 200"))
+    choices = Question("Which?", ("red", "green", "blue"), multiple=True)
+    run = await stage.start_asking(choices, Shell("touch slow; sleep 200"))
     m = await stage.watch()
-    await m.ask(session_id=run.id)
+    await m.do(AnswerAsk((await m.ask(kind="question"))["id"], (("red", "blue"),)))
+    await told(run.script, "red, blue")
+    await m.ask(command="touch slow; sleep 200")
+    await eventually(lambda: DIALOG in stage.agent.screen(run))
 
     await stage.call(stage.agent.approve, run)
 
     await m.until(lambda snapshot: not snapshot["asks"])
-    assert len(run.script.requests) == 1
+    assert len(run.script.requests) == 2

@@ -5,9 +5,9 @@ import pytest
 
 from tests.live.bed.script import Hang, Say, Script, Shell, Stream, Subagent, Tool
 from tests.live.conformance.stage import CONFIG, requested, states, told
-from tests.support.monitor import monitor
+from tests.runtimes.claude_code.live.test_situations import row_saying
 from tests.support.waiting import eventually
-from unstick._core.api.requests import Cancel, EndWait, RetrySession
+from unstick._core.api.requests import Cancel, EndWait, ReloadConfig, RetrySession
 
 
 async def started_process(run):
@@ -27,6 +27,7 @@ async def test_a_stalled_foreground_subagent_is_cancelled_and_its_parent_goes_on
     m = await stage.watch()
     hung = Subagent(Hang())
     run = await stage.start(hung, Stream(), mode="print")
+    await requested(hung.script)
     child = await m.session(parent_id=run.id, state="stalled")
     await m.session(run.id, state="waiting")
 
@@ -39,12 +40,16 @@ async def test_a_stalled_foreground_subagent_is_cancelled_and_its_parent_goes_on
 
 
 async def test_an_enforced_step_limit_cancels_a_background_subagent(stage):
-    config = f'enforce = true\n{CONFIG}step = "8s"\n'
-    async with monitor(stage.agent.unstick_home, config, **stage.agent.monitor_options()) as m:
-        run = await stage.start(Subagent(Hang()))
+    m = await stage.watch("")
+    run = await stage.start(hung := Subagent(Hang()))
+    await requested(hung.script)
+    await m.session(run.id, running=False)
 
-        await told(run.script, "limits.step")
-        await m.entry(action="cancel", actor="deadline", outcome="done")
+    m.paths.config.write_text(f'enforce = true\n{CONFIG}step = "8s"\n')
+    await m.do(ReloadConfig())
+
+    await told(run.script, "limits.step")
+    await m.entry(action="cancel", actor="deadline", outcome="done")
 
 
 @pytest.mark.parametrize("in_subagent", [False, True], ids=["turn", "subagent"])
@@ -65,6 +70,7 @@ async def test_cancel_leaves_no_command_running(stage, in_subagent):
 async def test_retry_resumes_a_subagent(stage):
     hung = Subagent(Hang(), Say("second wind"))
     run = await stage.start(hung)
+    await requested(hung.script)
     m = await stage.watch()
     child = await m.session(parent_id=run.id, state="stalled")
 
@@ -79,8 +85,12 @@ async def test_a_quiet_command_is_stalled_with_its_last_line(stage):
     run = await stage.start(Shell("""printf '%s\\n' "Pass"'word:'; sleep 200"""))
     m = await stage.watch()
 
-    assert "Password:" in (await m.session(run.id, state="stalled"))["reason"]
-    assert any("sleep" in p["command"] for p in (await m.backend.detail(run.id))["processes"])
+    await row_saying(m, run, "Password:", state="stalled")
+
+    async def lists_its_process():
+        return any("sleep" in p["command"] for p in (await m.backend.detail(run.id))["processes"])
+
+    await eventually(lists_its_process)
 
 
 async def test_a_cleared_conversation_is_a_new_session(stage):
@@ -94,19 +104,15 @@ async def test_a_cleared_conversation_is_a_new_session(stage):
     await eventually(lambda: "the first answer" not in stage.agent.screen(run))
     await stage.call(stage.agent.type, run, script.prompt)
 
-    assert (await m.session(state="working"))["id"] != run.id
-    await m.until(lambda snapshot: run.id not in states(snapshot))
+    await m.until(lambda s: run.id not in states(s) and [*states(s).values()] == ["working"])
 
 
 async def test_the_wait_tool_is_registered_and_can_be_ended(staged):
     stage = staged(wait_tool=True)
     m = await stage.watch()
     wait = Tool("mcp__plugin_unstick_unstick__wait", {"seconds": 600, "reason": "the build"})
-    run = await stage.start(Say(), wait)
-    await m.session(run.id, outcome="finished")
-    await stage.call(stage.agent.type, run, "now wait")
-    await requested(run.script, 2)
-    assert "the build" in (await m.session(run.id, state="waiting"))["reason"]
+    run = await stage.start(Tool("WaitForMcpServers"), wait)
+    await row_saying(m, run, "the build", state="waiting")
     await m.until(lambda snapshot: "end_wait" not in snapshot["sessions"][0]["off"])
 
     await m.do(EndWait(run.id))

@@ -3,44 +3,51 @@
 import os
 import shutil
 
+import psutil
 import pytest
 
 from tests.live.bed.script import Hang, Say, Script, Shell, Subagent
-from tests.live.conformance.stage import requested, told
-from tests.runtimes.claude_code.harness import ClaudeCode
+from tests.live.conformance.stage import requested
+from tests.runtimes.claude_code.harness import ClaudeCode, ClaudeCodeBySdk
+from tests.runtimes.claude_code.live.test_reading import page_with
 from tests.support.waiting import eventually
-from unstick._core.api.requests import GoTo, ReplyToAsk, RetrySession, SendMessage
+from unstick._core.api.requests import GoTo, ReplyToAsk
 from unstick._runtimes.claude_code import settings
 
 
-async def test_a_session_in_an_editor_gets_all_that_a_terminal_gets(stage, tmp_path, monkeypatch):
+async def test_an_editors_dialog_is_withdrawn_and_go_to_opens_it(staged, tmp_path, monkeypatch):
     (opener := tmp_path / "xdg-open").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
     opener.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    helper = Subagent(Shell("touch below"), background=True)
-    run = await stage.start(Shell("touch late"), Hang(), Say("Shall I?"), mode="hosted")
-    host = stage.agent.hosts[run.id]
-    await eventually(lambda: host.count("control_request"))
-    m = await stage.watch()
+    stage = staged(ClaudeCodeBySdk)
+    run = await stage.start_asking(Subagent(Shell("touch below"), background=True))
+    host, m = stage.agent.hosts[run.id], await stage.watch()
 
-    await m.do(ReplyToAsk((await m.ask(hidden=False, hand_back_at=None, off=None))["id"], "once"))
-    await eventually(lambda: host.count("control_cancel_request"))
-    await m.session(run.id, state="stalled")
-    await m.do(RetrySession(run.id, "once more"))
-    await m.session(run.id, needs_you="your_turn", last_words="Shall I?")
-    await m.do(GoTo(run.id))
-    run.script.moves.append(helper)
-    await m.do(SendMessage(run.id, "yes please"))
-    await told(run.script, "yes please")
-    ask = await m.ask(command="touch below")
-    await eventually(lambda: host.count("control_request") == 2)
+    ask = await m.ask(command="touch below", hidden=False, hand_back_at=None, off=None)
     await m.do(ReplyToAsk(ask["id"], "once"))
+    await m.do(GoTo(run.id))
 
-    await eventually((run.directory / "below").exists)
+    await eventually(lambda: host.all("withdrawn") and (run.directory / "below").exists())
     link = f"vscode://anthropic.claude-code/open?session={run.id}\n"
-    assert (tmp_path / "opened").read_text() == link
+    await eventually(lambda: (tmp_path / "opened").exists())
+    await eventually(lambda: (tmp_path / "opened").read_text() == link)
+    await requested(run.script, 3)
+    await m.session(run.id, needs_you="your_turn")
     host.process.stdin.close()
     await eventually(lambda: host.process.poll() == 0)
+
+
+async def test_a_program_on_the_sdk_shows_its_asks_with_or_without_the_plugin(staged):
+    stage = staged(ClaudeCodeBySdk)
+    agent, m = stage.agent, await stage.watch()
+    agent.entrypoint = "sdk-ts"
+    await stage.start_asking(Subagent(Shell("touch below"), background=True))
+    await m.ask(command="touch below", hidden=False, hand_back_at=None, off=None)
+
+    agent.options["settingSources"] = ["project"]
+    run = await stage.start_asking(Shell("touch plain"))
+
+    assert "CLAUDE_CODE_PLUGIN_DIRS" in (await m.ask(session_id=run.id))["off"]["reason"]
 
 
 async def test_go_to_names_the_command_that_opens_a_background_session(stage):
@@ -62,7 +69,6 @@ async def test_go_to_names_the_command_that_opens_a_background_session(stage):
         ({"managed": {"strictKnownMarketplaces": []}}, "strictKnownMarketplaces"),
         ({"managed": {"strictPluginOnlyCustomization": ["skills"]}}, "strictPluginOnly"),
         ({"managed": {"enabledPlugins": {"unstick@skills-dir": False}}}, "enabledPlugins in"),
-        ({"arguments": ["--setting-sources=project"]}, "CLAUDE_CODE_PLUGIN_DIRS"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -105,4 +111,9 @@ async def test_a_session_in_a_container_is_listed_with_its_true_state(staged):
     row = await m.session(run.id, state="idle")
     assert not list(agent.project.iterdir())
     assert os.path.exists(f"{row['directory']}/made")  # noqa: PTH110
-    assert (await m.backend.conversation(run.id))["messages"][-1]["text"] == "All made"
+    await page_with(m, run.id, text="All made")
+
+    inside = psutil.Process(agent.pid(run)).children()[0].pid
+    relay = ["sh", "-c", "sleep 600; exit", "unstick", "relay"]
+    agent.spawn("nsenter", "--target", str(inside), "--pid", *relay)
+    await m.until(lambda snapshot: not snapshot["servers"] and not snapshot["sessions"])

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.live.bed.script import Hang, Read, Say, Shell, Subagent, Tool, Write
-from tests.live.conformance.stage import requested
+from tests.live.conformance.stage import requested, told
 from tests.support.waiting import eventually
 from unstick._core.api.requests import ReplyToAsk, SendMessage
 
@@ -18,7 +18,7 @@ async def page_with(m, session, **wanted):
         page = await m.backend.conversation(session)
         return page if any(wanted.items() <= each.items() for each in page["messages"]) else None
 
-    return await eventually(find, 20, lambda: f"a message with {wanted}")
+    return await eventually(find, describe=lambda: f"a message with {wanted}")
 
 
 async def test_a_conversation_is_read_whole_from_before_unstick_started_to_its_live_end(staged):
@@ -45,6 +45,8 @@ async def test_a_conversation_is_read_whole_from_before_unstick_started_to_its_l
     await page_with(m, run.id, text="rm cart.py", status="running")
     await m.do(ReplyToAsk((await m.ask())["id"], "reject", "keep it"))
     await page_with(m, run.id, role="agent", text="Half a sent")
+    child = await m.session(parent_id=run.id, outcome="finished")
+    await page_with(m, run.id, child=child["id"])
     await m.do(SendMessage(run.id, "and add a test"))
 
     page = await page_with(m, run.id, text="and add a test", queued=True)
@@ -72,10 +74,13 @@ async def test_a_conversation_is_read_whole_from_before_unstick_started_to_its_l
     await page_with(m, helper["child"], role="agent", text="I looked")
 
     writing.release.set()
+    await told(run.script, "and add a test")
+    await told(run.script, "I looked")  # the subagent's report, which may start another turn
     await m.session(run.id, state="idle")
     await stage.call(agent.type, run, "/rename Mend the cart")
     await m.session(run.id, title="Mend the cart")
-    await stage.call(agent.go_on, run, Hang())
+    await stage.call(agent.go_on, run, Hang(), text="one more thing")
+    await told(run.script, "one more thing")
     await m.session(run.id, state="stalled")
     os.kill(agent.pid(run), signal.SIGKILL)
     await m.session(run.id, state="failed", title="Mend the cart")
@@ -87,7 +92,7 @@ async def test_a_conversation_is_read_whole_from_before_unstick_started_to_its_l
 
 async def test_each_request_is_counted_once_across_resume_fork_and_clear(stage):
     agent, m = stage.agent, await stage.watch()
-    helper, outliving = Subagent(Say()), Subagent(late := Hang())
+    helper, outliving = Subagent(Say("I helped")), Subagent(late := Hang())
     run = await stage.start(Shell("true"), helper, Say())
 
     async def all_counted(woken=0):
@@ -113,7 +118,7 @@ async def test_each_request_is_counted_once_across_resume_fork_and_clear(stage):
 
         seen = [None, None]
         await m.until(lambda snapshot: not any(row["running"] for row in snapshot["sessions"]))
-        await eventually(agrees, 15, lambda: seen)
+        await eventually(agrees, describe=lambda: seen)
 
     async def reopen(*flags):
         requests = len(run.script.requests)
@@ -122,7 +127,7 @@ async def test_each_request_is_counted_once_across_resume_fork_and_clear(stage):
         await all_counted()
         return again
 
-    await m.session(parent_id=run.id, outcome="finished")
+    await told(run.script, "I helped")  # or /exit could cut short the turn that this starts
     await m.session(run.id, state="idle")
     await all_counted()
     await stage.call(agent.type, run, "/exit")
@@ -131,12 +136,14 @@ async def test_each_request_is_counted_once_across_resume_fork_and_clear(stage):
 
     await stage.call(agent.go_on, again, Shell("true"), Say("more"))
     await m.session(run.id, last_words="more", running=False)
+    await all_counted()
     os.kill(agent.pid(again), signal.SIGKILL)
     await reopen()
     fork = await reopen("--fork-session")
 
     await stage.call(agent.go_on, fork, outliving, Say("it runs"))
     await m.session(last_words="it runs", running=False)
+    await requested(outliving.script)
     await stage.call(agent.type, fork, "/clear")
     cleared = await m.session(title="New conversation")
     late.release.set()

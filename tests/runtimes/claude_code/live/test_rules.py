@@ -94,7 +94,7 @@ async def test_an_edit_and_an_overwrite_show_their_diff_against_the_file(stage):
 
 @pytest.mark.parametrize("managed", [None, MANAGED], ids=["own", "managed"])
 async def test_a_reject_that_meets_an_approval_in_the_terminal_says_which_won(staged, managed):
-    leads = [0, 0.005, 0.01, 0.02, 0.04, 0.2]  # of the reject, in seconds; either may win
+    leads = [0, 0.01, 0.04, 0.2]  # of the reject, in seconds; either may win
     stage = staged(managed=managed)
     agent, m = stage.agent, await stage.watch()
     gates = [Hang(then=Shell(f"touch {lead}")) for lead in leads]

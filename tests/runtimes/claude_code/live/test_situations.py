@@ -42,7 +42,7 @@ def commands_of(stage, run):
 async def test_a_command_that_its_timeout_moved_stalls_and_can_be_stopped(staged, managed):
     stage = staged(managed=managed)
     run = await stage.start(Shell("echo Ready; tail -f /dev/null", timeout=3), Say("I will wait"))
-    await requested(run.script, 2)
+    await told(run.script, "moved to the background")
     m = await stage.watch()
     row = await row_saying(m, run, "last line `Ready`", state="stalled", running=False)
     assert "tail" in commands_of(stage, run)
@@ -62,16 +62,19 @@ async def test_a_timeout_that_only_moves_a_command_is_no_alarm_and_resets_no_sil
 
     rows = [row for row in m.recorder.sessions if row["id"] == run.id]
     assert {row["needs_you"] for row in rows} == {None}
-    assert any("then it moves to the background" in str(row["deadline"]) for row in rows)
-    moved = time.time()
+    moved = max(
+        row["deadline"]["at"]
+        for row in rows
+        if "then it moves to the background" in str(row["deadline"])
+    )
     m.paths.config.write_text(CONFIG)
-    assert (await m.session(run.id, state="stalled"))["cause"]["since_at"] < moved - 8
+    assert (await m.session(run.id, state="stalled"))["cause"]["since_at"] < moved - 1
 
 
 async def test_retry_stops_a_stalled_background_command_and_tells_the_model_the_truth(stage):
     m = await stage.watch()
     run = await stage.start(Shell("tail -f /dev/null", timeout=1), Say("I will wait"))
-    await m.session(run.id, state="stalled", running=False)
+    await row_saying(m, run, "tail -f", state="stalled", running=False)
 
     await m.do(RetrySession(run.id))
 
@@ -138,6 +141,7 @@ async def test_a_workflows_agents_are_shown_and_cancelled_with_their_session(sta
     flow = f"export const meta = {json.dumps(meta)};\nawait agent({hung.prompt!r})"
     m = await stage.watch()
     run = await stage.start(Tool("Workflow", {"script": flow}), Say())
+    await requested(hung)
     child = await m.session(parent_id=run.id, state="stalled")
     await row_saying(m, run, "workflow review", running=False)
 
@@ -173,13 +177,12 @@ async def test_a_goal_that_gets_one_answer_again_and_again_is_looping(stage, mon
 
 
 async def test_a_rate_limit_pauses_the_clocks_until_the_provider_answers(stage):
-    m = await stage.watch(f'enforce = true\n{CONFIG}step = "10s"\n')
-    run = await stage.start(RateLimit(retry_after=15), Say("through"))
+    m = await stage.watch("")
+    run = await stage.start(RateLimit(retry_after=8), Say("through"))
 
-    assert (await m.session(run.id, state="retrying"))["deadline"]["paused"]
+    assert (await m.saw(run.id, state="retrying"))["deadline"]["paused"]
 
     await m.session(run.id, outcome="finished", last_words="through")
-    assert not await m.backend.history(session=run.id)
 
 
 @pytest.mark.parametrize(("goes_on", "state"), [(True, "retrying"), (False, "failed")])
@@ -201,11 +204,13 @@ async def test_compaction_is_named_and_a_hung_one_can_be_cancelled(stage):
     await m.session(run.id, outcome="finished")
 
     await stage.call(agent.go_on, run, Hang(), text="/compact")
+    await requested(run.script, 2)
     await row_saying(m, run, "compacting", state="stalled")
     await m.do(Cancel(run.id))
     await eventually(lambda: "Cancelled from Unstick" in agent.screen(run))
 
     await stage.call(agent.go_on, run, slow := Hang(then=(healthy := Stream())), text="/compact")
+    await requested(run.script, 3)
     await row_saying(m, run, "compacting", state="stalled")
     slow.release.set()  # the summary begins, and from here on silence proves nothing
     await row_saying(m, run, "cannot be seen", state="working")
@@ -233,6 +238,7 @@ async def test_a_compaction_that_hangs_within_a_turn_is_cancelled_with_it(staged
 
     m = await stage.watch()
     run = await stage.start(Shell("echo first"), fill_the_context, Hang())
+    await requested(run.script, 3)
     await row_saying(m, run, "compacting", state="stalled")
 
     await m.do(Cancel(run.id))

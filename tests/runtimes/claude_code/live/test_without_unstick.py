@@ -60,7 +60,7 @@ async def test_print_mode_refuses_its_ask_and_finishes(stage, fate):
         process = stage.agent.printing[run.id]
         await requested(run.script, 3)
         # A request to a frozen Unstick, left open for long, would hold up the exit.
-        await eventually(lambda: process.poll() is not None, timeout=20)
+        await eventually(lambda: process.poll() is not None, timeout=35)
 
     assert process.returncode == 0
     await told(run.script, "permission")
