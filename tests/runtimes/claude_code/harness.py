@@ -298,7 +298,6 @@ class ClaudeCodeWithTimers(ClaudeCode):
 class ClaudeCodeBySdk(ClaudeCode):
     """Under the Agent SDK, as an editor runs it. `options` go to the SDK's `query`."""
 
-    can = ClaudeCode.can
     entrypoint = "claude-vscode"
 
     def __init__(self, root, **others):
