@@ -298,6 +298,9 @@ class ClaudeCodeWithTimers(ClaudeCode):
 class ClaudeCodeBySdk(ClaudeCode):
     """Under the Agent SDK, as an editor runs it. `options` go to the SDK's `query`."""
 
+    repeats_only = frozenset(
+        f"test_{name}" for name in ("asks", "rules", "runs", "states", "subagents")
+    )
     entrypoint = "claude-vscode"
 
     def __init__(self, root, **others):
