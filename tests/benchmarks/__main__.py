@@ -11,17 +11,13 @@ from tests.benchmarks import (
     causes,
     claude_asks,
     codex_asks,
-    discovery,
     footprint,
-    full_journal,
     hosts,
     large_asks,
     large_repository,
-    reporting,
     responsiveness,
     starting,
     table,
-    throughput,
 )
 from tests.benchmarks.lab import Lab
 from tests.benchmarks.window import reading, report_view
@@ -36,58 +32,52 @@ def large(lab):
     yield table.slowest(claude_asks.claude_asks(), "The diff of a huge Write from Claude Code")
 
 
-BENCHMARKS = {
+BENCHMARKS = {  # in the order of the table
+    "causes": causes.causes,
+    "ask": responsiveness.ask,
     "busy": footprint.busy,
     "idle": footprint.idle,
-    "discovery": discovery.discovery,
-    "inbox": footprint.many_asks,
-    "level": footprint.levelling_off,
+    "soak": footprint.soak,
     "agents": agent_start.agent_start,
     "paint": starting.first_paint,
-    "events": throughput.events,
-    "ask": responsiveness.ask,
-    "causes": causes.causes,
+    "status": starting.status,
     "hosts": hosts.hosts,
     "pause": responsiveness.pause,
-    "scale": footprint.scale,
-    "attach": starting.attach,
-    "soak": throughput.soak,
     "large": large,
     "changes": large_repository.large_repository,
-    "journal": full_journal.full_journal,
     "report": report_view.report_view,
     "reading": reading.reading,
-    "status": starting.status,
-    "proxy": reporting.proxy,
-    "clients": reporting.clients,
 }
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
-@click.option("--write", is_flag=True, help="Put the table in docs/performance.md.")
+@click.option("--write", is_flag=True, help="Replace their rows in docs/performance.md.")
 def main(names, write):
     """Run the named benchmarks, or all. Exits with 1 if one broke; a missed target is a result."""
-    if write and names:
-        raise click.UsageError("--write replaces the whole table, so it takes no names")
     require_isolation()
-    load, rows, broken = os.getloadavg()[0], [], []
+    load, measured, broken = os.getloadavg()[0], {}, []
     with Lab() as lab:
         for name in names or BENCHMARKS:
-            began = time.monotonic()
+            began, rows = time.monotonic(), []
             try:
                 for row in BENCHMARKS[name](lab):
                     rows.append(row)
                     click.echo(row, err=True)
+                measured[name] = table.lines_of(name, rows)
             except Exception:
                 traceback.print_exc()
                 broken.append(name)
             click.echo(f"{name} took {time.monotonic() - began:.0f} s", err=True)
-    click.echo(text := table.markdown(rows, load), nl=False)
+    click.echo(table.markdown(in_order(measured), load), nl=False)
+    if write:
+        table.write(table.markdown(in_order(table.published() | measured), load))
     if broken:
         raise click.ClickException(f"could not measure: {', '.join(broken)}")
-    if write:
-        table.write(text)
+
+
+def in_order(lines):
+    return [line for name in BENCHMARKS for line in lines.get(name, ())]
 
 
 main()

@@ -22,21 +22,23 @@ def install_in_codex(agent):
     assert agent.spawn("unstick", "install", "codex").wait() == 0
 
 
-# Each agent bare, then with all that `unstick install` gives it.
-PAIRS = [
-    (partial(ClaudeCode, plugin=False), partial(ClaudeCode, wait_tool=True)),
-    (Codex, partial(Codex, prepare=install_in_codex)),
-    (OpenCode1, partial(OpenCode1, prepare=install_plugin)),
-    (OpenCode2, partial(OpenCode2, prepare=install_plugin)),
-]
+CLAUDE = partial(ClaudeCode, plugin=False), partial(ClaudeCode, wait_tool=True)
+# By name: each agent bare, then with all that `unstick install` gives it, and how it is started.
+PAIRS = {
+    "Claude Code in a terminal": (*CLAUDE, {}),
+    "`claude -p`": (*CLAUDE, {"mode": "print"}),
+    "Codex": (Codex, partial(Codex, prepare=install_in_codex), {}),
+    "OpenCode 1": (OpenCode1, partial(OpenCode1, prepare=install_plugin), {}),
+    "OpenCode 2": (OpenCode2, partial(OpenCode2, prepare=install_plugin), {}),
+}
 
 
-def start_seconds(agent) -> float:
+def start_seconds(agent, options) -> float:
     """From starting the agent's program to its first session's first request to the model."""
     agent.kill()
     requested, began = [], time.perf_counter()
     agent.launch()
-    agent.start(lambda: requested.append(time.perf_counter()) or Say())
+    agent.start(lambda: requested.append(time.perf_counter()) or Say(), **options)
     return wait_for(lambda: requested)[0] - began
 
 
@@ -50,20 +52,23 @@ def wait_servers() -> list[psutil.Process]:
 
 
 def agent_start(lab):
-    for bare_bed, full_bed in PAIRS:
+    for name, (bare_bed, full_bed, options) in PAIRS.items():
         with bare_bed(lab.folder()) as bare, full_bed(lab.folder()) as full:
             times = {bare: [], full: []}
             for _ in range(STARTS + 1):  # one to warm up
                 for agent, taken in times.items():
                     bare.kill(), full.kill()
-                    taken.append(start_seconds(agent))
-            if bare_bed not in (OpenCode1, OpenCode2):  # whose plugin starts it only for a wait
+                    taken.append(start_seconds(agent, options))
+            # OpenCode's plugin starts it only for a wait, and `claude -p` ends with its answer.
+            size = 0
+            if bare_bed not in (OpenCode1, OpenCode2) and not options:
                 wait_for(wait_servers, what="the wait tool, which would cost nothing if it failed")
                 time.sleep(2)  # to finish loading
-            size = sum(each.memory_info().rss for each in wait_servers())
+                size = sum(each.memory_info().rss for each in wait_servers())
         without, with_it = (median(taken[1:]) for taken in times.values())
-        name = full.runtime.label
-        yield ratio(f"{name}'s start, once connected", milliseconds, with_it, without, "bare", 1.5)
+        yield ratio(
+            f"Start of {name}, with the plugin", milliseconds, with_it, without, "bare", 1.5
+        )
         if size:
-            measure = f"Memory of {name}'s idle wait tool"
+            measure = f"Memory of the idle wait tool, {full.runtime.label}"
             yield Row(measure, megabytes(size), "none", size / 2**20, "≤", 15, " MiB")

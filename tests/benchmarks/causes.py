@@ -24,7 +24,7 @@ QUIET = [
     "tail -f /dev/null; true",
     "until [ -e done ]; do sleep 10; done",
 ]
-MEASURED_FOR = 30
+MEASURED_FOR = 20
 
 
 def causes(lab):

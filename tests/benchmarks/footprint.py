@@ -1,7 +1,8 @@
-"""What the open window costs in memory and CPU: on busy sessions, on none, and on thousands."""
+"""What the open window costs in memory and CPU: on busy sessions, on none, and after thousands."""
 
 import os
 import pty
+import shutil
 import subprocess
 import termios
 import threading
@@ -13,13 +14,12 @@ import psutil
 from tests.benchmarks.lab import UNSTICK, cpu_time
 from tests.benchmarks.replay import Replay
 from tests.benchmarks.screen import moment_when, virtual_screen
-from tests.benchmarks.table import Row, megabytes, milliseconds, of_a_core, ratio
+from tests.benchmarks.table import Row, megabytes, of_a_core, ratio
 from tests.live.bed.script import Hang, Stream
 from tests.support.loopback import wait_for
-from unstick._core.model.size_caps import MAX_FINISHED
 
 PERIOD = 21  # seconds; long enough for two polls
-OTHER_PROCESSES = 300  # about what discovery has to look through on a desktop
+PROCESSES = {"other": 240, "node": 60}  # about what discovery has to look through on a desktop
 
 
 def _a_long_period():
@@ -101,8 +101,13 @@ def busy(lab):
 
 def idle(lab):
     with ExitStack() as stack:
-        for _ in range(OTHER_PROCESSES):
-            stack.callback(stack.enter_context(subprocess.Popen(["sleep", "600"])).kill)
+        folder = lab.folder()
+        (folder / "server.js").write_text("read _")
+        for name, count in PROCESSES.items():
+            (folder / name).symlink_to(shutil.which("dash"))
+            for _ in range(count):
+                command = [folder / name, "server.js"]
+                stack.enter_context(subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE))
         with lab.window(UNSTICK) as window:
             time.sleep(8)  # discovery looks at each new process three times
             (share,) = _shares_of_a_core(window.process.pid)
@@ -111,52 +116,21 @@ def idle(lab):
     yield Row(measure, of_a_core(share), "one core", share * 100, "≤", 0.3, "%")
 
 
-def scale(lab):
-    def cost(sessions):
-        with Replay(lab.recording) as replay:
-            replay.begin(sessions, lab.recording.writing)
-            with lab.window(UNSTICK, "--server", replay.url) as window:
-                time.sleep(12)
-                spent = window.cpu(), window.memory()
-                snapshot = window.snapshot()
-                assert len(snapshot["sessions"]) == sessions, "12 s was too short to attach"
-                return spent
-
-    none, few, many = cost(0), cost(200), cost(2000)
-    for index, (name, show) in enumerate((("CPU time", milliseconds), ("Memory", megabytes))):
-        added = many[index] - none[index], few[index] - none[index]
-        yield ratio(f"{name} that 2,000 sessions add", show, *added, "what 200 add", 10)
-
-
-def many_asks(lab):
-    def share(asks):
-        with Replay(lab.recording) as replay:
-            replay.begin(asks, lab.recording.asking)
-            replay.begin(2000 - asks, lab.recording.writing)
-            with lab.window(UNSTICK, "--server", replay.url) as window:
-                window.shows(running=2000, asks=asks)
-                time.sleep(12)  # a new ask is looked at more often, and so is a snapshot's tree
-                return _shares_of_a_core(window.process.pid, meanwhile=_a_long_period)[0]
-
-    baseline = "the same 2,000 sessions with 20 asks"
-    yield ratio("CPU, window with 2,000 asks", of_a_core, share(2000), share(20), baseline, 1.5)
-
-
-def levelling_off(lab):
-    recording, each_period, pause = lab.recording, 200, 0.5
-    turn = recording.shortened(recording.finished.events, words=20)
+def soak(lab):
+    recording = lab.recording
+    whole = recording.finished.events
+    others = len(recording.shortened(whole, words=0).events)
+    turn = recording.shortened(whole, words=max(1, 100 - others))
     with Replay(recording) as replay, lab.window(UNSTICK, "--server", replay.url) as window:
         window.shows(running=0)
-
-        def play():
-            for _ in range(each_period):
-                replay.begin(1, turn)
-                time.sleep(pause)
-
-        first, *_, fourth, fifth = (
-            _shares_of_a_core(window.process.pid, meanwhile=play)[0] for _ in range(5)
-        )
-        assert len(window.snapshot()["sessions"]) >= MAX_FINISHED
-    measure = "CPU while sessions 801 to 1,000 come and go"
-    baseline = f"sessions 601 to 800 ({of_a_core(first)} for the first 200)"
-    yield ratio(measure, of_a_core, fifth, fourth, baseline, 1.1)
+        memory = []
+        for sessions in (1000, 9000):
+            replay.flood(sessions, turn)
+            (last,) = replay.begin(1, recording.asking)
+            window.shows(running=len(memory) + 1, asks=1)
+            replay.answer(last)
+            time.sleep(2)
+            memory.append(window.memory())
+        assert replay.subscriptions == 1, "Unstick reconnected, and so skipped events"
+    measure = "Memory after a million events and 10,000 finished sessions"
+    yield ratio(measure, megabytes, memory[1], memory[0], "after the first tenth", 1.1)

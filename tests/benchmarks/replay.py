@@ -73,8 +73,15 @@ class Replay(LoopbackServer):
 
     @contextmanager
     def writing(self, sessions: list[Copy], rate: int):
-        """Meanwhile these sessions stream `rate` words a second between them."""
-        words = itertools.cycle([copy.fill(_chunk(self.recording.word)) for copy in sessions])
+        """Meanwhile these sessions stream `rate` words a second between them.
+
+        Each word is new, or Unstick would rightly list the sessions as looping.
+        """
+        event = json.loads(self.recording.word)
+        event["payload"]["properties"]["delta"] = "w<count> "
+        template = json.dumps(event, separators=(",", ":"))
+        events = itertools.cycle([copy.fill(template) for copy in sessions])
+        words = (_chunk(each.replace("<count>", str(n))) for n, each in enumerate(events))
         stop, began, sent = threading.Event(), time.monotonic(), 0
 
         def write():

@@ -61,7 +61,19 @@ def of_a_core(share):
     return f"{share:.2%}"
 
 
-def markdown(rows: list[Row], load: float) -> str:
+def lines_of(name: str, rows: list[Row]) -> list[str]:
+    return [f"| `{name}` {row}" for row in rows]
+
+
+def published() -> dict[str, list[str]]:
+    """The lines of the page's table, by the name of their benchmark."""
+    found: dict[str, list[str]] = {}
+    for line in re.finditer(r"^\| `(\w+)` \|.*", _results(PAGE.read_text())[0], re.MULTILINE):
+        found.setdefault(line[1], []).append(line[0])
+    return found
+
+
+def markdown(lines: list[str], load: float) -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = (
         f"{os.cpu_count()} cores ({processor[1] if processor else platform.machine()}), "
@@ -69,11 +81,17 @@ def markdown(rows: list[Row], load: float) -> str:
         f"{platform.freedesktop_os_release()['PRETTY_NAME']}, Python {platform.python_version()}, "
         f"PySide6 {version('PySide6-Essentials')}. Load average at the start: {load:.1f}."
     )
-    head = ["| Measure | Unstick | Baseline | Result | Target | |", "|---|---|---|---|---|---|"]
-    return "\n".join(["", machine, "", *head, *map(str, rows), "", ""])
+    head = ["| Benchmark | Measure | Unstick | Baseline | Result | Target | |", "|---" * 7 + "|"]
+    return "\n".join(["", machine, "", *head, *lines, "", ""])
 
 
 def write(text: str):
-    page, found = _BETWEEN_MARKERS.subn(lambda _: text, PAGE.read_text())
+    page = PAGE.read_text()
+    old = _results(page)
+    PAGE.write_text(page[: old.start()] + text + page[old.end() :])
+
+
+def _results(page: str) -> re.Match:
+    found = _BETWEEN_MARKERS.search(page)
     assert found, f"{PAGE} has lost its markers"
-    PAGE.write_text(page)
+    return found

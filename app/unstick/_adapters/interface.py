@@ -72,6 +72,9 @@ class Scope:
     running: Mapping[str, SessionRef]  # tell how each of these ended, if it has
     lively: frozenset[str]  # the stream has just shown these working: they may go `unread`
     first: bool  # nothing was read yet on this connection: add recently finished sessions
+    # These wait for their models, as a recent poll confirmed. They may go `unread` too, unless a
+    # cheaper request shows a change.
+    confirmed: frozenset[str] = frozenset()
 
 
 class Connection(ABC):
@@ -119,6 +122,15 @@ class Source(ABC):
     @abstractmethod
     async def connect(self, endpoint: Endpoint) -> Connection:
         """Check what is at `endpoint` and return a connection to it."""
+
+    @property
+    def process_names(self) -> tuple[str, ...]:
+        """The starts of the names of the processes that `wants` is asked about."""
+        return self.manifest.process_names
+
+    def wants(self, candidate: Candidate) -> bool:
+        """Whether `find` is to be given it. A process that no source wants is seldom read again."""
+        return True
 
     def recognizes(self, url: str) -> bool:
         """Whether a URL that a person named is surely this source's, if others share its scheme."""

@@ -175,7 +175,8 @@ def _cost_per_minute(session: Session, now: float) -> float | None:
     run = session.run
     if not run or run.ended is not None or not run.cost or not session.spending:
         return None
-    since, before = session.spending[0]
+    old = (each for each in reversed(session.spending) if each[0] <= now - budgets.RATE_OVER)
+    since, before = next(old, session.spending[0])
     return round(60 * (run.cost - before) / min(max(now - since, 60.0), budgets.RATE_OVER), 2)
 
 

@@ -33,21 +33,24 @@ def all_installers(paths: "Paths") -> dict[str, "Installer"]:
     """Every target of `unstick install`: the runtimes' own, then the desktop entry."""
     from unstick._install.desktop import DesktopInstaller
 
-    installable = {each.name: each for each in manifests() if each.installer}
+    def installer_of(manifest: Manifest, **switches: bool) -> "Installer":
+        installer: Installer = manifest.load(manifest.installer)(paths, **switches)
+        installer.programs = installer.programs or manifest.process_names
+        return installer
+
+    installable = [manifest for manifest in manifests() if manifest.installer]
+    with_a_switch = {
+        switch.arguments(manifest.name): (manifest, switch)
+        for manifest in installable
+        for switch in manifest.switches
+    }
 
     class Installers(dict[str, "Installer"]):
         def __missing__(self, key: str) -> "Installer":
-            """A target with switches, as a lack names it: `claude-code --extendable-timers`."""
-            target, *flags = key.split(" --")
-            manifest = installable[target]
-            keywords = {switch.name: switch.keyword for switch in manifest.switches}
-            installer: Installer = manifest.load(manifest.installer)(
-                paths, **{keywords[flag]: True for flag in flags}
-            )
-            installer.programs = installer.programs or manifest.process_names
-            return installer
+            """A lack may name a target with a switch, which is not listed as one of its own."""
+            manifest, switch = with_a_switch[key]
+            return installer_of(manifest, **{switch.keyword: True})
 
-    installers = Installers()
-    installers.update({name: installers[name] for name in installable})
+    installers = Installers((manifest.name, installer_of(manifest)) for manifest in installable)
     installers["desktop"] = DesktopInstaller(folder_variables())
     return installers

@@ -25,6 +25,7 @@ class Context:
         self.state, self.timings = State(), timings
         self.problems: dict[str, str] = {}
         self.woken = asyncio.Event()
+        self.touched: set[str] = set()  # sessions that anything happened to, since the last second
         self.on_wake_from_sleep: Callable[[], None] = lambda: None
         self._clock = clock
         self._last_read = clock()
@@ -47,6 +48,8 @@ class Context:
 
     def emit(self, server: Server, event: Event) -> None:
         from_stream.apply(self.state, server, event, self.now())
+        if session := getattr(event, "session", None):
+            self.touched.add(session)
         counted = type(event) is TurnStarted and self.state.config.budget.subagents
         if counted or type(event) in (AskRaised, AskClosed):
             self.wake()

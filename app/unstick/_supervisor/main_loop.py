@@ -1,13 +1,19 @@
-"""The loop: settle, decide, act and present each tree that an event, or time, may have changed."""
+"""The loop: settle, decide, act and present each tree that an event, or time, may have changed.
+
+A tree that changed is visited at once, and a live one each second. One that nothing has touched for
+a second gets an `Outlook`. While that is steady, its rows' clocks run on in place of a visit.
+"""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from unstick._core import to_rows
+from unstick._core.api.rows import SessionRow
 from unstick._core.decide import decide
 from unstick._core.diagnosis import goes_on
 from unstick._core.model.facts import Presented, Tidied
 from unstick._core.model.state import Session
+from unstick._core.outlook import Outlook, look_ahead
 from unstick._core.update.from_supervisor import take_changed
 from unstick._core.update.pauses_and_attempts import settle
 from unstick._supervisor.acting.automatic import AutomaticActions
@@ -34,6 +40,7 @@ class MainLoop:
         self._context, self._writer, self._automatic = context, writer, automatic
         self._publisher, self._before_pass = publisher, before_pass
         self._queue: dict[str, None] = {}  # roots to visit, the most urgent last
+        self._untouched: dict[str, Outlook | None] = {}  # by root; None until its next visit
 
     async def run(self) -> None:
         context, clock, next_tick = self._context, asyncio.get_running_loop().time, 0.0
@@ -56,11 +63,9 @@ class MainLoop:
         context, state = self._context, self._context.state
         self._before_pass(tick)
         if tick:
-            now = context.now()
             context.apply(Tidied())
-            context.expire_errors(now)
-            live = (state.root(s).id for s in state.sessions.values() if self._is_live(s, now))
-            self._queue = dict.fromkeys(live) | self._queue
+            context.expire_errors(context.now())
+            self._queue = dict.fromkeys(self._let_time_pass()) | self._queue
         urgent = self._take_changes()
         clock = asyncio.get_running_loop().time
         end = clock() + budget
@@ -89,6 +94,24 @@ class MainLoop:
             if count % 20 == 0:
                 await asyncio.sleep(0)
 
+    def _let_time_pass(self) -> list[str]:
+        """Present each steady tree anew, and return the other live ones' roots."""
+        context, state, now = self._context, self._context.state, self._context.now()
+        touched, context.touched = context.touched, set()
+        before, self._untouched, due = self._untouched, {}, []
+        live = {state.root(s).id: None for s in state.sessions.values() if self._is_live(s, now)}
+        for root in live:
+            tree, outlook = state.tree(state.sessions[root]), None
+            if not any(each.id in touched or each.id in state.changed for each in tree):
+                if (known := before.get(root)) and known.holds(tree, now):
+                    outlook = known
+                self._untouched[root] = outlook
+            if outlook and outlook.steady:
+                self._present(outlook.rows_at(now))
+            else:
+                due.append(root)
+        return due
+
     def _is_live(self, session: Session, now: float) -> bool:
         """Whether time alone can change its row."""
         state = self._context.state
@@ -112,6 +135,7 @@ class MainLoop:
         if not state.changed:
             return False
         changed = take_changed(state)
+        self._context.touched |= changed
         gone = [
             a for a in publisher.asks.keys() - state.asks.keys() if not publisher.asks[a]["host"]
         ]
@@ -133,15 +157,21 @@ class MainLoop:
         tree = state.tree(root)
         try:
             settle(state, tree, now)
-            for command in decide(state, tree, now):
+            commands = decide(state, tree, now)
+            for command in commands:
                 self._automatic.carry_out(command)
             rows = to_rows.session_rows(state, tree, now)
-            self._context.apply(Presented(rows))
-            for session_id, row in rows.items():
-                self._publisher.set_session(session_id, row)
+            self._present(rows)
             for session in tree:
                 self._writer.save_session(session)
                 for ask_id, pending in session.asks.items():
                     self._publisher.set_ask(ask_id, to_rows.ask_row(state, session, pending, now))
+            if root.id in self._untouched and not (self._untouched[root.id] or commands):
+                self._untouched[root.id] = look_ahead(state, tree, rows, now)
         except Exception as error:  # one tree's fault must not cost the others their pass
             self._context.report_error(f"the pass over {root.id}", error)
+
+    def _present(self, rows: Mapping[str, SessionRow]) -> None:
+        self._context.apply(Presented(rows))
+        for session_id, row in rows.items():
+            self._publisher.set_session(session_id, row)

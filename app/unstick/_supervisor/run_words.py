@@ -24,8 +24,12 @@ class RunWords:
         self._context, self._conversations = context, conversations
         self._runs: dict[str, tuple[Session, Run]] = {}  # as of the last look
         self._tries: dict[tuple[str, float | None], int] = {}  # by run and its end
+        self._reading: asyncio.Task[None] | None = None
 
-    async def look(self) -> None:
+    def look(self) -> None:
+        """Each second: begin to read those that lack their words."""
+        if self._reading and not self._reading.done():
+            return
         state = self._context.state
         current = {s.run.id: (s, s.run) for s in state.sessions.values() if s.run}
         runs, self._runs = self._runs | current, current  # one that has left gets a last look
@@ -36,6 +40,10 @@ class RunWords:
             if self._tries.get((run.id, run.ended), 0) < TRIES
             and (not run.prompt if run.ended is None else run.answered_at != run.ended)
         ]
+        if due:
+            self._reading = self._context.spawn("reading answers", self._read_all(due))
+
+    async def _read_all(self, due: list[tuple[Session, Run]]) -> None:
         await asyncio.gather(*(self._read(*each) for each in due))
 
     async def _read(self, session: Session, run: Run) -> None:

@@ -86,6 +86,8 @@ class Supervisor:
         self._snoozed_until, self._focused = 0.0, False
         self._unlisted = UnlistedRuns(context, pool)
         self._conversations = Conversations(context, pool, writer)
+        self._run_words = RunWords(context, self._conversations)
+        self._unpriced = asyncio.Event()
         self._workspaces = WorkspaceTracker(context, pool)
         self._exit = AsyncExitStack()
         context.on_wake_from_sleep = self._poke
@@ -146,8 +148,7 @@ class Supervisor:
             stack.callback(self._publisher.close)
             context.spawn("the supervisor's loop", self._main_loop.run())
             context.repeat("looking at processes", self._look_at_processes, SAMPLE_EVERY)
-            context.repeat("reading answers", RunWords(context, self._conversations).look, 1)
-            context.repeat("finding prices", lambda: find_prices(context), 1)
+            context.repeat("finding prices", lambda: find_prices(context), 3600, self._unpriced)
             context.repeat("following repositories", self._workspaces.follow, 0.1)
             context.repeat("the journal's retention", self._expire, 3600)
             if pool.searches:
@@ -320,6 +321,9 @@ class Supervisor:
             self._writer.flush()
             self._writer.count_today()
             self._unlisted.look()
+            self._run_words.look()
+            if self._context.state.wanted_prices:
+                self._unpriced.set()
 
     async def _stay_present(self, mend: Callable[[], Awaitable[str]]) -> None:
         problem = await mend()

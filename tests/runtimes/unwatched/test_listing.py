@@ -11,6 +11,7 @@ import pytest
 from tests.support.loopback import wait_for
 from tests.support.monitor import monitor
 from unstick._core.api.requests import GoTo, ReloadConfig
+from unstick._platform.processes import Scanner
 from unstick._runtimes.unwatched import source
 from unstick._store.config_edit import ignore_kind
 from unstick._store.paths import Paths
@@ -41,8 +42,13 @@ def start(tmp_path, monkeypatch):
         yield run
 
 
+async def find(folder):
+    unwatched = source.UnwatchedSource(Paths.under(folder))
+    return await unwatched.find(Scanner(unwatched.process_names).scan())
+
+
 async def listed(folder):
-    found = await source.UnwatchedSource(Paths.under(folder)).find([])
+    found = await find(folder)
     return [(each.label, each.pid) for each in found if each.directory == str(folder)]
 
 
@@ -99,7 +105,7 @@ async def test_an_agent_behind_the_proxy_is_not_told_to_use_it(start, tmp_path):
     proxy = start("python", "svc", "-m", "unstick", "acp", first="FIRST= bin/copilot")
     wait_for(lambda: any(child.name() == "copilot" for child in proxy.children()))
 
-    found = await source.UnwatchedSource(Paths.under(tmp_path)).find([])
+    found = await find(tmp_path)
 
     (agent,) = [each for each in found if each.directory == str(tmp_path)]
     assert "needs a running Unstick" in agent.advice

@@ -43,12 +43,16 @@ def follow(state: State, tree: list[Session], now: float, *, at_last: bool = Fal
         run.outcome, run.reason, run.ended, run.died = "running", "", None, False
     elif run.outcome == "running" or not (run.died or _is_forgotten(root, turn, run)):
         conclude(state, root, run, tree)
-    if _shape(run) != before or (
-        run.ended is None and now // SAVE_EVERY != run.seen_at // SAVE_EVERY
-    ):
+    if _shape(run) != before:
+        state.unsaved_runs[run.id] = run
+    note_seen(state, run, now)
+    root.run_turn = turn.token
+
+
+def note_seen(state: State, run: Run, now: float) -> None:
+    if run.ended is None and now // SAVE_EVERY != run.seen_at // SAVE_EVERY:
         state.unsaved_runs[run.id] = run
     run.seen_at = now
-    root.run_turn = turn.token
 
 
 def note_words(state: State, read: RunRead) -> None:

@@ -26,6 +26,7 @@ from unstick._adapters.interface import (
 from unstick._core.text import one_line
 from unstick._platform import local_sockets
 from unstick._runtimes.opencode.clock import ServerClock
+from unstick._runtimes.opencode.gathering import gathering_words
 from unstick._runtimes.opencode.long_texts import LONG, Shortener
 from unstick._runtimes.opencode.schema import NOT_JSON
 
@@ -34,8 +35,6 @@ Query = Mapping[str, str | int]
 _LIMITS = httpx.Limits(max_connections=64, keepalive_expiry=3)  # OpenCode closes after 5 s idle
 # The first request for a directory loads its plugins and MCP servers, which takes a while.
 _REQUEST = httpx.Timeout(20, connect=5)
-_GATHER = 0.02  # seconds; an ask that follows a word is seen this much later at most
-_TRICKLE = 16_384  # bytes; after a larger read the next follows at once
 SILENT_AFTER = 45.0  # heartbeats come every 10 s from 1.x and every 15 s from 2.x
 _TRY_AGAIN = {408, 425, 429}
 
@@ -125,15 +124,15 @@ class Client:
                     self._check(response, f"GET {route}", await _received(response))
                 if "text/event-stream" not in response.headers.get("content-type", ""):
                     raise _unexpected(response, f"GET {route}", "event stream")
-                _gather(response.extensions["network_stream"])
-                async with aclosing(source.aiter_sse()) as events:
-                    # The server's greeting is the proof that it has subscribed us.
-                    if greeting := await anext(events, None):
-                        opened()
-                        take(greeting.data)
-                    async for event in events:
-                        capped.count = 0
-                        take(event.data)
+                with gathering_words(response.extensions["network_stream"]):
+                    async with aclosing(source.aiter_sse()) as events:
+                        # The server's greeting is the proof that it has subscribed us.
+                        if greeting := await anext(events, None):
+                            opened()
+                            take(greeting.data)
+                        async for event in events:
+                            capped.count = 0
+                            take(event.data)
         raise BrokenError("the server closed its event stream")
 
     def _compare_clocks(self, response: httpx.Response, sent: float) -> None:
@@ -163,21 +162,6 @@ class Client:
         if response.is_client_error and status not in _TRY_AGAIN:
             raise RefusedError(message)
         raise RuntimeFaultError(message)
-
-
-def _gather(stream: Any) -> None:
-    """Let a trickle of words collect between reads, since a read costs more than its events."""
-    read, clock, due = stream.read, asyncio.get_running_loop().time, 0.0
-
-    async def read_later(max_bytes: int, timeout: float | None = None) -> bytes:
-        nonlocal due
-        if (left := due - clock()) > 0:
-            await asyncio.sleep(left)
-        data: bytes = await read(max_bytes, timeout)
-        due = clock() + _GATHER if len(data) < _TRICKLE else 0.0
-        return data
-
-    stream.read = read_later
 
 
 class _Capped(httpx.AsyncByteStream):

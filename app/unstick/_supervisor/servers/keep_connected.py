@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
+from math import inf
 from typing import Literal, TypeVar
 
 import psutil
@@ -22,6 +23,7 @@ from unstick._core.model.facts import ContactChanged, Polled
 from unstick._core.model.orders import Order, SessionRef
 from unstick._core.model.state import Server, Session
 from unstick._core.text import one_line
+from unstick._core.timing import limits
 from unstick._core.update.from_poll import merge
 from unstick._core.update.ownership import runs_on
 from unstick._platform.processes import is_alive
@@ -36,6 +38,7 @@ ANSWER_WITHIN = 30.0
 EFFECT_WITHIN = 15.0
 LONGEST_BACKOFF = 4.0
 FAILED_POLLS = 3  # in a row, and contact counts as lost
+CONFIRMED_FOR = 6  # polls
 
 _LOST = "contact with its server is lost"
 
@@ -67,6 +70,7 @@ class ServerContact:
         self._poked = asyncio.Event()
         self._polling = asyncio.Lock()
         self._events = 0
+        self._told_at: dict[str, float] = {}  # when the last poll that told of each session began
         self._process: psutil.Process | None = None  # the server's, as of the last contact
         self._task = context.spawn(f"the connection to {server.url}", self._run())
 
@@ -130,6 +134,8 @@ class ServerContact:
     def _merge(self, poll: Poll, began: float, *, first: bool) -> None:
         context = self._context
         missed = merge(context.state, self.server, poll, began, context.now())
+        still = {each: self._told_at[each] for each in self._told_at if each in poll.unread}
+        self._told_at = still | dict.fromkeys(poll.sessions, began)
         context.apply(Polled(self.server.id, one_line(poll.problem, 400), missed and not first))
         context.wake()
 
@@ -145,10 +151,25 @@ class ServerContact:
             and s.turn.read
             and now - s.turn.progress_at < self._context.timings.poll_soon
         )
+        confirmed = (s.id for s in running if trusted and self._is_confirmed(s, now))
         return Scope(
             {s.id: ref(s) for s in running},
             frozenset(lively).difference(afresh),
             first,
+            frozenset(confirmed).difference(afresh),
+        )
+
+    def _is_confirmed(self, session: Session, now: float) -> bool:
+        """Whether a poll has confirmed its model's silence, and that is too short for an alarm."""
+        turn, state, every = session.turn, self._context.state, self._context.timings.poll
+        if not turn or not turn.read or turn.retry or session.calls or session.need:
+            return False
+        told_at = self._told_at.get(session.id, 0.0)
+        stall = limits.for_model(state.config.limits, session.model).stall or inf
+        return (
+            max(turn.progress_at, session.changed_at) < told_at
+            and 0 <= now - told_at < CONFIRMED_FOR * every
+            and now - turn.progress_at < stall - 2 * every
         )
 
     async def _run(self) -> None:

@@ -63,6 +63,7 @@ class Reader(ABC, Generic[M, R]):
         self._step_of = step_of  # the latest step that the stream showed
         self._asked_in: BySession[str] = BySession()  # the step of each session's latest ask
         self._read_at: BySession[float] = BySession()  # each session's `updated`, as last read
+        self._signs: BySession[object] = BySession()  # what the lists said, at its last replay
         self._lapsed: set[str] = set()  # asks that are still listed, though nothing waits for them
         self._caught_up = False
 
@@ -209,9 +210,12 @@ class Reader(ABC, Generic[M, R]):
                     asking[each].append(request)
 
         def may_skip(session: Listed) -> bool:
-            """The stream has just shown it working, and no ask needs its calls."""
+            """It works or is as it was, and no ask needs its calls."""
             is_known = session.id in survey.busy and session.id in self._read_at
-            return is_known and session.id in scope.lively and not asking[session.id]
+            as_it_was = session.id in scope.confirmed and (
+                self._signs.get(session.id) == (session.updated, survey.busy.get(session.id))
+            )
+            return is_known and (session.id in scope.lively or as_it_was) and not asking[session.id]
 
         async def tell(session: Listed) -> None:
             messages = await self._own_messages(survey, session, asking[session.id])
@@ -220,6 +224,7 @@ class Reader(ABC, Generic[M, R]):
             if session.id not in self._read_at:
                 replay = itemised(replay, await self._spent_as_listed(survey, session, messages))
             survey.replays[session.id] = replay
+            self._signs[session.id] = session.updated, survey.busy.get(session.id)
             is_writing = any(map(self._is_writing, messages[-_LATEST_MESSAGES:]))
             if scope.first and session.id in survey.busy and is_writing:
                 replay.append(SilenceUnproven(session.id))
