@@ -31,6 +31,10 @@ class InstallSwitch:
     help: str
     gains: frozenset[Ability] = frozenset()
 
+    def arguments(self, target: str) -> str:
+        """Those of `unstick install` that turn it on, as a lack's `install` gives them."""
+        return f"{target} --{self.name}"
+
 
 @dataclass(frozen=True, slots=True)
 class Manifest:

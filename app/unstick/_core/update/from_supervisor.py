@@ -125,6 +125,8 @@ def _apply_to_server(state: State, server: Server, fact: f.ServerFact, now: floa
                 server.leaving &= not server.in_contact
                 sessions.touch_all_on(state, server)
         case f.Polled():
+            if fact.missed != server.missed:
+                sessions.touch_all_on(state, server)
             server.problem, server.missed = fact.problem, fact.missed
             if fact.answered:
                 server.checked_at = server.heard_at = now
@@ -209,3 +211,5 @@ def _note_rows(state: State, rows: Mapping[str, SessionRow], now: float) -> None
             run.need, state.unsaved_runs[run.id] = name, run
         found = [activity for name, activity in _ACTIVITIES.items() if name in states]
         runs.note_activity(session, found[0] if found else "working", now)
+        if run and run.ended is None and state.servers[session.server].in_contact:
+            runs.note_seen(state, run, now)

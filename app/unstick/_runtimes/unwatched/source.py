@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 
 import psutil
@@ -15,7 +16,7 @@ from unstick._adapters.interface import (
     Source,
     Unreachable,
 )
-from unstick._platform.processes import Scanner, group_of
+from unstick._platform.processes import group_of
 from unstick._runtimes.unwatched.kinds import Kind, kind_of, process_names
 from unstick._runtimes.unwatched.manifest import MANIFEST
 from unstick._store.paths import Paths
@@ -28,14 +29,12 @@ class UnwatchedSource(Source):
     manifest = MANIFEST
 
     def __init__(self, paths: Paths) -> None:
-        # A scanner of its own, which forgets the many Node programs that are no agents.
-        self._scanner = Scanner(process_names(), keep=self._is_agent)
         self._kinds: dict[Candidate, Kind] = {}
         self._settled: list[Candidate] = []
         self._found: list[Unreachable] = []
 
     async def find(self, candidates: Sequence[Candidate]) -> Sequence[Unreachable]:
-        self._kinds = {each: self._kinds[each] for each in self._scanner.scan()}
+        self._kinds = {each: self._kinds[each] for each in candidates if self.wants(each)}
         settled = [each for each in self._kinds if abs(time.time() - each.created) >= SETTLES_IN]
         if settled != self._settled:
             kinds = {each.pid: self._kinds[each] for each in settled}
@@ -45,7 +44,11 @@ class UnwatchedSource(Source):
     async def connect(self, endpoint: Endpoint) -> Connection:
         raise RefusedError("this agent can only be listed")
 
-    def _is_agent(self, candidate: Candidate) -> bool:
+    @cached_property
+    def process_names(self) -> tuple[str, ...]:
+        return tuple(process_names())
+
+    def wants(self, candidate: Candidate) -> bool:
         if candidate not in self._kinds and (kind := kind_of(candidate)):
             self._kinds[candidate] = kind
         return candidate in self._kinds

@@ -16,15 +16,16 @@ from unstick._supervisor.servers.keep_connected import ServerContact
 from unstick._supervisor.servers.wanted import Wanted, wanted_servers
 
 
+def _is_for(source: Source, candidate: Candidate) -> bool:
+    return candidate.name.lstrip(".").startswith(source.process_names) and source.wants(candidate)
+
+
 class ServerPool:
     def __init__(self, context: Context, sources: Sequence[Source], options: Options) -> None:
         self.sources = {source.manifest.name: source for source in sources}
         self.contacts: dict[str, ServerContact] = {}  # by server id
         self._context = context
         self._options = options
-        self._scanner = Scanner(
-            [name for source in sources for name in source.manifest.process_names]
-        )
         self._found: dict[str, Sequence[Endpoint | Unreachable]] = {}  # by source
         self._searches: dict[str, asyncio.Task[None]] = {}
         self._searched: list[Source] = []
@@ -33,6 +34,10 @@ class ServerPool:
             source.changed = self.search_now.set
             if options.discover or source.finds_without_discovery:
                 self._searched.append(source)
+        self._names = [name for source in self._searched for name in source.process_names]
+        self._scanner = Scanner(
+            self._names, keep=lambda found: any(_is_for(each, found) for each in self._searched)
+        )
 
     @property
     def searches(self) -> bool:
@@ -93,16 +98,11 @@ class ServerPool:
 
     async def discover(self) -> None:
         """One round. A slow source delays no other."""
-        wanted = any(source.manifest.process_names for source in self._searched)
-        candidates = self._scanner.scan() if wanted else []
+        candidates = self._scanner.scan() if self._names else []
         for source in self._searched:
             name = source.manifest.name
             if name not in self._searches or self._searches[name].done():
-                own = [
-                    c
-                    for c in candidates
-                    if c.name.lstrip(".").startswith(source.manifest.process_names)
-                ]
+                own = [candidate for candidate in candidates if _is_for(source, candidate)]
                 self._searches[name] = self._context.spawn(
                     f"discovery ({name})", self._search(source, own)
                 )
