@@ -16,7 +16,7 @@ from unstick._core.model.saved_session import AfterStop, Stop
 ON = "enforce = true\n"
 VIM = blocked.Input("vim", "editor")
 PROMPT = blocked.Input("python")
-CURL = blocked.Network("curl", "127.0.0.1:5432")
+CURL = blocked.Network("curl", "127.0.0.1:5432", unheard=True)
 SERVER = blocked.Serving("node", 3000)
 LOCK = blocked.Lock("flock", "/shop/.lock", 41, "cargo build", "other")
 
@@ -63,15 +63,14 @@ def test_an_editor_is_listed_at_once_and_stopped_alone_after_the_stall_limit():
         (None, "unknown", "no output and no CPU"),
     ],
 )
-def test_other_hangs_are_listed_at_the_stall_limit_and_stopped_at_the_step_limit(
-    blocker, kind, words
-):
+def test_other_hangs_are_listed_at_the_stall_limit_and_stopped_in_the_end(blocker, kind, words):
     world = running(blocker, "x")
     assert standing(world) == ("working", blocker and kind, None)
     assert standing(world.at(120)) == ("stalled", kind, "stalled")
     assert words in world.row("s")["reason"]
-    assert world.at(599).commands() == []
-    (command,) = world.at(600).commands()
+    limit = 3600 if kind in ("lock", "unknown") else 600
+    assert world.at(limit - 1).commands() == []
+    (command,) = world.at(limit).commands()
     assert isinstance(command, EndCommand) and words in command.advice.replace("No ", "no ")
 
 
@@ -88,7 +87,7 @@ def test_a_sleep_or_poll_is_listed_only_after_an_hour_and_never_stopped(blocker,
 def test_a_sleep_that_has_ended_was_no_silence():
     world = see(running(blocked.Sleeping()).at(1000), blocked.Sleeping())
     assert standing(see(world.at(1006), None)) == ("working", None, None)
-    assert world.commands() == [] and world.at(1600).commands()
+    assert world.at(4599).commands() == [] and world.at(4600).commands()
 
 
 def test_output_ends_a_cause():
@@ -196,7 +195,7 @@ def test_what_was_put_in_the_background_on_purpose_is_left_alone(blocker):
 
 
 def test_a_background_command_whose_processes_cannot_be_seen_is_not_stopped():
-    world = left_running(None).at(600)
+    world = left_running(None).at(3600)
     assert world.commands()
     assert world.send(e.ProcessesSampled("s", "c", ())).commands() == []
 
@@ -204,7 +203,7 @@ def test_a_background_command_whose_processes_cannot_be_seen_is_not_stopped():
 def test_a_wait_in_the_background_is_no_hang_until_it_is_over():
     world = left_running(None).send(e.CallSeen("s", "c", wait=e.WaitProgress("CI"))).at(5000)
     assert standing(world)[0] == "waiting" and world.commands() == []
-    assert world.send(e.CallSeen("s", "c", wait=e.WaitProgress(""))).at(5600).commands()
+    assert world.send(e.CallSeen("s", "c", wait=e.WaitProgress(""))).at(8600).commands()
 
 
 def test_a_model_that_keeps_starting_a_hung_command_is_not_woken_for_ever():

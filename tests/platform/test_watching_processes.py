@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.loopback import wait_for
-from unstick._core.model.blocked import Input, Serving, Sleeping
+from unstick._core.model.blocked import Input, MaybeTimer, Serving, Sleeping
 from unstick._platform import command_lines
 from unstick._platform.blocking import look, watch
 from unstick._platform.blocking.tcp import Tcp
@@ -123,3 +123,12 @@ def test_less_is_said_where_the_system_hides_a_signal(start, monkeypatch, hidden
     assert blocker_of(start(SERVER), Serving).port
     assert blocker_of(start("ln -s $(which cat) vim; ./vim"), Input).what == "editor"
     blocker_of(start("cat", lambda p: p.name() == "cat"), type(None))
+
+
+@pytest.mark.parametrize("wait", ["asyncio.run(asyncio.sleep(600))", "threading.Event().wait(600)"])
+def test_a_timer_that_yama_hides_is_not_taken_for_a_hang(start, monkeypatch, wait):
+    process = start(f"exec {sys.executable} -c 'import asyncio, threading; {wait}'")
+    blocker_of(process, Sleeping)
+    read = look._read
+    monkeypatch.setattr(look, "_read", lambda path: "" if path.endswith("syscall") else read(path))
+    blocker_of(process, MaybeTimer)

@@ -11,7 +11,7 @@ from unstick._core.model import blocked, orders
 from unstick._core.model import events as e
 
 VIM = blocked.Input("vim", "editor")
-CURL = blocked.Network("curl", "127.0.0.1:9")
+CURL = blocked.Network("curl", "127.0.0.1:9", unheard=True)
 
 
 async def hang(night, blocker, command="git commit", *, background=False):

@@ -8,6 +8,7 @@ from unstick._core.api.rows import StateName
 from unstick._core.ask_words import wants
 from unstick._core.model import causes
 from unstick._core.model.abilities import Ability
+from unstick._core.model.blocked import MaybeTimer
 from unstick._core.model.causes import Cause
 from unstick._core.model.config import Limits
 from unstick._core.model.events import CallKind, Outcome, PhaseChanged, RetryScheduled
@@ -82,9 +83,7 @@ def _running(state: State, session: Session, turn: Turn, now: float) -> Diagnosi
         return Diagnosis("waiting", reason, quiet)
     if lack := state.servers[session.server].lack(Ability.SEE_PROGRESS):
         return Diagnosis("working", f"busy; {lack.reason}")
-    cause, stall = _silence(session, turn, since), _stall_limit(state, session)
-    if stall and any(call.rests for call in turn.blocking):
-        stall = max(stall, LONGEST_REST)
+    cause, stall = _silence(session, turn, since), _stall_limit(state, session, turn.blocking)
     if stall and quiet >= stall:
         return _because("stalled", cause, now, quiet)
     if turn.retry and turn.retry.next_at == turn.retry.at:  # the runtime did not say when
@@ -104,6 +103,8 @@ def _working(turn: Turn, cause: Cause, quiet: float, now: float) -> Diagnosis:
     if calls := _own_calls(turn):
         named = cause if cause["kind"] == "mcp" and quiet >= SLOW else None
         return Diagnosis("working", f"running {_listed(calls)}", quiet, cause=named)
+    if turn.is_unseen:
+        return Diagnosis("working", "may be writing; its progress cannot be seen", quiet)
     named = cause if not turn.step.doing or quiet >= SLOW else None
     return Diagnosis(
         "working", turn.step.doing or "waiting for the first token", quiet, cause=named
@@ -203,16 +204,15 @@ def _at_rest(state: State, session: Session, now: float) -> Diagnosis:
 def _stalled_in_the_background(state: State, session: Session, now: float) -> Diagnosis | None:
     if call := quiet_commands.at_a_keyboard(session):
         return _of_command("stalled", session, call, now)
-    if stall := _stall_limit(state, session):
-        for call in quiet_commands.left_behind(session):
-            found = _of_command("stalled", session, call, now)
-            if found.quiet >= (max(stall, LONGEST_REST) if call.rests else stall):
-                return found
+    for call in quiet_commands.left_behind(session):
+        found = _of_command("stalled", session, call, now)
+        if 0 < _stall_limit(state, session, [call]) <= found.quiet:
+            return found
     return None
 
 
 def _in_the_background(state: State, session: Session, now: float) -> Diagnosis:
-    calls, stall = list(session.detached.values()), _stall_limit(state, session)
+    calls, stall = list(session.detached.values()), _stall_limit(state, session, [])
     if wait := next((call for call in calls if call.kind is CallKind.WAIT), None):
         return Diagnosis("waiting", f"waiting for {one_line(wait.summary or wait.label)}")
     found = [_of_command("waiting", session, call, now) for call in calls]
@@ -220,7 +220,9 @@ def _in_the_background(state: State, session: Session, now: float) -> Diagnosis:
     over = bool(stall) and all(each.quiet >= stall for each in found)
     over = over and not any(call.rests for call in calls)
     named = (
-        each for each, call in zip(found, calls, strict=True) if call.blocker and not call.meant
+        each
+        for each, call in zip(found, calls, strict=True)
+        if (call.rests or quiet_commands.is_blocked(call)) and not call.meant
     )
     running = Diagnosis("waiting", f"running {_listed(calls)} in the background", quiet, over=over)
     return next(named, running)
@@ -246,10 +248,14 @@ def goes_on(state: State, session: Session, now: float) -> Diagnosis | None:
     return None
 
 
-def _stall_limit(state: State, session: Session) -> float:
+def _stall_limit(state: State, session: Session, waits_for: list[Call]) -> float:
     own = limits.for_model(state.config.limits, session.model)
-    phase = session.turn.phase if session.turn else None
-    if own.stall and phase and not phase.visible:
+    if not own.stall:
+        return 0
+    if any(call.rests for call in waits_for):
+        return max(own.stall, LONGEST_REST)
+    timed = any(isinstance(call.blocker, MaybeTimer) for call in waits_for)
+    if timed or (session.turn and session.turn.is_unseen):
         return max(own.stall, own.step or Limits().step)  # silence proves nothing; only length does
     return own.stall
 

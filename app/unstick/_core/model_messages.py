@@ -9,6 +9,7 @@ from unstick._core.model.state import Session, State
 from unstick._core.text import storable, unstyled
 
 LAST_OUTPUT = 2_000
+IF_SLOW = "If it was only slow, run the same command again, with a longer timeout if it has one."
 _GO_ON = "Go on from where you stopped."
 
 DEFAULT_REJECT = (

@@ -7,6 +7,8 @@ from unstick._core.model.state import Session
 from unstick._core.model.turn import Call
 from unstick._core.text import unstyled
 
+_MAY_SERVE = (blocked.Serving, blocked.Watching, blocked.MaybeTimer)
+
 
 def commands(session: Session) -> list[Call]:
     """Its running shell commands: those that block it first, the hung ones, then the oldest."""
@@ -19,7 +21,21 @@ def commands(session: Session) -> list[Call]:
 
 def is_blocked(call: Call) -> bool:
     """Whether the system says what it waits for, and that is not a sleep, a poll or a wait."""
-    return call.blocker is not None and not call.rests and not call.wait
+    named = call.blocker is not None and not isinstance(call.blocker, blocked.MaybeTimer)
+    return named and not call.rests and not call.wait
+
+
+def is_stuck(call: Call) -> bool:
+    """Whether its cause shows that it cannot get on by itself.
+
+    A lock may yet be released, and a request that was taken may yet be answered.
+    """
+    match call.blocker if is_blocked(call) else None:
+        case blocked.Input() | blocked.Serving() | blocked.Watching():
+            return True
+        case blocked.Network(connecting=connecting, unheard=unheard):
+            return connecting or unheard
+    return False
 
 
 def at_a_keyboard(session: Session) -> Call | None:
@@ -40,7 +56,7 @@ def _wants_keys(session: Session, call: Call) -> bool:
 def holding_up(session: Session) -> Call | None:
     """The command that best explains why a running turn is quiet."""
     own = [call for call in commands(session) if not call.background and not call.wait]
-    return min(own, key=lambda call: (not is_blocked(call), not call.rests), default=None)
+    return min(own, key=lambda c: (not is_stuck(c), not is_blocked(c), not c.rests), default=None)
 
 
 def left_behind(session: Session) -> list[Call]:
@@ -51,7 +67,7 @@ def left_behind(session: Session) -> list[Call]:
         if call.kind is not CallKind.WAIT
         and not call.wait
         and (not call.meant or isinstance(call.blocker, blocked.Lock))
-        and not (call.may_serve and isinstance(call.blocker, blocked.Serving | blocked.Watching))
+        and not (call.may_serve and isinstance(call.blocker, _MAY_SERVE))
     ]
 
 

@@ -42,6 +42,9 @@ class ProcessTable:
     def get(self, pid: int) -> psutil.Process | None:
         return self._entries[pid].process if pid in self._entries else None
 
+    def pids(self) -> list[int]:
+        return list(self._entries)
+
     def parent(self, pid: int) -> int:
         return self._entries[pid].parent
 

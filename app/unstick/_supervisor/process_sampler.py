@@ -12,17 +12,19 @@ import psutil
 from unstick._core.availability import commands
 from unstick._core.model.blocked import Blocker, Lock
 from unstick._core.model.events import ProcessesSampled
-from unstick._core.model.facts import AgentSampled
+from unstick._core.model.facts import AgentSampled, StreamSampled
 from unstick._core.model.size_caps import SAME_MOMENT
 from unstick._core.model.state import Call, Server, Session
 from unstick._platform import command_lines
 from unstick._platform.blocking.tcp import Tcp
+from unstick._platform.blocking.traffic import Streams
 from unstick._platform.blocking.watch import CommandWatch
 from unstick._platform.halts import AgentWatch
 from unstick._platform.process_table import ProcessTable
 from unstick._supervisor.context import Context
 
 SAMPLE_EVERY = 1.5
+SILENT_AFTER = 5.0  # without a token, before a model's connection is looked at
 MAX_PROCESSES = 200  # shown for one command
 
 _Key = tuple[str, str]  # a session's id and its call's token
@@ -34,6 +36,7 @@ class ProcessSampler:
         self._table = ProcessTable()
         self._commands: dict[_Key, CommandWatch] = {}
         self._agents: dict[str, AgentWatch] = {}
+        self._streams: dict[str, Streams] = {}  # by server, while a model of its is silent
         self._sampling = asyncio.Lock()
 
     async def sample(self) -> None:
@@ -55,6 +58,7 @@ class ProcessSampler:
             return
         self._table.refresh()
         tcp = Tcp()
+        self._sample_streams(tcp)
         for server_id, calls in by_server.items():
             if (server := state.servers.get(server_id)) and server.in_contact:
                 self._find_processes(self._agents[server_id].process, calls)
@@ -76,6 +80,27 @@ class ProcessSampler:
                     self._agents[server.id] = watch
             if halt != known:
                 self._context.apply(AgentSampled(server.id, halt))
+
+    def _sample_streams(self, tcp: Tcp) -> None:
+        """A model may write what its agent does not report, as with a long patch in Codex."""
+        state, now = self._context.state, self._context.now()
+        silent: dict[str, dict[str, float]] = defaultdict(dict)  # for how long, by session
+        wrote: dict[str, list[float]] = defaultdict(list)
+        for session in state.sessions.values():
+            if session.server in self._agents and (turn := session.last_turn):
+                quiet = now - turn.progress_at
+                if session.turn and not turn.blocking and quiet >= SILENT_AFTER:
+                    silent[session.server][session.id] = quiet
+                else:
+                    wrote[session.server].append(turn.progress_at)
+        self._streams = {server: self._streams.get(server) or Streams() for server in silent}
+        for server, streams in self._streams.items():
+            since = streams.sampled_at
+            if now - since >= min(30.0, min(silent[server].values()) / 4):
+                flowing = streams.count(self._agents[server].process.pid, tcp, now)
+                if flowing > sum(at >= since - SILENT_AFTER for at in wrote[server]):
+                    for session_id in silent[server]:  # it cannot be told whose it is
+                        self._context.apply(StreamSampled(session_id))
 
     def _find_processes(self, agent: psutil.Process, calls: Sequence[tuple[Session, Call]]) -> None:
         """Start watching those calls whose process can be told, the surest first."""

@@ -1,7 +1,8 @@
 """Real programs that hang, and healthy ones that look as if they did.
 
 Each runs in its own empty folder, with these ports in its environment: $MUTE accepts and never
-answers, $FULL never accepts, $SLOW sends a few bytes twice a second, and $OWN is free.
+answers, $FULL never accepts, $SLOW sends a few bytes twice a second, $PINGED answers pings and
+nothing else, $BUILDER is a daemon that works on its request, and $OWN is free.
 """
 # ruff: noqa: E501
 
@@ -15,6 +16,7 @@ class Case:
     kind: str | None = None  # of its cause; None for work that is seen to go on
     facts: dict = field(default_factory=dict)  # text that each of these must contain
     stdin: str = "null"  # or "terminal", or an open "pipe" or "socket"
+    patient: bool = False  # healthy work may look just so, and Away gives it longer
 
 
 def typed(command, kind=None, **facts):
@@ -23,6 +25,10 @@ def typed(command, kind=None, **facts):
 
 def plain(command, kind=None, **facts):
     return Case(command, kind, facts)
+
+
+def in_doubt(command, kind=None, **facts):
+    return Case(command, kind, facts, patient=True)
 
 
 def python(code):
@@ -63,6 +69,34 @@ connection = socket.create_connection(("127.0.0.1", int(os.environ["SLOW"])))
 while connection.recv(100): pass
 """
 NEVER_ANSWERED = 'socket.create_connection(("127.0.0.1", int(os.environ["MUTE"]))).recv(1)'
+PINGS = """
+connection = socket.create_connection(("127.0.0.1", int(os.environ["PINGED"])))
+while 1:
+    if not __import__("select").select([connection], [], [], 20)[0]: os.write(connection.fileno(), b"ping" * 9)
+    else: connection.recv(100)
+"""
+KEEPALIVES = """
+server = socket.create_server(("127.0.0.1", 0))
+connection = socket.create_connection(server.getsockname()); peer = server.accept()[0]; server.close()
+connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 8)
+connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 8)
+if os.fork(): peer.close(); connection.recv(1)
+else: connection.close(); __import__("signal").pause()
+"""
+LISTEN_AND_WAIT = f"{NODE_SERVER}; setTimeout(f => f, 900_000)"
+ASYNC_TEST = """
+import asyncio, os, unittest
+class Server(unittest.IsolatedAsyncioTestCase):
+    async def test_expiry(self):
+        await asyncio.start_server(print, "127.0.0.1", int(os.environ["OWN"]))
+        await asyncio.sleep(900)
+"""
+
+
+def saved(name, code):
+    return f"echo {quote(code)} > {name}"
+
 
 HANGS = {
     "git commit in vim": typed(
@@ -100,19 +134,19 @@ HANGS = {
     ),
     "cat on an open pipe": Case("cat", "input", {"program": "cat"}, "pipe"),
     "grep with no file": Case("grep needle | sort", "input", {"program": "grep"}, "socket"),
-    "flock": plain("flock ../held true", "lock", file="held", holder_command="gallery.runner"),
+    "flock": in_doubt("flock ../held true", "lock", file="held", holder_command="gallery.runner"),
     "a watcher under a lock": plain("flock ../shared env API_TOKEN=hunter2hunter2 tail -f /dev/null", "watching"),
-    "a lock that another session holds": plain(
+    "a lock that another session holds": in_doubt(
         "while flock -n ../shared true; do sleep 0.2; done; flock ../shared true; true",
         "lock",
         holder_session="a watcher under a lock",
     ),
-    "lockf": plain(
+    "lockf": in_doubt(
         python("import fcntl; fcntl.lockf(open('../held.db', 'r+'), fcntl.LOCK_EX)"),
         "lock",
         file="held.db",
     ),
-    "a busy database": plain(
+    "a busy database": in_doubt(
         "sqlite3 -cmd '.timeout 900000' ../held.db 'create table b(c)'", "lock", file="held.db"
     ),
     "curl with no answer": plain("curl -s 127.0.0.1:$MUTE", "network", connecting="False"),
@@ -124,6 +158,18 @@ HANGS = {
     "a socket read, on a terminal": typed(python(NEVER_ANSWERED), "network"),
     "a request behind a spinner": typed(python(SPINNER + NEVER_ANSWERED), "network"),
     "node request": plain(node("require('http').get('http://127.0.0.1:' + process.env.MUTE)"), "network"),
+    "a request that was read and never answered": in_doubt("curl -s 127.0.0.1:$PINGED", "network"),
+    "a connection that carries only pings": in_doubt(python(PINGS), "network"),
+    "sandboxed keepalives": in_doubt(sandboxed(python(KEEPALIVES)), "network"),
+    "npm run dev": plain(
+        saved("app.js", NODE_SERVER) + """; echo '{"scripts": {"dev": "node app.js --mode test"}}' > package.json; npm run dev""",
+        "server",
+    ),
+    "a server that says which port it got": plain(
+        node("const s = require('http').createServer().listen(0, '127.0.0.1', f => console.log(s.address().port))"),
+        "server",
+    ),
+    "tests in watch mode": plain(saved("a.test.js", "") + "; node --test --watch a.test.js", "watching"),
     "python server": plain(HTTP, "server"),
     "server in a pipeline": plain(f"{HTTP} 2>&1 | tee log", "server"),
     "server left holding the output": plain(f"{HTTP} &", "server"),
@@ -136,10 +182,10 @@ HANGS = {
     ),
     "tail -f": plain("touch log; tail -f log", "watching"),
     "node watcher": plain(node("require('fs').watch('.', f => f)"), "watching"),
-    "a FIFO with no writer": plain("mkfifo a; cat a", "unknown"),
-    "a deadlock": plain(python("lock = threading.Lock(); lock.acquire(); lock.acquire()"), "unknown"),
+    "a FIFO with no writer": in_doubt("mkfifo a; cat a", "unknown"),
+    "a deadlock": in_doubt(python("lock = threading.Lock(); lock.acquire(); lock.acquire()"), "unknown"),
     "sandboxed prompt": typed(sandboxed("read -p 'Go on? ' answer"), "input"),
-    "sandboxed lock": plain(sandboxed("flock ../held true"), "lock", file="held"),
+    "sandboxed lock": in_doubt(sandboxed("flock ../held true"), "lock", file="held"),
     "sandboxed server": plain(sandboxed(HTTP), "server"),
     "sandboxed request": plain(sandboxed("curl -s 127.0.0.1:$MUTE", network=True), "network"),
 }  # fmt: skip
@@ -181,6 +227,20 @@ LOOK_ALIKES = {
         ))
     ),
     "tests that listen, and sleep": plain(python(SERVE + "time.sleep(900)"), "sleep"),
+    "a node test that listens, and waits on a timer": plain(
+        saved("a.test.js", LISTEN_AND_WAIT) + "; node --test"
+    ),
+    "npm test that listens": plain(
+        saved("check.js", LISTEN_AND_WAIT) + """; echo '{"scripts": {"test": "node check.js"}}' > package.json; npm test"""
+    ),
+    "a script that listens on a port of its own": plain(
+        node("require('http').createServer().listen(0, '127.0.0.1'); setTimeout(f => f, 900_000)")
+    ),
+    "a python test that listens, and waits on a timer": plain(
+        saved("test_a.py", ASYNC_TEST) + "; python3 -m unittest"
+    ),
+    "a client of a daemon that works": plain("curl -s 127.0.0.1:$BUILDER", "network"),
+    "a lock whose holder works": plain("flock ../building true", "lock"),
     "a server that is given time to start": plain(f"{HTTP} & sleep 900", "sleep"),
     "a REPL that is being typed into": Case("python3 -q", stdin="typing"),
     "a test that drives a prompt": plain(

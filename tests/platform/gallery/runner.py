@@ -2,7 +2,8 @@
 
     python -m tests.platform.gallery.runner FOLDER
 
-It prints, for each case, its last cause, when that was named, and whether it ever had a card.
+It prints, for each case, its last cause, when that was named, its limit, and whether it ever had
+a card.
 """
 
 import asyncio
@@ -23,14 +24,20 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from tests.platform.gallery.cases import HANGS, LOOK_ALIKES
-from tests.support.loopback import free_port
+from tests.support.loopback import free_port, wait_for
 from tests.support.monitor import monitor
 from tests.support.scripted import Program, ScriptedSource
 from unstick._core.api.requests import ReloadConfig
 from unstick._core.model import events as e
 
 NOBODY = 65534
-PATIENCE = 60
+PATIENCE = 90
+BUILDER = """
+import socket, sys
+connection = socket.socket(fileno=int(sys.argv[1])).accept()[0]
+connection.recv(1000)
+while True: pass
+"""
 
 
 def run_gallery(*names):
@@ -68,6 +75,21 @@ async def trickle(reader, writer):
             await asyncio.sleep(0.5)
 
 
+async def echo_pings(reader, writer):
+    with suppress(ConnectionError, asyncio.CancelledError):
+        while data := await reader.read(1000):
+            writer.write(data if data.startswith(b"ping") else b"")
+
+
+def start_builder(folder, listener):
+    """A daemon that is no command's, and holds a lock while it works."""
+    (program := folder / "builder").symlink_to("/usr/bin/python3")  # no case's line is in its own
+    command = ["nice", "-n", "19", "flock", folder / "building", program, "-c", BUILDER]
+    fd = listener.fileno()
+    builder = subprocess.Popen([*command, str(fd)], pass_fds=[fd], start_new_session=True, cwd="/")
+    wait_for(lambda: psutil.Process(builder.pid).children())
+
+
 async def obstacles(folder, stack):
     """Take the locks and open the ports that the cases run into."""
     fcntl.flock(stack.enter_context((folder / "held").open("w")), fcntl.LOCK_EX)
@@ -78,8 +100,9 @@ async def obstacles(folder, stack):
     full = stack.enter_context(socket.create_server(("127.0.0.1", 0), backlog=0))
     stack.enter_context(socket.create_connection(full.getsockname()))
     slow = (await asyncio.start_server(trickle, "127.0.0.1", 0)).sockets[0]
-    ports = {"MUTE": mute, "FULL": full, "SLOW": slow}
-    return {name: str(each.getsockname()[1]) for name, each in ports.items()}
+    pinged = (await asyncio.start_server(echo_pings, "127.0.0.1", 0)).sockets[0]
+    builder = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+    return {"MUTE": mute, "FULL": full, "SLOW": slow, "PINGED": pinged, "BUILDER": builder}
 
 
 class Command:
@@ -128,6 +151,7 @@ async def observe(m, commands, found, done):
             if (row["cause"] or {}).get("kind") != (record["cause"] or {}).get("kind"):
                 record["named_after"] = time.time() - command.started
             record.update(cause=row["cause"], reason=row["reason"], output=command.output[-300:])
+            record["limit"] = row["deadline"] and row["deadline"]["description"]
             record["card"] = record["card"] or (row["needs_you"] and row["reason"])
             if command.case.stdin == "typing":
                 os.write(command.screen, b"1 + 1\n")
@@ -148,10 +172,12 @@ async def main(folder, cases):
     async with monitor(folder / "home", discover=True, sources=sources, socket=False) as m:
         await m.server(health="connected")
         with ExitStack() as stack:
-            ports, commands = await obstacles(folder, stack), []
+            sockets, commands = await obstacles(folder, stack), []
+            ports = {name: str(each.getsockname()[1]) for name, each in sockets.items()}
             if can_change_user():  # this late, since Python's own files may be closed to others
                 become_nobody(folder)
             stack.callback(lambda: end_all(each.process for each in commands))
+            start_builder(folder, sockets["BUILDER"])
             for number, (name, case) in enumerate(cases.items()):
                 commands.append(Command(name, case, folder / str(number), ports, program))
                 await asyncio.sleep(0.02)

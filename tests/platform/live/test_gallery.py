@@ -24,6 +24,11 @@ def test_a_hang_is_named_and_gets_a_card(found, name):
     assert found[name]["card"], found[name]
 
 
+@pytest.mark.parametrize("name", HANGS)
+def test_only_what_cannot_get_on_is_held_to_the_plain_limit(found, name):
+    assert ("× 6" in found[name]["limit"]) == HANGS[name].patient, found[name]
+
+
 @pytest.mark.parametrize("name", LOOK_ALIKES)
 def test_a_look_alike_never_gets_a_card(found, name):
     assert not found[name]["card"], found[name]

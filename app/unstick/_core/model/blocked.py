@@ -26,6 +26,7 @@ class Lock:
     holder_pid: int | None = None
     holder_command: str = ""
     holder_session: str | None = None  # if the holder belongs to a command of a watched session
+    served: bool = False  # the holder is at work
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ class Network:
     program: str
     address: str  # "127.0.0.1:5432"
     connecting: bool = False  # otherwise it is connected, and waits for an answer
+    unheard: bool = False  # the other end has not taken the connection, or what was sent on it
+    served: bool = False  # the other end is a process on this machine, and is at work
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,12 @@ class Polling:
     """It sleeps, looks at something briefly, and sleeps again."""
 
 
-Blocker = Input | Lock | Network | Serving | Watching | Sleeping | Polling
+@dataclass(frozen=True, slots=True)
+class MaybeTimer:
+    """It looks the same whether it waits on a timer or for ever, as a test that listens does."""
+
+
+Blocker = Input | Lock | Network | Serving | Watching | Sleeping | Polling | MaybeTimer
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from typing import Literal
 from unstick._core.api.rows import SpanRow
 from unstick._core.last_words import Words
 from unstick._core.loops import Trail
-from unstick._core.model.blocked import Blocker, Polling, Sleeping
+from unstick._core.model.blocked import Blocker, Lock, Network, Polling, Sleeping
 from unstick._core.model.events import (
     CallKind,
     Outcome,
@@ -75,7 +75,9 @@ class Call:
 
     @property
     def rests(self) -> bool:
-        """Whether it is quiet on purpose."""
+        """Whether it is quiet on purpose, or because it waits for a process that is at work."""
+        if isinstance(self.blocker, Lock | Network):
+            return self.blocker.served
         return isinstance(self.blocker, Sleeping | Polling)
 
 
@@ -86,6 +88,7 @@ class Step:
     stamp: float | None = None  # its start as reported; None while it is only implied
     doing: Literal["", "thinking", "writing"] = ""  # empty until its first token
     wrote_at: float = 0.0  # its latest token
+    streamed_at: float = 0.0  # when its agent was last seen to receive what it does not report
     provider_error: str = ""
     hung_since: float | None = None  # its agent has since tried again only because of silence
 
@@ -164,6 +167,11 @@ class Turn:
     @property
     def blocking(self) -> list[Call]:
         return [call for call in self.calls.values() if not call.background]
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether it is known to do something that shows no progress."""
+        return not self.phase.visible if self.phase else self.step.streamed_at > self.progress_at
 
     @property
     def only_waits(self) -> bool:

@@ -16,7 +16,7 @@ from unstick._core.model.events import CallKind, Outcome, Timer, TimerName
 from unstick._core.model.saved_session import ExtraTime
 from unstick._core.model.state import Call, Session, State, Turn
 from unstick._core.text import one_line, span
-from unstick._core.timing import limits, progress
+from unstick._core.timing import limits, patience, progress
 
 
 class Keeper(Enum):
@@ -91,7 +91,7 @@ def _lifts_its_step(state: State, call: Call, timer: Deadline) -> bool:
     """A timer that nobody chose does not keep a command that is known to hang, or will not end."""
     if not state.config.limits.renew or limits.has_own_timeout(call):
         return True
-    return not (timer.detaches or quiet_commands.is_blocked(call))
+    return not (timer.detaches or quiet_commands.is_stuck(call))
 
 
 def _of_commands(state: State, session: Session, now: float) -> list[Deadline]:
@@ -120,6 +120,8 @@ def _of_commands(state: State, session: Session, now: float) -> list[Deadline]:
         if not (call.processes or call.blocker):  # it may be using CPU, unseen
             continue
         limit = limits.named(state.config.limits, session.model, names[call.id])
+        if call is not typing:
+            limit = limits.stretched(limit, patience.of_command(session, call))
         since = progress.call_alive_at(session, call)
         at = _runs_out(state, session, since, limit, now, running_since=call.started)
         deadline = Deadline("call", at, since, limit, _subject(call), paused=_paused(session))
@@ -138,7 +140,7 @@ def subagent_deadline(state: State, child: Session, now: float) -> Deadline | No
     if renews := state.config.limits.renew and limit == own:
         if state.servers[child.server].lack(Ability.SEE_PROGRESS):
             return None
-        limit = limits.doubled(limit, _attempt(state, child))
+        limit = limits.stretched(limit, patience.of_turn(state, child), _attempt(state, child))
         started = max(started, progress.renewed_at(state, child, now))
     at = _runs_out(state, child, started, limit, now, running_since=child.turn.started)
     return Deadline(
@@ -166,10 +168,10 @@ def _step_deadline(
 ) -> Deadline | None:
     if state.servers[session.server].lack(Ability.SEE_PROGRESS):
         return None
-    limit = limits.named(state.config.limits, session.model, "step")
+    limit = plain = limits.named(state.config.limits, session.model, "step")
     counted_from, stops = max(turn.step.started, turn.timed_return), None
     if renews := state.config.limits.renew:
-        limit = limits.doubled(limit, _attempt(state, session))
+        limit = limits.stretched(limit, patience.of_turn(state, session), _attempt(state, session))
         counted_from = max(counted_from, progress.step_renewed_at(state, session, turn, now))
         stops = stuck_command(state, session)
     base = _runs_out(state, session, counted_from, limit, now, running_since=turn.step.started)
@@ -181,7 +183,7 @@ def _step_deadline(
         limit,
         f"step {turn.step.number}",
         paused=_paused(session),
-        patience=max(limit.seconds, 10) if lift >= base - 1 else 0,
+        patience=max(plain.seconds, 10) if lift >= base - 1 else 0,
         renews=renews,
         stops=stops,
     )

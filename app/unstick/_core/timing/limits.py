@@ -30,12 +30,10 @@ def named(limits: Limits, model: str, name: str) -> Limit:
     return Limit(getattr(limits, name), f"limits.{name}")
 
 
-def doubled(limit: Limit, attempt: int) -> Limit:
+def stretched(limit: Limit, times: int, attempt: int = 1) -> Limit:
     """Each further attempt gets twice the time, so that a slow model gets through in the end."""
-    if attempt <= 1:
-        return limit
-    times = 2 ** min(attempt - 1, 10)
-    return Limit(limit.seconds * times, f"{limit.source} × {times}")
+    times *= 2 ** min(attempt - 1, 10)
+    return Limit(limit.seconds * times, f"{limit.source} × {times}") if times > 1 else limit
 
 
 def for_tool(limits: Limits, call: Call) -> Limit | None:

@@ -28,7 +28,8 @@ def settle(state: State, tree: list[Session], now: float) -> None:
                 turn.continues |= _follows(turn, session.saved.same_run_at)
                 session.saved = _at_start(session, turn)
                 turn.continues |= session.saved.attempt > 1 and not session.parent
-                session.woken = session.woken if turn.continues else 0
+                if not turn.continues:
+                    session.woken, session.stopped = 0, ()
             session.saved = _with_stop_checked(state, session, turn, now)
 
         holds = [pending.at for pending in session.asks.values() if pending.ask.blocks]

@@ -4,6 +4,9 @@
     verdict    the rules that name a blocker from one look at a quiet tree of processes
     look       one process's threads, open files and terminal
     tcp        its connections, and the bytes that have crossed them
+    traffic    whether those bytes are work or only pings, and whether an agent receives a stream
+    peers      whether the process that a command waits for is at work
+    listeners  whether what listens on a port is a server or a test
     locks      who holds a file lock, and who waits for it
 
 All of it only looks. Nothing attaches to a process, reads its terminal or needs to be root.

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import termios
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -89,10 +89,10 @@ class Look:
         status = _read(f"/proc/{self.pid}/stat").rpartition(")")[2].split()
         return status[:1] == ["T"] and int(status[49]) in (signal.SIGTTIN, signal.SIGTTOU)
 
-    def has_timeout(self) -> bool:
+    def has_timeout(self) -> bool | None:
         """Whether its main thread's epoll or futex ends by itself. Yama, as on Ubuntu, hides it."""
         call = _read(f"/proc/{self.pid}/syscall").split()
-        return len(call) > 4 and int(call[4], 16) & 0xFFFF_FFFF not in (0, 0xFFFF_FFFF)
+        return int(call[4], 16) & 0xFFFF_FFFF not in (0, 0xFFFF_FFFF) if len(call) > 4 else None
 
     def may_wait_in(self, *kinds: Wait) -> bool:
         return any(wait in kinds or wait is Wait.HIDDEN for wait in self.waits)
@@ -138,6 +138,17 @@ def look_at(process: psutil.Process, tcp: Tcp) -> Look:
     return look
 
 
+def socket_inodes(pid: int) -> set[int]:
+    """Of the sockets that it holds. Empty where they are hidden."""
+    with suppress(OSError):
+        return _inodes(file for _, file in _files(pid))
+    return set()
+
+
+def _inodes(files: Iterable[str]) -> set[int]:
+    return {int(file[8:-1]) for file in files if file.startswith("socket:[")}
+
+
 def _files(pid: int) -> Iterator[tuple[int, str]]:
     folder = os.open(f"/proc/{pid}/fd", os.O_RDONLY)
     try:
@@ -166,16 +177,13 @@ def _wait(wchan: str) -> Wait:
 
 
 def _see_files(look: Look, tcp: Tcp) -> None:
-    inodes = set()
     for fd, file in look.files.items():
-        if file.startswith("socket:["):
-            inodes.add(int(file[8:-1]))
-        elif file == "anon_inode:[eventpoll]":
+        if file == "anon_inode:[eventpoll]":
             targets = _POLLED.findall(_read(f"/proc/{look.pid}/fdinfo/{fd}"))
             look.polled |= {int(each) for each, events in targets if int(events, 16) & _EPOLLIN}
         elif file == "anon_inode:inotify":
             look.watches_files |= "inotify wd:" in _read(f"/proc/{look.pid}/fdinfo/{fd}")
-    if inodes:
+    if inodes := _inodes(look.files.values()):
         look.sockets = [each for each in tcp.around(look.pid) if each.inode in inodes]
 
 

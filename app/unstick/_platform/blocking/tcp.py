@@ -5,7 +5,7 @@ import struct
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from ipaddress import IPv6Address, ip_address
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -31,6 +31,9 @@ class Socket(NamedTuple):
     peer: str = ""  # "127.0.0.1:5432"
     peer_port: int = 0
     inode: int = 0  # 0 once no process holds it
+    address: str = ""  # its own, if it has a peer
+    unread: bool = False  # data waits for its process to read it
+    resent: bool = False  # what it sent has not been acknowledged, and was sent again
 
 
 class Tcp:
@@ -53,18 +56,29 @@ class Tcp:
         """A number that changes when these connections carry data. None if that is hidden."""
         with suppress(OSError):
             if Path(f"/proc/{pid}/ns/net").readlink() == Path("/proc/self/ns/net").readlink():
-                return sum(self._counts.get(inode, 0) for inode in inodes)
+                return sum(sum(self._counts.get(inode, ())) for inode in inodes)
             # Only the sandbox's total can be read from outside, and it is all the command's.
             devices = Path(f"/proc/{pid}/net/dev").read_text().splitlines()[2:]
             return sum(int(line.partition(":")[2].split()[0]) for line in devices)
         return None
 
+    def received(self, inode: int) -> int:
+        """The bytes that a connection has received. 0 if that is hidden."""
+        with suppress(OSError):
+            return self._counts.get(inode, (0, 0))[1]
+        return 0
+
+    def other_end(self, pid: int, own: Socket) -> Socket | None:
+        """That of a connection between two addresses of this machine."""
+        ends = (s for s in self.around(pid) if (s.address, s.peer) == (own.peer, own.address))
+        return next(ends, None) if own.peer else None
+
     @cached_property
-    def _counts(self) -> dict[int, int]:
-        """As `ss -i` reads them. /proc/PID/io leaves out what `recv` and `send` move."""
+    def _counts(self) -> dict[int, tuple[int, int]]:
+        """Sent and received, as `ss -i` reads them. /proc/PID/io leaves out `send` and `recv`."""
         if sys.platform != "linux":
             raise OSError
-        counts: dict[int, int] = {}
+        counts: dict[int, tuple[int, int]] = {}
         with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG) as kernel:
             kernel.settimeout(1)
             for family in (socket.AF_INET, socket.AF_INET6):
@@ -83,13 +97,24 @@ def held_by(process: psutil.Process) -> list[Socket]:
 def _table(pid: int, name: str) -> Iterator[Socket]:
     with suppress(OSError):
         for line in Path(f"/proc/{pid}/net/{name}").read_text().splitlines()[1:]:
-            _, local, remote, code, _, _, _, _, _, inode, *_ = line.split()
-            state, (host, port) = _STATES.get(code, "closing"), remote.split(":")
-            peer = _address(host, int(port, 16)) if state in ("connecting", "connected") else ""
-            yield Socket(state, int(local[-4:], 16), peer, int(port, 16), int(inode))
+            _, local, remote, code, queues, _, resends, _, _, inode, *_ = line.split()
+            state = _STATES.get(code, "closing")
+            has_peer = state in ("connecting", "connected")
+            yield Socket(
+                state,
+                port=int(local[-4:], 16),
+                peer=_address(remote) if has_peer else "",
+                peer_port=int(remote[-4:], 16),
+                inode=int(inode),
+                address=_address(local) if has_peer else "",
+                unread=int(queues[-8:], 16) > 0,
+                resent=int(resends, 16) > 0,
+            )
 
 
-def _address(host: str, port: int) -> str:
+@lru_cache(maxsize=4096)
+def _address(hexadecimal: str) -> str:
+    host, port = hexadecimal[:-5], int(hexadecimal[-4:], 16)
     words = (int(host[at : at + 8], 16) for at in range(0, len(host), 8))
     address = ip_address(b"".join(word.to_bytes(4, sys.byteorder) for word in words))
     if not isinstance(address, IPv6Address):
@@ -97,7 +122,7 @@ def _address(host: str, port: int) -> str:
     return f"{address.ipv4_mapped}:{port}" if address.ipv4_mapped else f"[{address}]:{port}"
 
 
-def _dump(kernel: socket.socket, family: int) -> Iterator[tuple[int, int]]:
+def _dump(kernel: socket.socket, family: int) -> Iterator[tuple[int, tuple[int, int]]]:
     request = _REQUEST.pack(family, socket.IPPROTO_TCP, 1 << (_INET_DIAG_INFO - 1), _ESTABLISHED)
     size = _HEADER.size + len(request)
     kernel.send(_HEADER.pack(size, _SOCK_DIAG_BY_FAMILY, _DUMP_REQUEST, 0, 0) + request)
@@ -109,7 +134,7 @@ def _dump(kernel: socket.socket, family: int) -> Iterator[tuple[int, int]]:
                 return
             for name, value in _records(message[_SOCKET.size :], _ATTRIBUTE):
                 if name == _INET_DIAG_INFO and len(value) >= _BYTES.size:
-                    yield _SOCKET.unpack_from(message)[0], sum(_BYTES.unpack_from(value))
+                    yield _SOCKET.unpack_from(message)[0], _BYTES.unpack_from(value)
 
 
 def _records(data: bytes, header: struct.Struct) -> Iterator[tuple[int, bytes]]:

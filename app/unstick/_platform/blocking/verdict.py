@@ -13,6 +13,7 @@ from unstick._core.model.blocked import (
     Blocker,
     Input,
     Lock,
+    MaybeTimer,
     Network,
     Polling,
     Serving,
@@ -20,9 +21,11 @@ from unstick._core.model.blocked import (
     Watching,
 )
 from unstick._core.secrets import mask
-from unstick._core.text import clip
+from unstick._core.text import clip, unstyled
+from unstick._platform.blocking import listeners
 from unstick._platform.blocking.locks import file_locks
 from unstick._platform.blocking.look import Look, Wait
+from unstick._platform.blocking.tcp import Socket, Tcp
 from unstick._platform.processes import terminal_of
 
 _EDITOR = re.compile(r"(n?vim?|view|nano|pico|emacs|micro|hx|joe|kak|mcedit|editor)([.-].*)?")
@@ -38,13 +41,19 @@ class Scene:
     parents: Collection[int]  # the pids among them that have children
     woken: Collection[int]  # those that have woken since the tree fell quiet
     ticking: Collection[int]  # those that wake all the time
-    prompted: bool  # its output ends in the middle of a line
+    output: str
     agent: psutil.Process
+    tcp: Tcp
+
+    @property
+    def prompted(self) -> bool:
+        """Whether its output ends in the middle of a line."""
+        return bool(unstyled(self.output[-200:]).rpartition("\n")[2].strip())
 
 
 def blocker(scene: Scene) -> Blocker | None:
     """The rules go from the surest sign to the least. A sleep ends, so it excuses what follows."""
-    for rule in (_keyboard, _lock, _sleep, _connection, _server, _watcher, _timer):
+    for rule in (_keyboard, _lock, _sleep, _connection, _server, _watcher, _timer, _maybe_timer):
         if found := next(rule(scene), None):
             return found
     return None
@@ -205,18 +214,27 @@ def _connection(scene: Scene) -> Iterator[Network]:
         asked = [s for s in look.sockets if s.peer and (not resident or s.peer_port in ports)]
         asked = [each for each in asked if each.state == "connecting"] or asked
         if len({each.peer for each in asked}) == 1 or (asked and asked[0].state == "connecting"):
-            yield Network(_program(look), asked[0].peer, asked[0].state == "connecting")
+            unheard = all(_is_unheard(look, each, scene) for each in asked)
+            yield Network(_program(look), asked[0].peer, asked[0].state == "connecting", unheard)
+
+
+def _is_unheard(look: Look, own: Socket, scene: Scene) -> bool:
+    other = scene.tcp.other_end(look.pid, own)
+    return own.resent or (other is not None and (other.unread or not other.inode))
 
 
 def _server(scene: Scene) -> Iterator[Serving]:
     for look in reversed(scene.looks):
         ports = {each.port for each in look.sockets if each.state == "listening"}
-        calls_itself = any(each.peer_port in ports for each in look.sockets)  # so it is a test
-        if ports and not calls_itself and look.may_wait_in(*_FOR_SOCKETS):
-            yield Serving(_program(look), min(ports))
+        if ports and look.may_wait_in(*_FOR_SOCKETS):
+            serves = listeners.serves(look, ports, scene.output)
+            if serves and not listeners.runs_tests(scene.looks):
+                yield Serving(_program(look), min(ports))
 
 
 def _watcher(scene: Scene) -> Iterator[Watching]:
+    if listeners.runs_tests(scene.looks):
+        return
     for look in reversed(scene.looks):
         if _follows(look) or (look.watches_files and look.may_wait_in(*_FOR_SOCKETS)):
             yield Watching(_program(look))
@@ -235,7 +253,16 @@ def _timer(scene: Scene) -> Iterator[Sleeping | Polling]:
             yield Polling() if look.pid in scene.ticking else Sleeping()
 
 
-def _waits_only_for_time(look: Look) -> bool:
+def _maybe_timer(scene: Scene) -> Iterator[MaybeTimer]:
+    """An event loop that listens has timers of its own, so a test's cannot be told among them."""
+    for look in scene.looks:
+        listens = look.watches_files or any(each.state == "listening" for each in look.sockets)
+        if listens or (look.pid not in scene.parents and _waits_only_for_time(look) is None):
+            yield MaybeTimer()
+
+
+def _waits_only_for_time(look: Look) -> bool | None:
+    """None if the system hides it."""
     files = list(look.files.values())
     if look.waits == [Wait.THREAD]:  # and it has no other
         return look.has_timeout()

@@ -3,19 +3,29 @@
 from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import psutil
 
-from unstick._core.model.blocked import Blocker, Lock, Polling, Serving, Watching
+from unstick._core.model.blocked import (
+    Blocker,
+    Lock,
+    MaybeTimer,
+    Network,
+    Polling,
+    Serving,
+    Watching,
+)
 from unstick._core.model.events import Process
 from unstick._core.model.size_caps import SAME_MOMENT
 from unstick._core.spinners import is_redraw
-from unstick._core.text import clip, unstyled
+from unstick._core.text import clip
 from unstick._platform.blocking import verdict
 from unstick._platform.blocking.look import Look, look_at
+from unstick._platform.blocking.peers import PeerWatch
 from unstick._platform.blocking.tcp import Tcp
+from unstick._platform.blocking.traffic import PING, Traffic
 from unstick._platform.cpu_time import cpu_seconds, nanoseconds_run
 from unstick._platform.process_table import ProcessTable
 from unstick._platform.system import is_linux
@@ -60,7 +70,7 @@ class CommandWatch:
         self._cpu: dict[int, float] = {}
         self._totals: _Totals | None = None
         self._runnable: set[int] = set()
-        self._traffic: object = None
+        self._traffic, self._peer = Traffic(), PeerWatch(agent)
         self._output, self._drawn_at = "", 0.0
         self._pauses: deque[set[tuple[int, str, int]]] = deque(maxlen=6)  # `sleep`s, by sample
         self._repeated: dict[tuple[int, str], int] = {}  # the last pid of each such `sleep`
@@ -85,7 +95,8 @@ class CommandWatch:
         ran, self._ran = self._ran, {each.pid: nanoseconds_run(each.pid) for each in self.members}
         wrote = self._hear(output, now)
         if self.last and self._settled and not wrote and ran.keys() == self._ran.keys():
-            if not self._stirred() and not isinstance(self._blocker, Lock):  # a holder may change
+            # What it waits for may change while it lies still.
+            if not self._stirred() and not isinstance(self._blocker, Lock | Network):
                 self._sampled_at = now
             if 0 <= now - self._sampled_at < self._patience():
                 return self.last
@@ -98,9 +109,9 @@ class CommandWatch:
         return self._ran != self._ran_then or None in self._ran.values()
 
     def _patience(self) -> float:
-        """A server, a watcher or a poll ticks for as long as it lives, and that is no news."""
+        """A server, a watcher, a poll or a client ticks all its life, and that is no news."""
         used = sum((ns or 0) - (self._ran_then.get(pid) or 0) for pid, ns in self._ran.items())
-        ticks = isinstance(self._blocker, Serving | Watching | Polling)
+        ticks = isinstance(self._blocker, Serving | Watching | Polling | MaybeTimer | Network)
         return 2 * RECHECK_EVERY if ticks and used / 1e9 < BUSY * RECHECK_EVERY else RECHECK_EVERY
 
     def _sample(
@@ -129,8 +140,12 @@ class CommandWatch:
             self._active_at, self._blocker = now, None
             self._woken.clear()
         quiet = now - self._active_at >= QUIET_FOR
-        self._settled &= quiet
-        return Sample(rows, active, self._blocker if quiet else None)
+        self._settled &= quiet and not self._traffic.may_trickle
+        blocker = self._blocker
+        if isinstance(blocker, Lock | Network):
+            awaited = blocker.holder_pid if isinstance(blocker, Lock) else self._traffic.peer(table)
+            blocker = replace(blocker, served=self._peer.works(awaited, self.members, table, now))
+        return Sample(rows, active, blocker if quiet else None)
 
     def _hear(self, output: str, now: float) -> bool:
         """Whether it wrote anything new."""
@@ -186,7 +201,8 @@ class CommandWatch:
         if totals.stored > before.stored:
             return True
         ticks = written % _WAKE_UP == 0 and written <= _WAKE_UP * (totals.writes - before.writes)
-        return written > 0 and not ticks and not self._paced
+        pings = written <= PING and self._traffic.has_pinged  # `_look` tells them from a trickle
+        return written > 0 and not (ticks or pings or self._paced)
 
     def _look(self, table: ProcessTable, tcp: Tcp) -> bool:
         """Name the blocker if two looks running agree. True if there was network traffic."""
@@ -195,7 +211,7 @@ class CommandWatch:
             with suppress(psutil.Error):
                 if process.status() != psutil.STATUS_ZOMBIE:
                     looks.append(look_at(process, tcp))
-        before, self._traffic = self._traffic, _traffic(looks, tcp)
+        moved = self._traffic.note(looks, tcp)
         self._note_naps(looks)
         if not self._runnable:  # or what it waits in could not be seen just now
             scene = verdict.Scene(
@@ -203,8 +219,9 @@ class CommandWatch:
                 parents={table.parent(look.pid) for look in looks},
                 woken=self._woken,
                 ticking={pid for pid, streak in self._streaks.items() if streak >= 2},
-                prompted=bool(unstyled(self._output[-200:]).rpartition("\n")[2].strip()),
+                output=self._output,
                 agent=self._agent,
+                tcp=tcp,
             )
             seen = verdict.blocker(scene) if looks and len(self.members) <= MAX_LOOKED_AT else None
             # A process that has woken once may prove to tick, and be something else.
@@ -212,7 +229,7 @@ class CommandWatch:
             if seen == self._seen:
                 self._blocker = seen
             self._seen = seen
-        return before is not None and before != self._traffic
+        return moved
 
     def _note_naps(self, looks: Sequence[Look]) -> None:
         naps = {look.pid: look.naps for look in looks}
@@ -234,16 +251,3 @@ def _add_bytes(totals: _Totals, process: psutil.Process) -> None:
 
 def _is_sleep(command: str) -> bool:
     return command.partition(" ")[0].rpartition("/")[2] == "sleep"
-
-
-def _traffic(looks: Sequence[Look], tcp: Tcp) -> object:
-    """Something that differs after any traffic."""
-    marks = []
-    for look in looks:
-        if connected := [each.inode for each in look.sockets if each.state == "connected"]:
-            marks.append((frozenset(connected), tcp.bytes_moved(look.pid, connected)))
-        if ports := {each.port for each in look.sockets if each.state == "listening"}:
-            # A request that came and went between two looks leaves its socket for a minute.
-            visits = (s for s in tcp.around(look.pid) if {s.port, s.peer_port} & ports)
-            marks.append((frozenset(each.port + each.peer_port for each in visits), 0))
-    return marks

@@ -22,6 +22,7 @@ from unstick._core.model import facts
 from unstick._core.model.events import CallKind
 from unstick._core.model.saved_session import AfterStop
 from unstick._core.model.state import Session
+from unstick._core.quiet_commands import is_stuck
 from unstick._core.update.pauses_and_attempts import settle
 from unstick._store.journal import Record
 from unstick._supervisor.acting.ask_delivery import AskDelivery
@@ -107,11 +108,13 @@ class AutomaticActions:
 
     async def _end_command(self, session: Session, command: EndCommand) -> None:
         call = session.calls[command.call]
-        text = model_messages.command_stopped(command.advice, by_person=False)
+        advice = command.advice if is_stuck(call) else f"{command.advice} {model_messages.IF_SLOW}"
+        text = model_messages.command_stopped(advice, by_person=False)
         record = self._writer.begin("stop_command", "deadline", session, command.reason)
         await self._on_record(
             record, lambda: self._actions.stop_command(session, call, text, wake=True)
         )
+        self._context.apply(facts.CommandRanOut(session.id, call.label))
 
     async def _tell(self, session: Session, tell: TellModel) -> None:
         self._context.apply(facts.Advised(session.id, tell.matter))
