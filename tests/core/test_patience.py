@@ -4,6 +4,7 @@ import pytest
 
 from tests.core.test_causes import CURL, ON, SERVER, left_running, running, see, standing
 from tests.support.world import World
+from unstick._core import attention, to_rows
 from unstick._core.commands import CancelSession, EndCommand
 from unstick._core.model import blocked
 from unstick._core.model import events as e
@@ -108,3 +109,14 @@ def test_a_stream_that_was_seen_excuses_only_the_silence_that_it_fell_in():
     world = World(ON).start("s").at(20).apply(f.StreamSampled("s"))
     assert world.at(300).status("s") == ("working", "may be writing; its progress cannot be seen")
     assert ended_at(world.send(e.Progressed("s", "Done.")), 900) == (CancelSession, "s")
+
+
+def test_a_suspension_that_was_put_aside_does_not_hide_the_next():
+    def suspend(at):
+        return world.at(at).apply(f.AgentSampled("one", blocked.Halt("stopped", 7, at)))
+
+    world = World().start("s")
+    needs = to_rows.standing_needs(suspend(10).state, world.state.sessions["s"], 10)
+    assert standing(world.apply(f.PutAside("s", attention.kept(needs))))[2] is None
+    world.at(20).apply(f.AgentSampled("one", None))
+    assert standing(suspend(30)) == ("stalled", "suspended", "stalled")

@@ -146,3 +146,29 @@ async def test_a_card_that_was_left_returns_before_enforcement_acts(night):
     assert "runs out in" in (await submit(night, r.LeaveIt("s"))).message
     await asyncio.sleep(40)
     assert await night.needs() == {"s": "deadline"}
+
+
+@pytest.mark.parametrize("remedy", [r.LeaveIt("s"), r.Extend("s", 300)], ids=["leave", "more time"])
+@pytest.mark.parametrize("what", ["model", "command", "background"])
+@in_virtual_time
+async def test_a_card_that_was_put_aside_stays_so_across_a_restart(night, remedy, what):
+    await night.watch("[limits]\nstall = 10")
+    if what == "model":
+        night.agent.start("s")
+    else:
+        await hang(night, CURL, "curl -u me:hunter2hunter2 host", background=what == "background")
+    await asyncio.sleep(12)
+    assert (await submit(night, remedy)).done
+    await asyncio.sleep(2)
+    await night.watch()
+    for _ in range(2):  # before its cause is found again, and after
+        await asyncio.sleep(15)
+        row = (await night.rows())["s"]
+        assert (row["state"], row["needs_you"], row["aside"]) == ("stalled", None, True)
+        night.agent.tell(e.ProcessesSampled("s", "c", (), blocker=CURL))
+    night.agent.tell(e.CallEnded("s", "c"))
+    night.agent.finish("s")
+    await asyncio.sleep(2)
+    night.agent.start("s")
+    await asyncio.sleep(15)
+    assert await night.needs() == {"s": "stalled"}

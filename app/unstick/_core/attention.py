@@ -1,7 +1,8 @@
 """Why a session needs a person, if it does. docs/needs-you.md states the rules."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
+from zlib import crc32
 
 from unstick._core.api.requests import is_person
 from unstick._core.api.rows import BudgetRow, DeadlineRow, NeedName
@@ -13,11 +14,33 @@ from unstick._core.timing.budgets import WARN_AT
 WARNING = 30.0  # before a deadline that will end work
 
 
-def need_of(session: Session, standing: Mapping[NeedName, str], now: float) -> NeedName | None:
+class Mark(NamedTuple):
+    """What tells a need from another of its name. It is the same after a restart of Unstick."""
+
+    subject: str = ""
+    kind: str = ""  # of its cause; empty while that is unknown, as it is just after a restart
+    began: float = 0.0  # its command or step
+
+
+def need_of(session: Session, standing: Mapping[NeedName, Mark], now: float) -> NeedName | None:
     """The first that a person has not put aside."""
-    aside = session.aside
-    quiet = aside.needs if aside and (aside.until is None or now < aside.until) else {}
-    return next((name for name, mark in standing.items() if quiet.get(name) != mark), None)
+    aside = session.saved.aside
+    if not aside or (aside.until is not None and now >= aside.until):
+        return next(iter(standing), None)
+    for name, mark in standing.items():
+        if mark.began > aside.at or not aside.needs.get(name, "").startswith(_stored(mark)):
+            return name
+    return None
+
+
+def kept(standing: Mapping[NeedName, Mark]) -> dict[str, str]:
+    """As an `Aside` holds them."""
+    return {name: _stored(mark) for name, mark in standing.items()}
+
+
+def _stored(mark: Mark) -> str:
+    """A checksum, because the journal would mask a secret in a command."""
+    return f"{crc32(mark.subject.encode(errors='replace')):08x} {mark.kind}"
 
 
 def needs(
@@ -27,21 +50,21 @@ def needs(
     deadline: DeadlineRow | None,
     budgets: list[BudgetRow],
     now: float,
-) -> dict[NeedName, str]:
+) -> dict[NeedName, Mark]:
     """All that apply, in order. Each has a mark, which changes when its cause does."""
     name, run = diagnosis.state, state.root(session).run
     halted = state.servers[session.server].halted(now)
-    found: dict[NeedName, str] = {}
+    found: dict[NeedName, Mark] = {}
     if session.asks and not halted:
-        return {"ask": ""}
+        return {"ask": Mark()}
     stalled = name == "stalled" and (session.turn or halted or not (run and run.stall_dismissed))
     if stalled and causes.is_command(diagnosis.cause) and diagnosis.cause["kind"] != "unknown":
         found["stalled"] = _mark(session, diagnosis)  # its cause says more than its countdown
     if deadline and _is_imminent(deadline, now):
-        found["deadline"] = f"{deadline['description']} {deadline['at']:.0f}"
+        found["deadline"] = Mark(f"{deadline['description']} {deadline['at']:.0f}")
     going = name != "unknown" and run is not None and run.ended is None
     if run and going and (near := [each for each in budgets if _is_nearly_spent(each)]):
-        found["budget"] = f"{run.id} {sorted((each['name'], each['limit']) for each in near)}"
+        found["budget"] = Mark(f"{run.id} {sorted((b['name'], b['limit']) for b in near)}")
     if stalled:
         found["stalled"] = _mark(session, diagnosis)
     elif name == "looping":
@@ -64,15 +87,17 @@ def _after_its_turn(session: Session, diagnosis: Diagnosis, going: bool) -> Need
     return "your_turn" if over and driven and not going else None
 
 
-def _mark(session: Session, diagnosis: Diagnosis) -> str:
+def _mark(session: Session, diagnosis: Diagnosis) -> Mark:
     cause, turn = diagnosis.cause, session.last_turn
     if causes.is_command(cause):
-        return f"{cause['kind']} {cause['call']}"
+        call = next(each for each in session.calls.values() if each.token == cause["call"])
+        kind = "" if cause["kind"] == "unknown" else cause["kind"]
+        return Mark(f"{call.id} {call.label}", kind, call.started)
     if cause and cause["kind"] == "loop":
-        return f"{cause['of']} {cause['what']}"
-    if cause and cause["kind"] in ("suspended", "frozen"):
-        return str(cause)
-    return f"{cause and cause['kind']} {turn and (turn.token, turn.step.number)}"
+        return Mark(f"{cause['of']} {cause['what']}")
+    if cause and (cause["kind"] == "suspended" or cause["kind"] == "frozen"):
+        return Mark(f"{cause['kind']} {cause['pid']}")  # put aside only until the halt ends
+    return Mark(str(cause and cause["kind"]), began=turn.step.started if turn else 0)
 
 
 def since(session: Session, need: NeedName, now: float) -> float:

@@ -158,6 +158,7 @@ class JournalWriter:
         if saved is stored or (stored is None and not saved.worth_storing):
             return
         spent = not session.turn and not (saved.stop or saved.policy or saved.own_prompt_at)
+        spent = spent and not saved.aside  # it may be for a command in the background
         keep = saved if saved.worth_storing and not (spent and session.last_turn) else None
 
         def store(journal: Journal) -> None:

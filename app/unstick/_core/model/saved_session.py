@@ -43,6 +43,15 @@ class Stop:
 
 
 @dataclass(frozen=True, slots=True)
+class Aside:
+    """Needs that a person has put aside, by name, each with what tells it from another."""
+
+    at: float
+    needs: dict[str, str]
+    until: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class SavedSession:
     policy: Policy | None = None
     reprieves: tuple[ExtraTime, ...] = ()  # the stored name for extra time
@@ -55,6 +64,7 @@ class SavedSession:
     own_prompt_at: float | None = None  # Unstick has prompted, and the turn is yet to be seen
     stop: Stop | None = None
     same_run_at: float | None = None  # a prompt was sent whose turn gets no fresh budget
+    aside: Aside | None = None
 
     @property
     def worth_storing(self) -> bool:

@@ -67,7 +67,8 @@ def _at_start(session: Session, turn: Turn) -> SavedSession:
     end = before.end if before else None
     if turn.continues and end and end.resumes and end.resets_at is None:
         return replace(saved, turn_at=turn.started, stop=None)  # the next round of one prompt
-    fresh = SavedSession(policy=saved.policy, prompted_at=turn.started, turn_at=turn.started)
+    fresh = SavedSession(saved.policy, prompted_at=turn.started, turn_at=turn.started)
+    fresh = replace(fresh, aside=saved.aside)  # a command or a loop may outlive its turn
     if session.parent and saved.stop and saved.stop.actor == "deadline":  # its parent resumed it
         return replace(fresh, attempt=saved.attempt + 1)
     return fresh
