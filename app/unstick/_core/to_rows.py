@@ -134,7 +134,7 @@ def _soonest(state: State, session: Session, diagnosis: Diagnosis, now: float) -
     return next(iter(deadlines(state, session, now)), None)
 
 
-def standing_needs(state: State, session: Session, now: float) -> dict[NeedName, str]:
+def standing_needs(state: State, session: Session, now: float) -> dict[NeedName, attention.Mark]:
     row = session_rows(state, state.tree(session), now)[session.id]
     diagnosis = diagnose(state, session, now)
     return attention.needs(state, session, diagnosis, row["deadline"], row["budgets"], now)

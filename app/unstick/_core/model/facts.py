@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from unstick._core.api.changes import Changes
-from unstick._core.api.rows import BudgetName, NeedName, RepoRow, SessionRow
+from unstick._core.api.rows import BudgetName, RepoRow, SessionRow
 from unstick._core.model.asks import Decision
 from unstick._core.model.blocked import Halt
 from unstick._core.model.config import Config, Policy
@@ -51,9 +51,24 @@ class Advised:
 
 
 @dataclass(frozen=True, slots=True)
+class CommandRanOut:
+    """Unstick has stopped it for its silence."""
+
+    session: str
+    command: str
+
+
+@dataclass(frozen=True, slots=True)
+class StreamSampled:
+    """It waits for its model and shows nothing, but data keeps arriving at its agent."""
+
+    session: str
+
+
+@dataclass(frozen=True, slots=True)
 class PutAside:
     session: str
-    needs: Mapping[NeedName, str]
+    needs: Mapping[str, str]
     until: float | None = None
 
 
@@ -224,7 +239,7 @@ class RunChanged:
 
 SessionFact = (
     ActionBegan | ActionEnded | Stopping | StopRefused | Prompting | Spared | Extended | PolicySet
-    | Dismissed | BudgetRaised | Advised | PutAside
+    | Dismissed | BudgetRaised | Advised | PutAside | CommandRanOut | StreamSampled
 )  # fmt: skip
 ServerFact = ContactChanged | Polled | AgentSampled | ServerEnded | ServerRemoved
 Fact = (

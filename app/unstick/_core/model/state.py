@@ -23,7 +23,6 @@ from unstick._core.model.turn import Call, Turn
 
 __all__ = [
     "Answers",
-    "Aside",
     "Call",
     "ClosedAsk",
     "PendingAsk",
@@ -45,14 +44,6 @@ class Answers:
     count: int = 0
     novelties: int = 0  # the distinct calls of each such turn
     since: float = 0.0
-
-
-@dataclass(frozen=True, slots=True)
-class Aside:
-    """Needs that a person has put aside, each with what tells it from a later one of its name."""
-
-    needs: Mapping[NeedName, str]
-    until: float | None = None
 
 
 @dataclass(slots=True)
@@ -86,8 +77,8 @@ class Session:
     answers: Answers = Answers()  # alike, in turns that nobody prompted
     advised: tuple[str, ...] = ()  # the latest matters that Unstick told its model of
     unobserved: tuple[tuple[float, float], ...] = ()  # the machine slept, or its agent was halted
-    aside: Aside | None = None
     woken: int = 0  # times in its run that it was prompted about a stopped background command
+    stopped: tuple[str, ...] = ()  # the latest commands in its run that ran out of time
     attended: bool = True
     closed: bool = False
     clients: tuple[int, ...] = ()

@@ -19,8 +19,8 @@ from dataclasses import replace
 from unstick._core.api.rows import Activity, SessionRow, StateName
 from unstick._core.model import facts as f
 from unstick._core.model.run import Run
-from unstick._core.model.saved_session import ExtraTime, SavedSession
-from unstick._core.model.state import Aside, Server, Session, State
+from unstick._core.model.saved_session import Aside, ExtraTime, SavedSession
+from unstick._core.model.state import Server, Session, State
 from unstick._core.timing import limits
 from unstick._core.update import charges, pending_asks, repositories, runs, servers, sessions
 
@@ -91,8 +91,12 @@ def _apply_to_session(state: State, session: Session, fact: f.SessionFact, now: 
             session.saved = replace(saved, stop=None, own_prompt_at=None, same_run_at=same_run_at)
         case f.Advised():
             session.advised = (*session.advised[-7:], fact.matter)
+        case f.CommandRanOut():
+            session.stopped = (*session.stopped[-7:], fact.command)
+        case f.StreamSampled() if session.turn:
+            session.turn.step.streamed_at = now
         case f.PutAside():
-            session.aside = Aside(fact.needs, fact.until)
+            session.saved = replace(saved, aside=Aside(now, {**fact.needs}, fact.until))
         case f.Spared():
             grace = limits.for_model(state.config.limits, session.model).grace
             saved = saved.with_extra_time(ExtraTime(now, now + grace, lifts_turn=False))
@@ -136,6 +140,8 @@ def _apply_to_server(state: State, server: Server, fact: f.ServerFact, now: floa
                 for session in state.sessions.values():
                     if session.server == server.id:
                         _leave_out(session, server.halt.since, now)
+                        if session.saved.aside and session.saved.aside.at >= server.halt.since:
+                            session.saved = replace(session.saved, aside=None)
             server.halt = fact.halt
             sessions.touch_all_on(state, server)
         case f.ServerEnded():

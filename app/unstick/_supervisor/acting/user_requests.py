@@ -78,7 +78,7 @@ class UserRequests:
         now = self._context.now()
         standing = to_rows.standing_needs(self._state, session, now)
         names: tuple[NeedName, ...] = ("stalled", "looping")
-        if stuck := {name: standing[name] for name in names if name in standing}:
+        if stuck := attention.kept({name: standing[name] for name in names if name in standing}):
             until = None if seconds is None else now + seconds
             self._context.apply(facts.PutAside(session.id, stuck, until))
 
@@ -87,7 +87,7 @@ class UserRequests:
         standing = to_rows.standing_needs(self._state, session, now)
         if not (need := attention.need_of(session, standing, now)):
             raise RefusedError("it does not need you now")
-        fact: facts.Fact = facts.PutAside(session.id, standing)
+        fact: facts.Fact = facts.PutAside(session.id, attention.kept(standing))
         if need in ("failed", "your_turn"):
             fact = facts.Dismissed(session.id)
         told = "put aside until its cause changes"
@@ -273,6 +273,7 @@ class UserRequests:
         """For what takes effect within Unstick, at once."""
         record = self._writer.begin(action, actor, session, detail)
         self._context.apply(fact)
+        self._writer.save_session(session)
         self._writer.finish(record, "done", told)
         return Result(True, told)
 
