@@ -1,8 +1,8 @@
-import asyncio
 import os
 import subprocess
 import sys
 from contextlib import aclosing
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -30,18 +30,20 @@ async def test_a_file_must_exist_and_reach_its_size(tmp_path):
 
 
 @pytest.mark.parametrize("change", ["grows", "vanishes"])
-async def test_a_file_that_changes_must_settle_afresh(tmp_path, change):
+async def test_a_file_that_changes_must_settle_afresh(tmp_path, monkeypatch, change):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("unstick._wait.conditions.time", clock)
     path = tmp_path / "download"
     path.write_text("a")
     file = condition(until_file=path, stable_ms=200)
     assert not (await file.look()).met
-    await asyncio.sleep(0.25)
+    clock.monotonic = lambda: 1
     if change == "vanishes":
         path.unlink()
         await file.look()
     path.write_text("ab" if change == "grows" else "a")
     assert not (await file.look()).met
-    await asyncio.sleep(0.25)
+    clock.monotonic = lambda: 2
     assert (await file.look()).met
 
 

@@ -1,5 +1,6 @@
 """What a model's wait may look at. tests/live/test_wait_sandbox.py tries a real sandbox."""
 
+import os
 from functools import partial
 
 import pytest
@@ -22,7 +23,7 @@ def wait(kind, *, checked=False, sandbox=None, **given):
     return Wait(parse_arguments({"seconds": 60, "reason": "a test", **given}), 60, make)
 
 
-@pytest.mark.parametrize(("kind", "checked"), [("plugin", False), ("sandbox", True)])
+@pytest.mark.parametrize(("kind", "checked"), [("plugin", False), ("sandbox", True), ("", True)])
 @pytest.mark.parametrize(
     "given",
     [TEXT, {"until_file": "log"}, {"cancel_if_file": "log"}, {"until_url": "http://localhost:9"}],
@@ -35,6 +36,16 @@ def test_what_nobody_checked_is_refused(kind, checked, given):
 async def test_a_checked_wait_runs_and_a_delay_needs_no_check():
     assert (await wait("plugin", checked=True, **TEXT).run()).match == "ready"
     assert wait("plugin").cap == 60
+
+
+async def test_a_person_may_register_the_tool_with_no_gate():
+    assert (await wait("none", **TEXT).run()).match == "ready"
+
+
+def test_a_pid_that_may_be_the_sandboxs_own_is_not_said_to_have_ended():
+    with pytest.raises(ArgumentError, match="pids of its own"):
+        wait("sandbox", sandbox=["env"], until_pid_exit=2**30)
+    assert wait("sandbox", sandbox=["env"], until_pid_exit=os.getpid())
 
 
 async def test_a_link_made_after_the_check_is_not_followed(tmp_path):

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -19,6 +20,7 @@ HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"na
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("UNSTICK_HOME", str(tmp_path / "unstick"))
+    monkeypatch.setenv("UNSTICK_MCP_GATE", "none")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "log").write_text("private\nlistening on 8080\n")
 
@@ -54,13 +56,15 @@ class Raw(subprocess.Popen):
 
 @pytest.mark.parametrize(
     ("mode", "flags", "environment"),
-    [("legacy", [], {"UNSTICK_MCP_LIMIT": "10"}), ("auto", ["--limit", "10"], {})],
+    [("legacy", [], {"UNSTICK_MCP_LIMIT": "905"}), ("auto", ["--limit", "905"], {})],
 )
 async def test_an_mcp_client_lists_and_calls_the_tool(mode, flags, environment):
     progress = []
 
     async def on_progress(done, total, message):
         progress.append((total, message))
+        if message.startswith("log: 26 B of 52 B"):
+            Path("log").write_bytes(bytes(52))
 
     command, *arguments = *SERVER, *flags
     server = StdioServerParameters(command=command, args=arguments, env=os.environ | environment)
@@ -70,15 +74,15 @@ async def test_an_mcp_client_lists_and_calls_the_tool(mode, flags, environment):
         unknown = await mcp.call_tool("sleep", {})
         refused = await mcp.call_tool("wait", {"seconds": 5, "reason": "x", "until_url": "ftp://h"})
         arguments = {"seconds": 3600, "reason": "x", "until_file": "log", "min_size_bytes": 52}
-        capped = await mcp.call_tool("wait", arguments, progress_callback=on_progress)
+        arguments["stable_ms"] = 0
+        met = await mcp.call_tool("wait", arguments, progress_callback=on_progress)
     assert (tool.name, tool.input_schema["required"]) == ("wait", ["seconds", "reason"])
     assert unknown.is_error and refused.is_error
     assert refused.content[0].text.startswith("until_url must be")
-    assert not capped.is_error
-    assert capped.content[0].text.startswith("Timed out after")
-    total, message = progress[0]
-    assert total == 5  # short of the agent's limit, so that the result is in time
-    assert message.startswith("log: 26 B of 52 B")
+    assert not met.is_error
+    assert met.content[0].text.startswith("Met after")
+    # Short of the agent's limit, so that the result is in time.
+    assert {total for total, _ in progress} == {900}
 
 
 def test_the_server_leaves_with_its_agent_even_in_the_middle_of_a_wait():

@@ -86,7 +86,7 @@ class OpenCodeInstaller(Installer):
     def _managed(self) -> ManagedFiles:
         shipped = sorted(resource("plugins", "opencode").glob("*.js"))
         files = {self._modules / path.name: path.read_bytes() for path in shipped}
-        wait = {"command": wait_command(), "environment": wait_environment(self._paths)}
+        wait = {"command": wait_command(), "environment": wait_environment(self._paths, gated=True)}
         settings = json.dumps({"runDir": str(self._paths.run_dir), "wait": wait}, indent=2)
         entry = (
             f"{_HEADER}// Modules: {hashlib.sha256(b''.join(files.values())).hexdigest()[:16]}\n"

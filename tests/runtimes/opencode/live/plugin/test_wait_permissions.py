@@ -1,12 +1,15 @@
 """A wait reads and reaches only what OpenCode's own permissions allow."""
 
+from asyncio import to_thread
+
+from tests.live.bed.script import Say
 from tests.live.test_wait import Site
 from tests.live.waits import wait
 from tests.runtimes.opencode.harness import OpenCode1
 from tests.runtimes.opencode.live.plugin.plugged import project_with, result_of
 from tests.support.loopback import wait_for
 from tests.support.monitor import monitor
-from unstick._core.api.requests import ReplyToAsk
+from unstick._core.api.requests import ComeBack, GoAway, ReplyToAsk
 
 
 def guarded(agent, effect):
@@ -61,6 +64,23 @@ async def test_what_needs_asking_is_an_ordinary_ask(plugged):
         assert result_of(run.script).endswith("KEY=hunter2")
         assert "not that server" in result_of(run.script, 1)
         assert site.asked == 0
+
+
+async def test_under_away_only_a_wait_that_needs_asking_is_rejected(plugged):
+    directory = guarded(plugged, "ask")
+    async with monitor(plugged.unstick_home, **plugged.monitor_options()) as m:
+        await m.server(health="connected")
+        await m.do(GoAway())
+        run = await to_thread(
+            plugged.start, text_of("dev.log"), text_of(".env"), Say("Half."), directory=directory
+        )
+        await m.session(run.id, outcome="finished", last_words="Half.")
+        await m.entry(session_id=run.id, action="reply", outcome="done")
+        entries = await m.backend.history(session=run.id)
+        await m.do(ComeBack())
+    assert [each["reply"] for each in entries if each["action"] == "reply"] == ["reject"]
+    assert result_of(run.script).endswith("KEY=hunter2")
+    assert "standing policy denies" in result_of(run.script, 1)
 
 
 def test_a_plain_reject_ends_the_turn_as_it_does_for_a_read(plugged):
