@@ -181,3 +181,19 @@ def test_uninstall_removes_the_socket_of_a_killed_opencode(installer, paths):
         left.bind(str(paths.make_run_dir() / "tui-9999999.sock"))
     installer.uninstall()
     assert contents(paths.run_dir) == {}
+
+
+@pytest.mark.parametrize(("prefix", "written"), [("lib/opencode-ai", True), ("usr", False)])
+def test_npms_global_file_is_written_only_where_it_is_opencodes_alone(
+    installer, home, monkeypatch, prefix, written
+):
+    program = home / prefix / "bin" / "opencode.exe"
+    program.parent.mkdir(parents=True)
+    program.touch(0o755)
+    (home / "opencode").symlink_to(program)
+    monkeypatch.setenv("PATH", str(home))
+    before = contents(home)
+    installer.install()
+    assert (home / prefix / "etc" / "npmrc").exists() == written
+    installer.uninstall()
+    assert contents(home) == before
