@@ -40,23 +40,31 @@ class ExitWatch:
 
     async def interruption(self) -> str:
         """How a person ends it in the next moments; empty if nobody does, or that is hidden."""
-        with suppress(TimeoutError):
+        code = await self._code() or 0
+        return _INTERRUPTIONS.get(-code if code < 0 else code - _BY_SIGNAL, "")
+
+    async def succeeds(self) -> bool:
+        """Whether it is seen to exit with status 0 in the next moments."""
+        return await self._code() == 0
+
+    async def _code(self) -> int | None:
+        with suppress(TimeoutError, LookupError):
             async with asyncio.timeout(_EXITS_WITHIN):
                 while (status := self._status()) is None:
                     await asyncio.sleep(0.01)
-                code = os.waitstatus_to_exitcode(status)
-                return _INTERRUPTIONS.get(-code if code < 0 else code - _BY_SIGNAL, "")
-        return ""
+                return os.waitstatus_to_exitcode(status)
+        return None
 
     def _status(self) -> int | None:
-        """None while it runs, and 0 if it is gone and the system does not say how."""
+        """None while it runs. Raises `LookupError` if the system does not say how it ended."""
         if self._descriptor is None:
-            return 0
+            raise LookupError
         with suppress(OSError):
             fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
             return int(fields[49]) if fields[0] == b"Z" else None
         with suppress(OSError):
             asked = _INFO.pack(_PIDFD_INFO_EXIT, 0)
             told, status = _INFO.unpack(fcntl.ioctl(self._descriptor, _PIDFD_GET_INFO, asked))
-            return int(status) if told & _PIDFD_INFO_EXIT else 0
-        return 0
+            if told & _PIDFD_INFO_EXIT:
+                return int(status)
+        raise LookupError

@@ -89,7 +89,8 @@ class OpenCodeConnection(Connection):
             await self._client.follow(self.event_route, lambda: emit(self._server), take)
         except BrokenError:
             if self._local and ending:
-                for event in await self._farewell(self._local) or await self._interrupted(ending):
+                farewell = await self._farewell(self._local, ending)
+                for event in farewell or await self._interrupted(ending):
                     emit(event)
             raise
         finally:
@@ -166,7 +167,7 @@ class OpenCodeConnection(Connection):
         raise RefusedError("OpenCode 1 cannot stop this command by itself: cancel the turn")
 
     @abstractmethod
-    async def _farewell(self, server: LocalServer) -> Sequence[e.Event]:
+    async def _farewell(self, server: LocalServer, ending: ExitWatch) -> Sequence[e.Event]:
         """The stream has ended. If the server is exiting normally, the events that say so."""
 
     @abstractmethod

@@ -13,6 +13,7 @@ from unstick._core.api.conversation import Conversation
 from unstick._core.model import events as e
 from unstick._core.model.asks import Ask, AskKind, Decision, Reply
 from unstick._core.model.orders import SessionRef
+from unstick._platform.exit_status import ExitWatch
 from unstick._runtimes.opencode.connection import OpenCodeConnection, Reached
 from unstick._runtimes.opencode.conversation import todo_list
 from unstick._runtimes.opencode.finding.processes import LocalServer, exits, is_intact
@@ -64,10 +65,11 @@ class V1Connection(OpenCodeConnection):
     async def _follow_up(self, emit: Emit) -> None:
         await self._mcp.run(emit)
 
-    async def _farewell(self, server: LocalServer) -> Sequence[e.Event]:
+    async def _farewell(self, server: LocalServer, ending: ExitWatch) -> Sequence[e.Event]:
         """A terminal that is quit ends and stores its turns, but their events may not get out.
 
-        If that takes it over 5 seconds it gives up, closes its port, and only then exits.
+        If that takes it over 5 seconds it gives up, closes its port, and only then exits. On a busy
+        machine it may be gone before that is seen, and then only its exit status tells.
         """
         running, closed_it = set(self._running), is_intact(server)
         steps = await asyncio.to_thread(last_steps, self._polls.database, running)
@@ -78,7 +80,8 @@ class V1Connection(OpenCodeConnection):
             for session, step in steps.items()
             if step.time.completed and (step.error or step.finish not in records.GOES_ON)
         ]
-        if not (closed_it or len(ends) == len(running)) or not await exits(server):
+        orderly = closed_it or len(ends) == len(running) or await ending.succeeds()
+        if not orderly or not await exits(server):
             return ()
         left = running - {end.session for end in ends}
         return [*ends, *(e.TurnEnded(s, e.Outcome.CANCELLED) for s in left), e.ServerLeaving()]

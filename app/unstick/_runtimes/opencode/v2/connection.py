@@ -13,6 +13,7 @@ from unstick._core.model.asks import Ask, Decision, Reply
 from unstick._core.model.events import Event, Poll, ServerLeaving
 from unstick._core.model.orders import SessionRef, StopCommand
 from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
+from unstick._platform.exit_status import ExitWatch
 from unstick._runtimes.opencode.connection import OpenCodeConnection, Reached
 from unstick._runtimes.opencode.finding.processes import LocalServer, exits
 from unstick._runtimes.opencode.schema import parse, understood
@@ -79,7 +80,7 @@ class V2Connection(OpenCodeConnection):
     async def _follow_up(self, emit: Emit) -> None:
         await self._follower.run(emit)
 
-    async def _farewell(self, server: LocalServer) -> Sequence[Event]:
+    async def _farewell(self, server: LocalServer, ending: ExitWatch) -> Sequence[Event]:
         """The stream gives no sign, but only a service that is stopped removes its registration."""
         if not self._is_service:
             return ()
