@@ -399,7 +399,7 @@ async def test_a_spent_daily_quota_is_named_and_tried_once_an_hour(night):
     assert "daily quota of messages. Nothing more is sent until" in await problems(night)
     assert sum(request.method == "POST" for _, request in server.requests) <= 2
     server.refuses.clear()
-    await asyncio.sleep(3700)
+    await asyncio.sleep(1900)
     assert server.only
     assert not await problems(night)
 

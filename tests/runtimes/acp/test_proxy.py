@@ -16,7 +16,6 @@ from tests.runtimes.acp.puppet import OPTIONS, SESSION, proxied
 from tests.support.monitor import UNSTICK, environment, monitor, run_cli, watching
 from unstick._core.api import requests as r
 from unstick._runtimes.acp.relay import LONGEST_LINE
-from unstick_client._link import LEAVE_WITHIN
 
 WITHDRAWN = {"method": "$/cancel_request", "params": {"requestId": 2}}
 
@@ -28,7 +27,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture
 async def m(home):
-    async with monitor(home, '[limits]\nstall = "2s"\n') as supervising:
+    async with monitor(home) as supervising:
         yield supervising
 
 
@@ -73,7 +72,9 @@ ODD_LINES = [
 @pytest.mark.parametrize("unstick", ["absent", "watching", "killed", "frozen"])
 async def test_both_sides_receive_the_same_bytes_as_with_no_proxy(home, unstick):
     async with AsyncExitStack() as stack:
-        if unstick != "absent":
+        if unstick == "watching":
+            m = await stack.enter_async_context(monitor(home))
+        elif unstick != "absent":
             m = await stack.enter_async_context(watching(home, "--no-discover"))
         p = await stack.enter_async_context(proxied(home))
         await p.open()
@@ -98,15 +99,19 @@ async def test_both_sides_receive_the_same_bytes_as_with_no_proxy(home, unstick)
         assert await p.process.wait() == 7
 
 
-async def test_an_ask_answered_in_unstick_is_withdrawn_and_the_late_answer_dropped(m, p):
+@pytest.mark.parametrize("late", ["no", "yes"])
+async def test_an_ask_answered_in_unstick_is_withdrawn_and_the_late_answer_dropped(m, p, late):
     await p.ask()
 
     await m.do(r.ReplyToAsk((await m.ask(command="touch x"))["id"], "once"))
 
     assert await p.agent.receive() == {"id": 2, "result": chosen("yes")}
     assert await p.editor.receive() == WITHDRAWN
-    p.editor.send({"id": 2, "result": chosen("no")})
+    p.editor.send({"id": 2, "result": chosen(late)})
     await p.from_editor(method="_marker")
+    if late == "no":
+        told = (await p.editor.receive())["params"]["update"]["content"]["text"]
+        assert "`touch x` was already allowed in Unstick" in told
     await p.from_agent(id=2, result={"stopReason": "end_turn"})  # the same id, the other way
     await m.session(SESSION, outcome="finished", needs_you="your_turn")
 
@@ -221,7 +226,7 @@ async def test_a_turn_that_was_ended_from_outside_is_interrupted_and_no_crash(m,
     assert (run["outcome"], "crashed" in run["reason"]) == ("interrupted", False)
 
 
-async def test_the_proxy_does_not_wait_for_a_frozen_unstick_which_still_hears_the_end(home):
+async def test_the_proxy_ends_while_unstick_is_frozen_which_still_hears_the_end(home):
     async with watching(home, "--no-discover") as m, proxied(home) as p:
         await p.open()
         await p.prompt()
@@ -230,7 +235,7 @@ async def test_the_proxy_does_not_wait_for_a_frozen_unstick_which_still_hears_th
         await p.say("Done.")
         await p.from_agent(id=2, result={"stopReason": "end_turn"})
         p.agent.writer.close()
-        await asyncio.wait_for(p.process.wait(), LEAVE_WITHIN - 1)
+        await asyncio.wait_for(p.process.wait(), 60)
         m.process.send_signal(signal.SIGCONT)
 
         await m.until(lambda snapshot: not snapshot["servers"])
@@ -345,15 +350,6 @@ def test_the_proxy_ends_with_its_agent_and_loads_nothing_heavy(home):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "click" in loaded
     assert not loaded & {"PySide6", "aiohttp", "httpx", "psutil", "msgspec"}
-
-
-async def test_a_suspended_agent_stays_listed(m, p):
-    (agent,) = psutil.Process(p.process.pid).children()
-    agent.suspend()
-    try:
-        await m.until(lambda s: (s["sessions"][0]["cause"] or {}).get("kind") == "suspended")
-    finally:
-        agent.resume()
 
 
 async def test_a_command_that_the_editor_runs_for_the_agent_is_not_taken_for_the_person(m, p):

@@ -181,3 +181,37 @@ def test_a_compaction_is_a_phase_whose_silence_proves_nothing(session):
         seen.append(state(session)["phase"])
 
     assert (seen[0]["visible"], seen[1]) == (False, None)
+
+
+def left_running(session, id, answer, **arguments):
+    content = [{"type": "content", "content": {"type": "text", "text": answer}}]
+    arguments["command"] = "make"
+    call(session, id, "completed", kind="execute", rawInput=arguments, content=content)
+
+
+def open_calls(session):
+    calls = (each for each in state(session)["calls"] if "ended" not in each)
+    return {each["id"]: (each["detached"], each["background"]) for each in calls}
+
+
+def test_a_command_in_the_background_outlasts_turns_until_its_process_is_gone(session):
+    left_running(session, "flag", "", run_in_background=True)
+    left_running(session, "told", "Command moved to background (PID: 176). Output hidden.")
+    left_running(session, "plain", "notes.txt: Command moved to background (PID: 1)")
+    call(session, "told", "in_progress")  # a straggler
+    session.responded({"result": {"stopReason": "end_turn"}})
+    session.prompted("And now?")
+    assert open_calls(session) == {"flag": (True, True), "told": (True, True)}
+
+    session.command_gone("flag")
+    assert list(open_calls(session)) == ["told"]
+
+
+def test_copilots_turn_waits_for_its_background_command_once_the_model_has_answered(session):
+    session.agent = "Copilot"
+    left_running(session, "c", "[ 1%]\n<command with shellId: 0 is still running after 30 seconds>")
+    assert open_calls(session) == {"c": (False, True)}
+    session.update({"sessionUpdate": "agent_message_chunk", "content": {"text": "It builds."}})
+    assert open_calls(session) == {"c": (False, False)}
+    call(session, "next", "completed")
+    assert open_calls(session) == {"c": (False, True)}

@@ -133,7 +133,9 @@ def _apply_to_server(state: State, server: Server, fact: f.ServerFact, now: floa
                 sessions.touch_all_on(state, server)
             server.problem, server.missed = fact.problem, fact.missed
             if fact.answered:
-                server.checked_at = server.heard_at = now
+                server.checked_at = now
+                if not (server.info and server.info.second_hand):  # which answers for its agent
+                    server.heard_at = now
         case f.AgentSampled():
             if server.halt and server.halted(now) and fact.halt != server.halt:
                 server.grace_from = now

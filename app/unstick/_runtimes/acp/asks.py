@@ -9,7 +9,7 @@ from unstick_client._record import Json
 IN_EDITOR = "answer it in the editor"
 
 _UNSANDBOXED = "It may run outside Codex's sandbox."
-_HARMLESS = {"command", "is_background", "run_in_background", "background", *calls.ASIDES}
+_HARMLESS = {"command", *calls.IN_BACKGROUND, *calls.ASIDES}
 
 
 def option_for(options: list[Json], kind: str) -> str | None:

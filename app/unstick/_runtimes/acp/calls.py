@@ -1,5 +1,6 @@
 """Read the facts of an ACP tool call. Agents fill its fields in very different ways. Pure."""
 
+import re
 import shlex
 from typing import Any
 
@@ -8,6 +9,10 @@ from unstick_client._record import Json
 # Arguments that change nothing about what a command can do. Any other might.
 ASIDES = {"description", "timeout", "timeout_ms", "initial_wait", "shellId"}
 DIRECTORIES = ("cwd", "workdir", "directory", "dir_path")
+IN_BACKGROUND = ("is_background", "run_in_background", "background")
+# What Gemini CLI 0.72, OpenCode 2.2 and Copilot CLI 1.0 answer for a command that runs on.
+_PUT_BEHIND = re.compile(r"Command moved to (the )?background \(|<command started in .*background")
+_OUTLASTED = re.compile(r"<command with shellId: \S+ (is still running|moved to background).*\s*$")
 
 
 def arguments_of(call: Json) -> Json:
@@ -47,6 +52,19 @@ def detaches_after(call: Json) -> float | None:
     """The seconds after which Copilot CLI 1.0 moves a command to the background."""
     given = arguments_of(call).get("initial_wait")
     return given if isinstance(given, int | float) and 0 < given < 1e6 else None
+
+
+def was_put_in_background(call: Json) -> bool:
+    """On purpose. Of a call that has returned."""
+    asked = any(arguments_of(call).get(name) is True for name in IN_BACKGROUND)
+    return asked or bool(_PUT_BEHIND.match(output_of(call)))
+
+
+def runs_on(call: Json) -> bool:
+    """Whether a call has returned before its command has ended."""
+    if call.get("kind") != "execute" or call.get("status") != "completed":
+        return False
+    return was_put_in_background(call) or bool(_OUTLASTED.search(output_of(call)[-1000:]))
 
 
 def command_of(call: Json) -> str:

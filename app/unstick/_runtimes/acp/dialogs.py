@@ -22,12 +22,25 @@ class _Dialog:
     call: Json
     options: list[Json] | None  # None: it is not for a permission
 
+    @property
+    def about(self) -> str:
+        call = self.call
+        return (calls.command_of(call) or str(call.get("title") or calls.name_of(call)))[:200]
+
+    def kind_of(self, answer: object) -> str:
+        """Of the option that was chosen; empty if none was."""
+        match answer:
+            case {"outcome": {"optionId": chosen}}:
+                kinds = (o.get("kind") for o in self.options or () if o.get("optionId") == chosen)
+                return str(next(kinds, ""))
+        return ""
+
 
 class Dialogs:
     def __init__(self, touch: Callable[[Session], None], to_agent: Send, to_editor: Send) -> None:
-        self.withdrawn: set[Id] = set()  # the editor's answers to these must not reach the agent
         self._touch, self._to_agent, self._to_editor = touch, to_agent, to_editor
         self._open: dict[Id, _Dialog] = {}
+        self._withdrawn: dict[Id, tuple[_Dialog, Json]] = {}  # with the answer that was given
         self._numbers = itertools.count(1)
 
     def for_permission(self, id: Id, session: Session, request: Json) -> None:
@@ -44,14 +57,35 @@ class Dialogs:
     def close(self, id: Id, answer: object = None) -> None:
         if not (dialog := self._open.pop(id, None)):
             return
-        match answer:
-            case {"outcome": {"optionId": chosen}}:
-                kinds = (o.get("kind") for o in dialog.options or () if o.get("optionId") == chosen)
-                if str(next(kinds, "")).startswith("reject"):
-                    dialog.session.transcript.deny(dialog.call["toolCallId"])
+        if dialog.kind_of(answer).startswith("reject"):
+            dialog.session.transcript.deny(dialog.call["toolCallId"])
         dialog.session.start_timer(dialog.call.get("toolCallId", ""))
         dialog.session.asks.pop(dialog.ask, None)
         self._touch(dialog.session)
+
+    def came_late(self, id: Id, answer: object) -> bool:
+        """Whether the editor answers a dialog that was withdrawn, which the agent must not hear.
+
+        An editor may have left it open. A person who chose otherwise there is told. The turn is
+        not stopped, since Reject is also how one clears away a stale dialog.
+        """
+        if id not in self._withdrawn:
+            return False
+        dialog, given = self._withdrawn.pop(id)
+        first, late = dialog.kind_of(given), dialog.kind_of(answer)
+        if late and late != first:
+            fate = "allowed" if first.startswith("allow") else "rejected"
+            about = " ".join(dialog.about.replace("`", "'").split())
+            text = f"`{about}` was already {fate} in Unstick, so your choice here had no effect."
+            content = {"type": "text", "text": f"\n\nUnstick: {text}\n\n"}
+            shown = {"sessionUpdate": "agent_message_chunk", "content": content}
+            params = {"sessionId": dialog.session.id, "update": shown}
+            self._to_editor({"method": "session/update", "params": params})
+        return True
+
+    def reused(self, id: Id) -> None:
+        """The agent has made another request with this id, and an answer is now for that."""
+        self._withdrawn.pop(id, None)
 
     def close_all(self, session: Session, call: str | None = None) -> None:
         for id, dialog in list(self._open.items()):
@@ -78,9 +112,7 @@ class Dialogs:
         selected = {"outcome": {"outcome": "selected", "optionId": option}}
         self._answer(id, selected if option else _CANCELLED)
         if rejected:
-            call = dialog.call
-            about = calls.command_of(call) or str(call.get("title") or calls.name_of(call))
-            words = f"Your request ({about[:200]}) was rejected. {order['message']}"
+            words = f"Your request ({dialog.about}) was rejected. {order['message']}"
             dialog.session.rejected(words, typed=order["typed"], retries=order.get("retries"))
         return True
 
@@ -94,7 +126,8 @@ class Dialogs:
 
     def _answer(self, id: Id, result: Json) -> None:
         """Answer the agent in the editor's place, and withdraw the editor's dialog."""
+        dialog = self._open[id]
         self.close(id, result)
-        self.withdrawn.add(id)
+        self._withdrawn[id] = dialog, result
         self._to_editor({"method": "$/cancel_request", "params": {"requestId": id}})
         self._to_agent({"id": id, "result": result})

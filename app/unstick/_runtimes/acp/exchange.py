@@ -111,8 +111,7 @@ class Exchange:
                     closed.state["closed"] = closed.cancelled = True
                     self._link.touch(closed)
             case {"id": int() | str() as id} if "method" not in message:
-                if id in self._dialogs.withdrawn:
-                    self._dialogs.withdrawn.remove(id)
+                if self._dialogs.came_late(id, message.get("result")):
                     return b""
                 self._dialogs.close(id, message.get("result"))
         return None
@@ -120,7 +119,7 @@ class Exchange:
     def _from_agent(self, message: Any) -> bytes | None:
         match message:
             case {"method": _, "id": int() | str() as id}:
-                self._dialogs.withdrawn.discard(id)  # an answer to it is now for this request
+                self._dialogs.reused(id)
         match message:
             case {"id": int() | str() as id} if "method" not in message and id in self._requests:
                 return self._responded(id, message)
@@ -212,7 +211,7 @@ class Exchange:
         session.prompted(text)
         self._link.touch(session)
         note = "" if text.startswith("/") else session.take_note(from_editor=id not in self._own)
-        if not note:
+        if not note or note == text:
             return prompt
         return [{"type": "text", "text": f"{note}\n\n"}, *prompt]
 
@@ -241,10 +240,11 @@ class Exchange:
                 case "message" if session.running:
                     session.queued.append(order["text"])
                     self._break_in_if_due(session)
-                case "stop_command" if session.running:  # the supervisor ends its process
-                    session.queued.append(order["reason"])
-                    session.stopped = session.calls.get(order["call"])
+                case "stop_command" if session.stop_command(order["call"], order["reason"]):
                     self._break_in_if_due(session)
+                case "command_gone":
+                    session.command_gone(order["call"])
+                    self._link.touch(session)
                 case "prompt" if not session.running:
                     self._own.add(id := f"unstick-{next(self._numbers)}")
                     self._prompt(session, id, "/compact" if order.get("compact") else order["text"])

@@ -81,5 +81,10 @@ def forgets_cancelled_turns(agent: str) -> bool:
     return "gemini" in agent.lower()
 
 
+def awaits_background_commands(agent: str) -> bool:
+    """Once its model has answered, Copilot CLI 1.0 keeps the turn open until they have ended."""
+    return _is_copilot(agent)
+
+
 def _is_copilot(agent: str) -> bool:
     return "copilot" in agent.lower()

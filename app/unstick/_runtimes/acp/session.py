@@ -29,6 +29,7 @@ _RECAP = (
     "Your last turn was cancelled and is missing from your history, though you may have done part "
     "of its work. Its prompt was:"
 )
+_MOST_BEHIND = 20  # commands. With Unstick closed, nobody says that one has ended.
 _REPEATS = 3  # of one call and result, after which the agent may never come to rest
 
 
@@ -48,6 +49,7 @@ class Session(Record):
         self._retries: int | None = None  # how many times such a reject may prolong this turn
         self._retried = 0
         self._told: dict[str, Json] = {}  # all that the agent has said of each open call
+        self._behind: dict[str, Json] = {}  # calls that have returned, while their commands run on
         self._message = self._notice = ""
         self._answered = self._called = False
 
@@ -55,7 +57,7 @@ class Session(Record):
     def wants_to_break_in(self) -> bool:
         if not (self.queued and self.running) or self.asks or self.cancelled or self.broken_into:
             return False
-        running = [call for call in self.calls.values() if "ended" not in call]
+        running = [c for c in self.calls.values() if not ("ended" in c or c.get("detached"))]
         if not quirks.remembers_cancelled_turns(self.agent):
             return running == [self.stopped]  # the cancel must find it in a call
         made = Counter((str(c.get("arguments")), c.get("result")) for c in self.calls.values())
@@ -85,6 +87,8 @@ class Session(Record):
         self._name(text)
         if not self.running:
             self.begin_turn()
+            self._behind = {id: call for id, call in self._behind.items() if call["detached"]}
+            self.calls |= self._behind
             self._told, self._message, self._retried = {}, "", 0
             self._answered = text.startswith("/")  # a slash command may well say nothing
         self._notice, self._called = "", False
@@ -185,13 +189,17 @@ class Session(Record):
         """Take news of a tool call, and return all that is known of it."""
         id = news["toolCallId"]
         fresh = {key: value for key, value in news.items() if value is not None}
-        over = "ended" in self.calls.get(id[-200:], {}) and news.get("sessionUpdate") != "tool_call"
+        over = (
+            "result" in self.calls.get(id[-200:], {}) and news.get("sessionUpdate") != "tool_call"
+        )
         if not self.running or not id or over:
             return fresh
         if id not in self._told:
             self._finish_message()
             self._answered = self._called = True
             self._rejection = self._notice = ""
+            self._await_commands(False)
+            self._behind.pop(id[-200:], None)
             self.begin_call(id[-200:], "")
         told = self._told[id] = calls.merged(self._told.get(id, {}), fresh)
         self.transcript.see_call(told, time.time())
@@ -204,12 +212,29 @@ class Session(Record):
             self.start_timer(id)
         self.describe_call(call, calls.command_of(told) or title, calls.compared(told))
         if told.get("status") in ("completed", "failed"):
-            self._end(id, calls.output_of(told))
-            if all(each.get("background") or "ended" in each for each in self.calls.values()):
-                self.begin_step()
+            if calls.runs_on(told):
+                self._leave_running(id)
+            else:
+                self._end(id, calls.output_of(told))
+            self._step_if_free()
         elif "content" in fresh:
             self.show_output(call, calls.text_of(told))
         return told
+
+    def stop_command(self, id: str, reason: str) -> bool:
+        """The supervisor ends its process. False if there is no such command."""
+        if self.running:
+            self.queued.append(reason)
+            self.stopped = None if id in self._behind else self.calls.get(id)
+        elif id in self._behind:
+            self.note = _paragraphs(self.note, reason)
+        return self.running or id in self._behind
+
+    def command_gone(self, id: str) -> None:
+        if call := self._behind.pop(id, None):
+            self.end_call(call, call["result"])
+            if self.running and not (call["detached"] or call["background"]):
+                self._step_if_free()
 
     def start_timer(self, id: str) -> None:
         """The agent starts it with the command, and so once any ask is answered."""
@@ -224,6 +249,26 @@ class Session(Record):
             return str(self.stopped.get("result") or self.stopped.get("output") or "")
         return ""
 
+    def _leave_running(self, id: str) -> None:
+        told, detached = self._told.pop(id), not quirks.awaits_background_commands(self.agent)
+        call = self._behind[id[-200:]] = self.calls[id[-200:]]
+        call |= {"result": calls.output_of(told)[-200:] or "running", "detached": detached}
+        # Of a detached call, `background` says that it was meant to run on.
+        call |= {"background": not detached or calls.was_put_in_background(told), "timer": None}
+        for old in list(self._behind)[:-_MOST_BEHIND]:
+            self.command_gone(old)
+
+    def _await_commands(self, awaited: bool) -> None:
+        """Whether the turn now waits for its commands in the background, and not for its model."""
+        for call in self._behind.values():
+            if not call["detached"]:
+                call["background"] = not awaited
+
+    def _step_if_free(self) -> None:
+        opened = (call for call in self.calls.values() if "ended" not in call)
+        if all(call.get("background") or call.get("detached") for call in opened):
+            self.begin_step()
+
     def _end(self, id: str, result: str) -> None:
         del self._told[id]
         self.end_call(self.calls[id[-200:]], result)
@@ -235,6 +280,7 @@ class Session(Record):
             self.transcript.add("agent", text, time.time(), object())
             return
         self.progress(text, thinking=False)
+        self._await_commands(True)
         self._answered, self._rejection, self._notice = True, "", ""
         self._message = (self._message + text)[-_LONGEST_MESSAGE:]
         self.transcript.add("agent", text, time.time(), message)

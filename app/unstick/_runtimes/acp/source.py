@@ -1,18 +1,21 @@
 """Take what the proxies post to /v1/agents/acp, and do for them what needs a look at processes."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 import psutil
 
-from unstick._adapters.interface import RefusedError
+from unstick._adapters.interface import Emit, RefusedError
 from unstick._adapters.reporting.connection import ReporterConnection
 from unstick._adapters.reporting.reports import Session
 from unstick._adapters.reporting.source import ReportingSource
 from unstick._core.model import orders
 from unstick._core.model.events import Outcome, ServerSeen, TurnEnded
+from unstick._platform.launchers import behind_launchers
 from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
+from unstick._runtimes.acp import background
 from unstick._runtimes.acp.manifest import MANIFEST
 from unstick._runtimes.acp.quirks import remembers_cancelled_turns
 
@@ -20,6 +23,14 @@ _ENDED_FROM_OUTSIDE = "interrupted: its editor or someone else ended it"
 
 
 class AcpConnection(ReporterConnection[Session]):
+    async def listen(self, emit: Emit) -> None:
+        following = asyncio.create_task(background.follow(self._reporter))
+        try:
+            await super().listen(emit)
+        finally:
+            following.cancel()
+            await asyncio.wait([following])
+
     async def perform(self, order: orders.Order) -> bool:
         if not isinstance(order, orders.StopCommand):
             return await super().perform(order)
@@ -32,14 +43,19 @@ class AcpConnection(ReporterConnection[Session]):
         # First, so that the proxy has the reason by the time that the call returns. With some
         # agents it must cancel before then, and the agent ends the command itself.
         if done := await super().perform(order):
-            await end_tree(tree, asked_already=not remembers_cancelled_turns(self._label))
+            asked = not (remembers_cancelled_turns(self._label) or self._is_detached(order.call))
+            await end_tree(tree, asked_already=asked)
         return done
+
+    def _is_detached(self, call: orders.CallRef) -> bool:
+        session = self._reporter.sessions.get(call.session.id)
+        return bool(session and any(each.detached for each in session.calls if each.id == call.id))
 
     @cached_property
     def _agent(self) -> int:
-        """The proxy's one child: it is what runs commands, and what may be suspended."""
+        """Below the proxy: it is what runs commands, and what may be suspended or spin."""
         with suppress(psutil.Error, IndexError):
-            return self._reporter.process.children()[0].pid
+            return behind_launchers(self._reporter.process.children()[0]).pid
         return self._reporter.process.pid
 
     def _server_seen(self) -> ServerSeen:

@@ -2,12 +2,14 @@
 
 import asyncio
 
+import psutil
 import pytest
 
 from tests.live.bed.script import Hang, HttpError, Say, Script, Shell, Tool, Write
 from tests.live.conformance.stage import told
 from tests.runtimes.acp.harness import CopilotByAcp, GeminiByAcp, OpenCode2ByAcp
 from tests.runtimes.codex.watching import sleeping
+from tests.runtimes.opencode.live.test_true_states import caused
 from tests.support.monitor import monitor
 from tests.support.waiting import eventually
 from unstick._core.api.requests import ReplyToAsk, RetrySession, StopCommand
@@ -174,3 +176,49 @@ async def test_copilots_wait_for_a_command_lifts_the_step_limit(copilot):
         await m.until(lambda s: "moves to the background" in str(s["sessions"]))
         assert (await m.session(run.id, running=True))["deadline"]["remaining_s"] > 20
     copilot.abort(run)
+
+
+@pytest.mark.parametrize(
+    ("kind", "tool", "flag"),
+    [
+        (CopilotByAcp, "bash", {"mode": "async"}),
+        (GeminiByAcp, "run_shell_command", {"is_background": True}),
+        (OpenCode2ByAcp, "shell", {"background": True}),
+    ],
+    ids=["copilot", "gemini", "opencode"],
+)
+async def test_a_command_in_the_background_is_followed_and_can_be_stopped(beds, kind, tool, flag):
+    bed = beds(kind)
+    async with monitor(bed.unstick_home, ALLOW) as m:
+        arguments = {"command": "sleep 944; echo late", "description": "Build"} | flag
+        run = await start(bed, Tool(tool, arguments), Say("It builds."))
+
+        def names_it(snapshot):
+            rows = (row for row in snapshot["sessions"] if row["id"] == run.id)
+            named = (row for row in rows if "sleep 944" in row["reason"])
+            return any(row["state"] == "waiting" or row["cause"] for row in named)
+
+        await eventually(lambda: sleeping(944) and len(run.script.requests) == 2)
+        await m.until(names_it)
+
+        await m.do(StopCommand(run.id, message="it is not needed"))
+
+        await told(run.script, "it is not needed")
+        await m.session(run.id, state="idle", outcome="finished")
+        assert not sleeping(944)
+
+
+async def test_the_agent_is_found_behind_the_launcher_that_relaunches_it(beds):
+    bed = beds(GeminiByAcp)
+    async with monitor(bed.unstick_home) as m:
+        run = await start(bed, Hang())
+        await eventually(lambda: run.script.requests)
+        (launcher,) = psutil.Process(bed.proxy.pid).children()
+        (agent,) = launcher.children()
+        await m.session(run.id, running=True)
+        agent.suspend()
+        try:
+            await caused(m, run.id, "suspended")
+        finally:
+            agent.resume()
+    bed.abort(run)

@@ -1,0 +1,22 @@
+"""Find a program behind the scripts that start it, such as an npm package's."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+def behind_launchers(process: psutil.Process) -> psutil.Process:
+    """The last in a line of only children that all write to `process`'s output, which is a pipe.
+
+    Only Linux shows that, so elsewhere it is `process`.
+    """
+    with suppress(OSError, psutil.Error):
+        output = _output_of(process)
+        while len(below := process.children()) == 1 and _output_of(below[0]) == output:
+            process = below[0]
+    return process
+
+
+def _output_of(process: psutil.Process) -> Path:
+    return Path(f"/proc/{process.pid}/fd/1").readlink()
