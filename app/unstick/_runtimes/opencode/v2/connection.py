@@ -12,8 +12,8 @@ from unstick._core.api.conversation import Conversation
 from unstick._core.model.asks import Ask, Decision, Reply
 from unstick._core.model.events import Event, Poll, ServerLeaving
 from unstick._core.model.orders import SessionRef, StopCommand
-from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._platform.exit_status import ExitWatch
+from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._runtimes.opencode.connection import OpenCodeConnection, Reached
 from unstick._runtimes.opencode.finding.processes import LocalServer, exits
 from unstick._runtimes.opencode.schema import parse, understood

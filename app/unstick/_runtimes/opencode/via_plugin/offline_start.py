@@ -56,7 +56,7 @@ def remove(folders: Iterable[Path]) -> list[Path]:
 def _global_files() -> list[ManagedFiles]:
     """Only in a folder that is OpenCode's alone. Beside /usr/bin it would be the system's npm's."""
     found = (Path.home() / ".opencode" / "bin" / "opencode", shutil.which("opencode"))
-    programs = (Path(each).resolve() for each in found if each and os.path.isfile(each))
+    programs = (Path(each).resolve() for each in found if each and Path(each).is_file())
     prefixes = dict.fromkeys(program.parent.parent for program in programs)
     entries = (prefix / "etc" / "npmrc" for prefix in prefixes if prefix.name in _OWN_FOLDERS)
     return [ManagedFiles({entry: _NPMRC.encode()}, entry, _MARK) for entry in entries]
