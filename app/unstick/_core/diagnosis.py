@@ -51,7 +51,8 @@ def diagnose(state: State, session: Session, now: float) -> Diagnosis:
     if halted := _halted(state, session, now):
         return halted
     if not server.in_contact:
-        return _because("unknown", {"kind": "no_contact", "since_at": server.heard_at or now}, now)
+        since = max(server.heard_at or 0, server.checked_at or 0) or now
+        return _because("unknown", {"kind": "no_contact", "since_at": since}, now)
     if asks := [each for each in session.asks.values() if each.ask.blocks or not turn]:
         more = f" (and {len(asks) - 1} more)" if len(asks) > 1 else ""
         since = turn.progress_at if turn else asks[0].at
