@@ -12,7 +12,12 @@ import psutil
 import unstick_client
 from tests.support.monitor import UNSTICK, monitor, watching
 
-SKEW = "import time\nreal = time.time\ntime.time = lambda: real() - 300\n"
+SKEW = """
+import sys, time
+real = time.time
+time.time = lambda: real() - 300
+sys.modules["PySide6"] = None
+"""
 AGENT = """
 import sys
 from unstick_client import Ask, Reporter
@@ -29,7 +34,7 @@ def hosts_config(**commands):
 
 
 def skewed(home):
-    """The environment of a Python program whose clock is five minutes behind."""
+    """The environment of a Python program whose clock is five minutes behind, and that has no Qt."""
     (home / "site").mkdir()
     (home / "site" / "sitecustomize.py").write_text(SKEW)
     return {"PYTHONPATH": f"{home / 'site'}:{Path(unstick_client.__file__).parents[1]}"}

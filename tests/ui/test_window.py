@@ -100,6 +100,7 @@ async def test_a_servers_problem_comes_with_its_remedy(tmp_path, health, remedy,
 @on_qt_loop
 async def test_a_host_that_is_lost_or_still_away_is_named(tmp_path):
     host = {"command": ["ssh"], "problem": "", "version": "1", "announces": [], "connected": True}
+    host["away_plan"] = None
     hosts = [host | {"name": "box", "away": True}, host | {"name": "dev", "away": False}]
     lost = server_row(label="lab", host="lab", health="lost", problem="it accepts no key")
     async with fed_window(

@@ -12,7 +12,7 @@ import click
 from unstick._cli import lines
 from unstick._cli.client import submit, with_supervisor
 from unstick._cli.flags import budget_flags
-from unstick._core.api import away_plan, figures
+from unstick._core.api import away_plan
 from unstick._core.api.awake import awake_words
 from unstick._core.api.backend import Backend
 from unstick._core.api.requests import ComeBack
@@ -44,7 +44,7 @@ def away(duration: str | None, until: str | None, yes: bool, dry_run: bool, **to
     click.echo("\n".join(plan_lines(snapshot, ends_at, budget)))
     if dry_run:
         return click.echo("Dry run: nothing was changed.")
-    decided = away_plan.decided_by(supervisor["away_plan"]["policy"], snapshot["asks"])
+    decided = away_plan.decided_by(away_plan.policies_when_away(supervisor), snapshot["asks"])
     if decided and not yes and sys.stdin and sys.stdin.isatty():
         click.confirm("Go away?", abort=True)
     submit(away_plan.request_for(supervisor, ends_at, budget))
@@ -62,14 +62,14 @@ def back() -> None:
 def plan_lines(
     snapshot: Snapshot, ends_at: float | None, budget: Mapping[BudgetName, float]
 ) -> Iterator[str]:
-    plan = snapshot["supervisor"]["away_plan"]
+    policies = away_plan.policies_when_away(snapshot["supervisor"])
     left = f"{lines.clock(ends_at)} (in {span(round(ends_at - time.time()))})" if ends_at else ""
     yield f"Until {left or 'you run `unstick back`'}:"
     flags = "--cost, --tokens, --subagents and --repeats set one."
     for line in away_plan.consequences(snapshot, budget, set_one=flags):
         yield f"  {line}"
-    if asks := away_plan.decided_by(plan["policy"], snapshot["asks"]):
-        yield f"{figures.counted(len(asks), 'waiting ask')} will be {away_plan.fate(plan)}:"
+    if asks := away_plan.decided_by(policies, snapshot["asks"]):
+        yield f"{away_plan.fates_of(policies, asks)}:"
         yield from (f"  {line}" for ask in asks for line in lines.ask_lines(ask))
 
 

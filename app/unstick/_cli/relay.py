@@ -10,6 +10,7 @@ from unstick._control.client import RemoteBackend
 from unstick._core.api.backend import BackendError
 from unstick._hosts import relay as serving
 from unstick._hosts.lines import MAX_LINE
+from unstick._notify import desktop
 from unstick._platform import local_sockets
 from unstick._platform.lifetime import start_detached
 from unstick._platform.this_program import own_command
@@ -50,7 +51,7 @@ async def _relay(paths: Paths) -> None:
         await output.drain()
 
     async with RemoteBackend(paths, relayed=True) as backend:
-        await serving.relay(backend, calls, write)
+        await serving.relay(backend, calls, write, keep=desktop.OFF)
 
 
 async def _have_a_supervisor(paths: Paths) -> None:

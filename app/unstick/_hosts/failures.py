@@ -29,4 +29,4 @@ def explain(host: Host, status: int | None, errors: str) -> str:
         )
     if "No such command 'relay'" in errors:
         return "its Unstick is too old to talk to this one; upgrade it there"
-    return last.removeprefix("Error: ") or "the connection was closed"
+    return last.removeprefix("Error: ").removesuffix(".") or "the connection was closed"

@@ -23,8 +23,11 @@ _DURATION = re.compile(r"\b\d+(?:ms|[smhd])\b ?")
 Write = Callable[[bytes], Awaitable[None]]
 
 
-async def relay(backend: Backend, calls: asyncio.StreamReader, write: Write) -> None:
-    """Until `calls` ends. Raises `BackendError` if the supervisor does."""
+async def relay(backend: Backend, calls: asyncio.StreamReader, write: Write, *, keep: str) -> None:
+    """Until `calls` ends. Raises `BackendError` if the supervisor does.
+
+    A problem that begins with `keep` concerns only a person at this machine, and is not sent.
+    """
     await write(b"\n" + _line(Hello(PROTOCOL, __version__)))
     answers: set[asyncio.Task[None]] = set()
 
@@ -45,8 +48,8 @@ async def relay(backend: Backend, calls: asyncio.StreamReader, write: Write) -> 
                 for gone in update["removed_sessions"]:
                     sent.pop(gone, None)
                 about = update["supervisor"]
-                theirs = tuple(f"On {host['name']}: " for host in about["hosts"])
-                problems = [each for each in about["problems"] if not each.startswith(theirs)]
+                unsent = keep, *(f"On {host['name']}: " for host in about["hosts"])
+                problems = [each for each in about["problems"] if not each.startswith(unsent)]
                 own["supervisor"] = {**about, "hosts": [], "problems": problems}
                 await write(_line(News(time.time(), value=own)))
 

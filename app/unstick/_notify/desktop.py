@@ -16,7 +16,7 @@ from unstick._store.paths import resource
 
 TIMEOUT = 5.0
 
-_OFF = "Desktop notifications are off: "
+OFF = "Desktop notifications are off: "
 _NO_SERVICE = (
     "no notification service answers on the D-Bus session bus. Start one, such as dunst, "
     "or set notify.desktop = false."
@@ -30,7 +30,7 @@ class DesktopError(Exception):
 
 
 def _no_service() -> DesktopError:
-    return DesktopError(_OFF + (_NO_ANSWER_ON_MACOS if is_macos() else _NO_SERVICE))
+    return DesktopError(OFF + (_NO_ANSWER_ON_MACOS if is_macos() else _NO_SERVICE))
 
 
 class Desktop:
@@ -58,10 +58,10 @@ class Desktop:
             asking = asyncio.shield(self._service.request_authorisation())
             allowed = await asyncio.wait_for(asking, TIMEOUT)
         except TimeoutError:
-            raise DesktopError(_OFF + _NOT_ALLOWED) from None
+            raise DesktopError(OFF + _NOT_ALLOWED) from None
         if not allowed:
             if getattr(sys, "frozen", False):
-                raise DesktopError(_OFF + _NOT_ALLOWED)
+                raise DesktopError(OFF + _NOT_ALLOWED)
             # Homebrew's Python is an app bundle, but not one that macOS lets notify.
             self._service = _applescript()("Unstick")
         try:

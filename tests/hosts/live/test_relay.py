@@ -11,6 +11,7 @@ import pytest
 from tests.hosts.far import Far, blind, far_machine, hosts_config, near_machine
 from tests.support.monitor import UNSTICK, environment
 from tests.support.waiting import eventually
+from unstick._core.api import away_plan
 from unstick._core.api import requests as r
 from unstick._core.api.board import Board
 from unstick._core.model.config import Policy, Rule
@@ -76,6 +77,21 @@ async def test_away_reaches_a_host_and_back_follows_once_it_is_in_contact(m, box
 
     site.write_text(working)
     await box.monitor.until(lambda seen: seen["supervisor"]["away"] is None)
+
+
+async def test_going_away_says_what_a_hosts_own_policy_will_do(tmp_path_factory):
+    async with (
+        far_machine(tmp_path_factory, '[away]\npolicy = "allow"\n') as box,
+        near_machine(tmp_path_factory, box=box.command, lab=["false"]) as m,
+    ):
+        await box.monitor.until(lambda seen: seen["supervisor"]["problems"])  # it has no desktop
+        box.ask("make deploy")
+        await m.ask(host="box")
+        said = (await m.cli("away", "--dry-run")).stdout
+        assert "1 waiting ask on box will be ALLOWED:" in said
+        assert "lab is out of contact" in said and "On box: Desktop" not in said
+        seen = await m.backend.snapshot()
+    assert away_plan.decided_by({None: ("deny", "rejected")}, seen["asks"]) == []
 
 
 async def test_a_frozen_link_is_a_blind_spot_and_loses_no_ask(m, box, monkeypatch):

@@ -1,5 +1,6 @@
 """What going away would do, said before it is done."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from unstick._core.api.figures import budget_words, counted
@@ -11,10 +12,13 @@ from unstick._core.text import one_line, span
 
 FATES = {"deny": "rejected", "allow": "ALLOWED", "prompt": "left waiting for you"}
 
+# By host, with None for this machine: a policy, and what it does to an ask, in words.
+Policies = Mapping[str | None, tuple[str, str]]
+
 
 def fate(plan: AwayPlanRow) -> str:
     """What becomes of an ask that no rule decides."""
-    words = FATES[plan["policy"]]
+    words = FATES.get(plan["policy"], "decided by a policy that is not known here")
     wait = span(plan["ask_wait_s"])
     if plan["ask_wait_s"] and plan["policy"] == "allow":
         words += f", unless you reject it from your phone within {wait}"
@@ -23,12 +27,29 @@ def fate(plan: AwayPlanRow) -> str:
     return words
 
 
-def decided_by(policy: str, asks: Iterable[AskRow]) -> list[AskRow]:
-    """The waiting asks that this policy would answer."""
-    waiting = [ask for ask in asks if ask["follows_policy"] and not ask["decision"]]
-    if policy == "allow":  # which answers no question
-        return [ask for ask in waiting if ask["kind"] == "permission"]
-    return waiting if policy == "deny" else []
+def policies_when_away(supervisor: SupervisorRow) -> Policies:
+    plans = {None: supervisor["away_plan"]} | {
+        host["name"]: plan for host in supervisor["hosts"] if (plan := host["away_plan"])
+    }
+    return {host: (plan["policy"], fate(plan)) for host, plan in plans.items()}
+
+
+def decided_by(policies: Policies, asks: Iterable[AskRow]) -> list[AskRow]:
+    """The waiting asks that these policies would answer."""
+
+    def is_answered(ask: AskRow) -> bool:
+        policy, _ = policies.get(ask["host"], ("prompt", ""))
+        return policy == "deny" or (policy == "allow" and ask["kind"] == "permission")
+
+    return [a for a in asks if a["follows_policy"] and not a["decision"] and is_answered(a)]
+
+
+def fates_of(policies: Policies, decided: Iterable[AskRow]) -> str:
+    """For example "2 waiting asks will be rejected, and 1 waiting ask on box will be ALLOWED"."""
+    return ", and ".join(
+        f"{counted(count, 'waiting ask')}{f' on {host}' if host else ''} will be {policies[host][1]}"
+        for host, count in Counter(ask["host"] for ask in decided).items()
+    )
 
 
 def consequences(
@@ -50,6 +71,14 @@ def consequences(
         yield from _how_spending_is_counted(snapshot, budget)
     else:
         yield f"The budget ({limits}) stops nothing, since Away is set not to enforce."
+    for host in supervisor["hosts"]:
+        if far := host["away_plan"]:
+            yield (
+                f"{host['name']} goes by its own limits and rules, and by its own budget unless you "
+                f"change this one. A request that no rule decides there is {fate(far)}."
+            )
+        else:
+            yield f"{host['name']} is out of contact, and is told when it is back."
     if unreachable := len(snapshot["unreachable"]):
         yield f"None of this covers {counted(unreachable, 'agent')} that cannot be reached."
     yield from (f"Problem: {one_line(problem, 800)}" for problem in supervisor["problems"])

@@ -19,15 +19,17 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
-def dollars(cost: float, *, estimated: bool = False) -> str:
+def dollars(cost: float, *, estimated: bool = False, under: str = "under ") -> str:
     if 0 < cost < 0.005:
-        return "under $0.01"
+        return f"{under}$0.01"
     return f"{'~' if estimated else ''}${cost:,.2f}"
 
 
-def cost_of(row: SessionRow) -> str:
-    """Empty where it is not known."""
-    return dollars(row["cost"], estimated=row["cost_estimated"]) if row["cost_known"] else ""
+def cost_of(row: SessionRow, *, under: str = "under ") -> str:
+    """Empty where it is not known. A narrow column passes a shorter `under`."""
+    if not row["cost_known"]:
+        return ""
+    return dollars(row["cost"], estimated=row["cost_estimated"], under=under)
 
 
 def rate_of(row: SessionRow) -> str:

@@ -266,6 +266,7 @@ class HostRow(TypedDict):
     problem: str  # why it is not
     version: str
     away: bool
+    away_plan: AwayPlanRow | None  # None while it is out of contact
     announces: list[str]  # as of its supervisor
 
 

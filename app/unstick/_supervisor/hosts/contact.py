@@ -63,6 +63,7 @@ class HostContact:
             "problem": self._problem,
             "version": self._version,
             "away": bool(self.last and self.last["supervisor"]["away"]),
+            "away_plan": self.last["supervisor"]["away_plan"] if self.last else None,
             "announces": self._announces,
         }
 

@@ -91,9 +91,8 @@ class AwayDialog(PolicyPrompt):
             grid.addWidget(edit, 1, column)
             self._totals[name] = edit
 
-    def policy(self) -> tuple[str, str]:
-        plan = self.snapshot["supervisor"]["away_plan"]
-        return plan["policy"], away_plan.fate(plan)
+    def policies(self) -> away_plan.Policies:
+        return away_plan.policies_when_away(self.snapshot["supervisor"])
 
     def show_snapshot(self) -> None:
         self._ends.setText("")

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from unstick._core.api import ask_text, away_plan, figures
+from unstick._core.api import ask_text, away_plan
 from unstick._core.api.backend import Backend, BackendError
 from unstick._core.api.rows import AskRow, Snapshot
 from unstick._core.text import one_line
@@ -29,8 +29,8 @@ class PolicyPrompt(Prompt):
         self._tasks = Tasks(self)
         self.looking = QTimer(self, singleShot=True, interval=LOOK_MS)
 
-    def policy(self) -> tuple[str, str]:
-        """The policy that would come into force, and what it does to an ask, in words."""
+    def policies(self) -> away_plan.Policies:
+        """Those that would come into force."""
         raise NotImplementedError
 
     def list_asks(self) -> None:
@@ -50,9 +50,9 @@ class PolicyPrompt(Prompt):
         timer.start()
 
     def show_snapshot(self) -> None:
-        policy, fate = self.policy()
-        asks = away_plan.decided_by(policy, self.snapshot["asks"])
-        some = f"{figures.counted(len(asks), 'waiting ask')} will be {fate}:"
+        policies = self.policies()
+        asks = away_plan.decided_by(policies, self.snapshot["asks"])
+        some = f"{away_plan.fates_of(policies, asks)}:"
         self._count.setText(some if asks else "No ask that is waiting now is affected.")
         self.table.show_lines([_line(ask) for ask in asks], "")
         self.table.setVisible(bool(asks))
@@ -73,10 +73,11 @@ class PolicyPrompt(Prompt):
             self.looking.start()
             self._warn("This now covers more than it did. Look again, then confirm.")
 
-    def _terms(self) -> set[tuple[str, ...]]:
-        policy, _ = self.policy()
-        asks = away_plan.decided_by(policy, self.snapshot["asks"])
-        return {(policy,), *((ask["id"], ask["digest"]) for ask in asks)}
+    def _terms(self) -> set[tuple[str, str]]:
+        policies = self.policies()
+        asks = away_plan.decided_by(policies, self.snapshot["asks"])
+        terms = {(host or "", policy) for host, (policy, _) in policies.items()}
+        return terms | {(ask["id"], ask["digest"]) for ask in asks}
 
     async def _poll(self) -> None:
         await self._read()
@@ -108,8 +109,8 @@ class PolicyChange(PolicyPrompt):
         self.say(f"A permission request that no rule decides is {away_plan.FATES[policy]}.")
         self.list_asks()
 
-    def policy(self) -> tuple[str, str]:
-        return self._policy, away_plan.FATES[self._policy]
+    def policies(self) -> away_plan.Policies:
+        return {None: (self._policy, away_plan.FATES[self._policy])}
 
 
 def _line(ask: AskRow) -> Line:

@@ -89,6 +89,7 @@ class Notices(QWidget):
 
     def _show(self) -> None:
         standing = [notice for notice in self._standing if notice.key not in self._dismissed]
+        standing.sort(key=lambda notice: notice.level != "error")
         everything = [*reversed(self._posted.values()), *standing]
         everything.sort(key=lambda notice: (notice.dismissible, notice.key not in self._first))
         shown = everything[:MAX_SHOWN]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from unstick._core.api import figures, need_text
 from unstick._core.api.rows import SessionRow, StateName
+from unstick._core.model import causes
 from unstick._core.text import one_line
 from unstick._ui import actions, wording
 from unstick._ui.actions import UiAction
@@ -13,6 +14,7 @@ from unstick._ui.view_model import PRESSING, Tally, tally
 SOON = 60.0  # a countdown turns amber from here
 NEARLY_SPENT = 0.8
 BAR_STEPS = 40
+COMMAND_SHOWN = 22  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ class Look:
 def look_of(row: SessionRow, now: float, *, live: bool) -> Look:
     if not live:
         return Look(wording.title(row), "unknown", f"was {row['state']} when last heard of")
-    state, reason = row["state"], need_text.reason(row, now)
+    state, reason = row["state"], need_text.reason(_with_short_command(row), now)
     mark: Tally = state
     if (wait := row["wait"]) and wait["detail"] not in reason:
         reason = f"{reason} · {wait['detail']}"
@@ -71,6 +73,15 @@ def look_of(row: SessionRow, now: float, *, live: bool) -> Look:
         off=frozenset(row["off"]),
         troubled=tally(row, now) in (*PRESSING, "overdue"),
     )
+
+
+def _with_short_command(row: SessionRow) -> SessionRow:
+    """The cause comes after the command, and must not be pushed out of the row by it."""
+    if not causes.is_command(cause := row["cause"]):
+        return row
+    short = cause.copy()
+    short["command"] = one_line(cause["command"], COMMAND_SHOWN)
+    return {**row, "cause": short}
 
 
 def _buttons(row: SessionRow) -> tuple[UiAction, ...]:
@@ -116,7 +127,7 @@ def clock_of(row: SessionRow, now: float, *, live: bool) -> Gauge | None:
 
 def spend_of(row: SessionRow) -> Gauge | None:
     """The cost, over a bar of the fullest budget."""
-    cost, rate = figures.cost_of(row), figures.rate_of(row)
+    cost, rate = figures.cost_of(row, under="<"), figures.rate_of(row)
     countable = [each for each in row["budgets"] if each["kept"]]
     if not (countable and row["running"]):
         return Gauge(cost, None, "still", rate) if cost else None
