@@ -34,7 +34,7 @@ def hosts_config(**commands):
 
 
 def skewed(home):
-    """The environment of a Python program whose clock is five minutes behind, and that has no Qt."""
+    """The environment of a Python program with no Qt, whose clock is five minutes behind."""
     (home / "site").mkdir()
     (home / "site" / "sitecustomize.py").write_text(SKEW)
     return {"PYTHONPATH": f"{home / 'site'}:{Path(unstick_client.__file__).parents[1]}"}

@@ -125,9 +125,10 @@ class Editor(QPlainTextEdit):
 
     def set_hint(self, hint: str) -> None:
         self._hint, room = hint, self.viewport().width() - 14
-        self.setPlaceholderText(
-            self.fontMetrics().elidedText(hint, Qt.TextElideMode.ElideRight, room)
-        )
+        shown = self.fontMetrics().elidedText(hint, Qt.TextElideMode.ElideRight, room)
+        if shown != self.placeholderText():
+            self.setPlaceholderText(shown)
+            self.viewport().update()  # Qt repaints only when one appears or goes
 
     def text(self) -> str:
         """`toPlainText` would turn a no-break space into a plain one."""

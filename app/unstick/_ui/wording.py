@@ -52,7 +52,7 @@ def tallied(kind: Tally, number: int) -> str:
 
 
 def summary(counts: dict[Tally, int]) -> str:
-    return " · ".join(tallied(*each) for each in counts.items()) or "Nothing running"
+    return " · ".join(tallied(*each) for each in counts.items()) or "No agent is working"
 
 
 def away(row: AwayRow) -> str:

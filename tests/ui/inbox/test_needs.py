@@ -140,7 +140,7 @@ async def test_an_empty_list_says_when_unstick_cannot_tell(tmp_path, snapshot, d
         await until(lambda: "cannot tell" in texts(person.inbox))
         assert doubt in texts(person.inbox)
         assert "All is well" not in texts(person.inbox)
-        assert person.window.header.summary.accessibleName() == (counted or "Nothing running")
+        assert person.window.header.summary.accessibleName() == (counted or "No agent is working")
 
 
 @on_qt_loop

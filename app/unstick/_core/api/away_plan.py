@@ -46,10 +46,11 @@ def decided_by(policies: Policies, asks: Iterable[AskRow]) -> list[AskRow]:
 
 def fates_of(policies: Policies, decided: Iterable[AskRow]) -> str:
     """For example "2 waiting asks will be rejected, and 1 waiting ask on box will be ALLOWED"."""
-    return ", and ".join(
-        f"{counted(count, 'waiting ask')}{f' on {host}' if host else ''} will be {policies[host][1]}"
-        for host, count in Counter(ask["host"] for ask in decided).items()
-    )
+    parts = []
+    for host, count in Counter(ask["host"] for ask in decided).items():
+        where = f" on {host}" if host else ""
+        parts.append(f"{counted(count, 'waiting ask')}{where} will be {policies[host][1]}")
+    return ", and ".join(parts)
 
 
 def consequences(
@@ -74,8 +75,8 @@ def consequences(
     for host in supervisor["hosts"]:
         if far := host["away_plan"]:
             yield (
-                f"{host['name']} goes by its own limits and rules, and by its own budget unless you "
-                f"change this one. A request that no rule decides there is {fate(far)}."
+                f"{host['name']} goes by its own limits and rules, and by its own budget unless "
+                f"you change this one. A request that no rule decides there is {fate(far)}."
             )
         else:
             yield f"{host['name']} is out of contact, and is told when it is back."

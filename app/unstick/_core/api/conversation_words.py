@@ -35,6 +35,8 @@ def calls_summary(calls: Sequence[Message]) -> tuple[str, str]:
     kinds = Counter(call.get("kind", "") for call in calls)
     ends = Counter(call.get("status", "") for call in calls)
     what = ", ".join(counted(kinds[kind], noun) for kind, noun in _KINDS.items() if kinds[kind])
+    if what and (others := len(calls) - sum(kinds[kind] for kind in _KINDS)):
+        what += f", {counted(others, 'other')}"
     wrong = ", ".join(f"{ends[end]} {end}" for end in ("denied", "failed") if ends[end])
     return counted(len(calls), "call") + (f": {what}" if what else ""), wrong
 
