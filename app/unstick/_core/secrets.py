@@ -4,6 +4,7 @@ Every pattern takes time in proportion to the text, which an agent wrote and may
 """
 
 import re
+from copy import copy
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from typing import Any, TypeVar
@@ -98,6 +99,8 @@ def mask(text: str) -> str:
 
 def masked(value: T) -> T:
     """A copy of a row or dataclass, with every text masked but those by which things are found."""
+    if not value or type(value) in (int, float, bool):  # most of a row
+        return copy(value)
     result: Any = value
     if isinstance(value, str) and not isinstance(value, Enum):
         result = mask(value)

@@ -34,7 +34,7 @@ def gathering_words(stream: Any) -> Iterator[None]:
                 waiting.add_done_callback(lambda _: copy.close())
                 await asyncio.wrap_future(waiting)
         data: bytes = await read(max_bytes, timeout)
-        after_words = _only_words(data)
+        after_words = len(data) < _MOST and _only_words(data)
         return data
 
     stream.read = read_later
@@ -46,14 +46,16 @@ def gathering_words(stream: Any) -> Iterator[None]:
 
 def _wait_for_more_than_words(connection: socket.socket) -> None:
     """What is encrypted never looks like words, so it waits for one peek only."""
-    end = time.monotonic() + LONGEST
+    end, seen = time.monotonic() + LONGEST, 0
     connection.settimeout(LONGEST)
     with suppress(OSError):
         while time.monotonic() < end:
             time.sleep(PEEK_EVERY)
-            if not _only_words(connection.recv(_MOST, socket.MSG_PEEK)):
+            data = connection.recv(_MOST, socket.MSG_PEEK)
+            if len(data) in (0, _MOST) or (data[seen:] and not _only_words(data[seen:])):
                 return
+            seen = len(data)
 
 
 def _only_words(data: bytes) -> bool:
-    return len(data) < _MOST and 0 < data.count(b"data:") == len(_WORD.findall(data))
+    return 0 < data.count(b"data:") == len(_WORD.findall(data))

@@ -32,6 +32,7 @@ class SessionItem(Item):
         self.rank = rank  # its place among its siblings
         self.row = row  # the last one seen: an item may outlast its session while it is pointed at
         self.look: Look | None = None  # made when it first comes into view
+        self.spoken = ""  # what a screen reader was last given
         self.clock: Gauge | None = None
         self.spend: Gauge | None = None
 

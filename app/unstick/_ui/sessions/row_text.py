@@ -1,7 +1,6 @@
-"""What a row says, as values. A part of a row is repainted only when its value changes."""
+"""What a row says, as values. A row is repainted only when one of them changes."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from unstick._core.api import figures, need_text
 from unstick._core.api.rows import SessionRow, StateName
@@ -17,8 +16,7 @@ BAR_STEPS = 40
 COMMAND_SHOWN = 22  # characters
 
 
-@dataclass(frozen=True, slots=True)
-class Gauge:
+class Gauge(NamedTuple):
     """A figure with a thin bar under it."""
 
     text: str
@@ -27,8 +25,7 @@ class Gauge:
     aside: str = ""  # shown before it where there is room
 
 
-@dataclass(frozen=True, slots=True)
-class Look:
+class Look(NamedTuple):
     title: str
     state: StateName
     reason: str

@@ -214,7 +214,9 @@ class SessionTree(QTreeWidget):
         look = self._dress(item)
         if (look, item.clock, item.spend, item.branch) != drawn:
             self.viewport().update(row)
-        item.setData(0, Qt.ItemDataRole.AccessibleTextRole, look.spoken)
+        if (spoken := look.spoken) != item.spoken:
+            item.spoken = spoken
+            item.setData(0, Qt.ItemDataRole.AccessibleTextRole, spoken)
 
     def _dress(self, item: SessionItem) -> Look:
         if item.look is None:
