@@ -36,7 +36,9 @@ def start(tmp_path, monkeypatch):
             path.symlink_to(shutil.which("dash"))
         options = {"cwd": tmp_path, "stdin": subprocess.PIPE, "env": os.environ | {"FIRST": first}}
         started = subprocess.Popen([path, *arguments], start_new_session=True, **options)
-        return psutil.Process(stack.enter_context(started).pid)
+        process = psutil.Process(stack.enter_context(started).pid)
+        wait_for(lambda: process.cmdline()[:1] == [str(path)])  # Popen returns before it is set
+        return process
 
     with ExitStack() as stack:
         yield run
