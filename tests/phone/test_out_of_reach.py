@@ -36,7 +36,7 @@ async def test_with_the_quota_spent_only_an_ask_that_is_on_the_phone_waits(night
     server.refuses["POST"] = QUOTA
     ask(night, "unsent")
     assert await waiting_after(night, 70) == ["sent"]
-    assert await waiting_after(night, 400) == ["sent"]
+    assert await waiting_after(night, 100) == ["sent"]
 
 
 @pytest.mark.parametrize("status", [None, 502])
@@ -52,7 +52,7 @@ async def test_no_ask_waits_long_for_a_server_that_is_down(night, status):
     server.status = 200
     await asyncio.sleep(60)
     ask(night, "third")
-    assert await waiting_after(night, 400) == ["third"]
+    assert await waiting_after(night, 100) == ["third"]
 
 
 @in_virtual_time
@@ -72,4 +72,4 @@ async def test_a_short_break_takes_no_ask_from_the_person(night):
     ask(night, "a")
     await asyncio.sleep(20)
     server.status = 200
-    assert await waiting_after(night, 400) == ["a"]
+    assert await waiting_after(night, 100) == ["a"]

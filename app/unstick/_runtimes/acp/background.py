@@ -36,7 +36,7 @@ async def follow(reporter: Reporter[Session]) -> None:
                     is_there = known and is_alive(known)
                     found[key] = known if is_there else _process_of(call, reporter.process)
         for (session_id, call_id), process in found.items():
-            if process is None:
+            if process is None and (session_id, call_id) in before:  # a new one may yet start
                 with suppress(RuntimeFaultError):  # it is told again
                     await reporter.order(CommandGone(reporter.ids.own_session(session_id), call_id))
 
