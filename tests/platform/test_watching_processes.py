@@ -1,5 +1,7 @@
 """Finding a command's process, an agent that halts, and what is left where signals are hidden."""
 
+import os
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +14,7 @@ from tests.support.loopback import wait_for
 from unstick._core.model.blocked import Input, MaybeTimer, Serving, Sleeping
 from unstick._platform import command_lines
 from unstick._platform.blocking import look, watch
+from unstick._platform.blocking.stdio_servers import unanswered
 from unstick._platform.blocking.tcp import Tcp
 from unstick._platform.halts import AgentWatch
 from unstick._platform.process_table import ProcessTable
@@ -132,3 +135,19 @@ def test_a_timer_that_yama_hides_is_not_taken_for_a_hang(start, monkeypatch, wai
     read = look._read
     monkeypatch.setattr(look, "_read", lambda path: "" if path.endswith("syscall") else read(path))
     blocker_of(process, MaybeTimer)
+
+
+def test_the_mcp_server_that_has_not_answered_is_told_from_one_that_has(start, tmp_path):
+    lines = {
+        "ready": "read request; printf %200s; touch ready; read next",
+        "downloading": "printf %200s >&2; touch downloading; sleep 600; true",
+        "mute": "read request; touch mute; read next",
+    }
+    commands = {name: ["bash", "-c", line] for name, line in lines.items()} | {"remote": []}
+    assert unanswered(os.getpid(), commands) == list(commands)
+    with ExitStack() as stack:
+        for name, line in lines.items():
+            ours, its = map(stack.enter_context, socket.socketpair())
+            ours.sendall(b"initialize\n")
+            start(line, lambda _, name=name: (tmp_path / name).exists(), stdin=its, stdout=its)
+        assert unanswered(os.getpid(), commands) == ["downloading", "mute"]

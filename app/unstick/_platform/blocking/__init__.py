@@ -9,5 +9,7 @@
     listeners  whether what listens on a port is a server or a test
     locks      who holds a file lock, and who waits for it
 
+`stdio_servers` tells in the same way which of an agent's MCP servers has yet to start.
+
 All of it only looks. Nothing attaches to a process, reads its terminal or needs to be root.
 """

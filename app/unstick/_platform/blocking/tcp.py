@@ -23,6 +23,9 @@ _HEADER, _ATTRIBUTE = struct.Struct("=IHHII"), struct.Struct("=HH")
 _REQUEST = struct.Struct("=BBBxI48x")
 _SOCKET = struct.Struct("=68xI")  # inet_diag_msg, for its inode
 _BYTES = struct.Struct("=120xQQ")  # tcp_info, for bytes_acked and bytes_received
+# From <linux/unix_diag.h>.
+_UNIX_REQUEST, _UNIX_SOCKET_SIZE = struct.Struct("=B3xIIIII"), 16
+_ONE_REQUEST, _EVERY, _SHOW_QUEUES, _QUEUES = 1, 0xFFFF_FFFF, 0x10, 4
 
 
 class Socket(NamedTuple):
@@ -92,6 +95,25 @@ def held_by(process: psutil.Process) -> list[Socket]:
         listening = (c for c in process.net_connections("tcp") if c.status == psutil.CONN_LISTEN)
         return [Socket("listening", each.laddr[1]) for each in listening if each.laddr]
     return []
+
+
+def unread_on_local_socket(inode: int) -> int:
+    """The bytes that wait to be read, as `ss -x` shows them. 0 if that is hidden."""
+    if sys.platform != "linux":
+        return 0
+    request = _UNIX_REQUEST.pack(socket.AF_UNIX, _EVERY, inode, _SHOW_QUEUES, _EVERY, _EVERY)
+    header = _HEADER.pack(_HEADER.size + len(request), _SOCK_DIAG_BY_FAMILY, _ONE_REQUEST, 0, 0)
+    with (
+        suppress(OSError),
+        socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG) as kernel,
+    ):
+        kernel.settimeout(1)
+        kernel.send(header + request)
+        kind, message = next(_records(kernel.recv(1 << 12), _HEADER))
+        if kind == _SOCK_DIAG_BY_FAMILY:
+            queues = dict(_records(message[_UNIX_SOCKET_SIZE:], _ATTRIBUTE)).get(_QUEUES, b"")
+            return int.from_bytes(queues[:4], sys.byteorder)
+    return 0
 
 
 def _table(pid: int, name: str) -> Iterator[Socket]:

@@ -1,7 +1,7 @@
 """Notice that a turn waits for its directory's MCP servers to start.
 
 OpenCode 1.19 begins the step and says nothing more, as if the model were silent. But its list of
-MCP servers waits for them too. It does not tell which of them is the slow one.
+MCP servers waits for them too. It does not tell which is the slow one; their processes may.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ from msgspec import field
 
 from unstick._adapters.interface import Emit, RuntimeFaultError
 from unstick._core.model import events as e
+from unstick._platform.blocking.stdio_servers import unanswered
 from unstick._runtimes.opencode.client import Client
 from unstick._runtimes.opencode.schema import BySession, Wire, parse, understood
 from unstick._runtimes.opencode.v1.poll import within
@@ -20,6 +21,7 @@ _PATIENCE = 2.0
 
 class _Server(Wire):
     enabled: bool = True
+    command: list[str] = field(default_factory=list)
 
 
 class _Config(Wire):
@@ -27,8 +29,8 @@ class _Config(Wire):
 
 
 class McpStart:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, pid: int | None) -> None:
+        self._client, self._pid = client, pid
         self._directories: BySession[str] = BySession()
         self._unchecked: dict[str, float | None] = {}  # sessions, and when their step began
         self._checked: set[str] = set()  # in their present turn
@@ -72,7 +74,8 @@ class McpStart:
                 await asyncio.wait_for(self._client.get("/mcp", within(directory)), _PATIENCE)
             except TimeoutError:
                 config = parse(await self._client.get("/config", within(directory)), _Config)
-                return [name for name, server in config.mcp.items() if server.enabled]
+                commands = {name: s.command for name, s in config.mcp.items() if s.enabled}
+                return await asyncio.to_thread(unanswered, self._pid, commands)
         return []
 
 
