@@ -38,6 +38,7 @@ async def test_an_mcp_server_that_hangs_at_the_start_is_named(tmp_path):
     slow = f"until [ -e {gate} ]; do sleep 0.2; done; exec {sys.executable} -m unstick mcp"
     servers = {
         "tracker": {"type": "local", "command": ["sh", "-c", slow], "timeout": 600_000},
+        "ready": {"type": "local", "command": [sys.executable, "-m", "unstick", "mcp"]},
         "unused": {"type": "local", "command": ["false"], "enabled": False},
     }
     with OpenCode1(tmp_path / "bed", config={"mcp": servers}) as agent:
@@ -50,8 +51,10 @@ async def test_an_mcp_server_that_hangs_at_the_start_is_named(tmp_path):
                 await to_thread(agent.open_session, script.prompt, folder, "t", None)
                 for folder in (other, agent.project)
             ]
-            row = await caused(m, session, "mcp", state="stalled")
-            assert row["cause"]["name"] == "tracker"
+            await caused(m, session, "mcp", state="stalled")
+            await m.until(
+                lambda s: any((r["cause"] or {}).get("name") == "tracker" for r in s["sessions"])
+            )
             async with monitor(tmp_path / "late", CONFIG, [agent.url]) as late:
                 await caused(late, session, "mcp", state="stalled")
             await caused(m, cancelled, "mcp")

@@ -38,7 +38,7 @@ class V1Connection(OpenCodeConnection):
         asks = self._asks = V1Asks(clock, is_local=server.local is not None)
         stream = V1Stream(clock, asks, server.share.ran_elsewhere)
         self._polls = V1Reader(server.client, server.share, stream.step_of, server.local, asks)
-        self._mcp = McpStart(server.client)
+        self._mcp = McpStart(server.client, server.local.pid if server.local else None)
         super().__init__(server, stream, self._polls)
 
     async def read(self, scope: Scope) -> e.Poll:
