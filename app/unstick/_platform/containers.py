@@ -51,16 +51,21 @@ def has_own(namespace: str, pid: int) -> bool:
     return bool(theirs) and theirs != _namespace("/proc/self", namespace)
 
 
+def pid_namespace(pid: int) -> str:
+    """Such as `pid:[4026531836]`; empty if it cannot be told."""
+    return _namespace(f"/proc/{pid}", "pid")
+
+
 def are_together(one: int, other: int) -> bool:
     """Whether two processes are in one container, or both in none."""
-    return _namespace(f"/proc/{one}", "pid") == _namespace(f"/proc/{other}", "pid")
+    return pid_namespace(one) == pid_namespace(other)
 
 
 def is_relayed(pid: int) -> bool:
     """Whether it is in a container that is a host, whose own Unstick lists and controls it."""
     if not has_own("pid", pid):
         return False
-    inside, table = _namespace(f"/proc/{pid}", "pid"), Path(f"/proc/{pid}/root/proc")
+    inside, table = pid_namespace(pid), Path(f"/proc/{pid}/root/proc")
     with suppress(OSError):
         processes = (each for each in table.iterdir() if each.name.isdecimal())
         return any(_is_relay(each) and _namespace(each, "pid") == inside for each in processes)

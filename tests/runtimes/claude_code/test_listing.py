@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from unstick._platform.containers import pid_namespace
 from unstick._runtimes.claude_code.listing import listed_pids
 
 
@@ -16,6 +17,8 @@ def entry(**changes):
     [
         (os.getpid(), entry(), True),
         (os.getpid(), entry(name="cut \ud83d"), True),
+        (os.getpid(), entry(pidDomain=f"linux:0:{pid_namespace(os.getpid())}"), True),
+        (os.getpid(), entry(pidDomain="linux:0:pid:[1]"), False),
         (os.getpid(), entry(status=[]), False),
         (os.getpid(), entry(startedAt=1000), False),
         (os.getpid(), entry()[:20], False),
@@ -26,6 +29,8 @@ def entry(**changes):
     ids=[
         "alive",
         "half an emoji",
+        "this namespace",
+        "a sandbox's pid",
         "other shape",
         "pid reused",
         "half written",

@@ -9,7 +9,7 @@ import psutil
 
 from unstick._core.model.asks import Ask
 from unstick._core.model.events import SessionEvent, SessionSeen, TurnEnded, TurnStarted
-from unstick._platform.containers import as_seen_by, own_pid
+from unstick._platform.containers import as_seen_by, own_pid, pid_namespace
 from unstick._platform.processes import is_ours
 from unstick._runtimes.claude_code.asks import dialog
 
@@ -31,6 +31,7 @@ class Listed(msgspec.Struct, rename="camel"):
     entrypoint: str = "cli"
     kind: str = "interactive"
     job_id: str = ""
+    pid_domain: str | None = None  # on Linux, it ends with the namespace in which `pid` holds
 
     @property
     def running(self) -> bool:
@@ -82,6 +83,8 @@ def read_listed(config: Path, pid: int) -> Listed | None:
         with listing_file(config, pid).open("rb") as file:
             # msgspec's own decoder refuses a lone surrogate, which a name that was cut may hold.
             listed = msgspec.convert(json.loads(file.read(_LARGEST)), Listed)
+        if listed.pid_domain and not listed.pid_domain.endswith(pid_namespace(pid)):
+            return None  # of a sandbox that shares this home; here its pid is another process's
         if is_ours(process) and process.create_time() <= listed.started_at / 1000 + _CLOCK_SLACK:
             if listed.pid != pid:  # its pid and its folder are a container's
                 listed.pid, listed.cwd = pid, str(as_seen_by(pid, Path(listed.cwd)))

@@ -84,6 +84,17 @@ async def test_the_real_cause_of_a_silent_plugin_is_named(staged, monkeypatch, o
     assert "reload" not in reason
 
 
+async def test_a_session_in_a_sandbox_that_shares_this_home_is_reached_and_listed_once(stage):
+    stage.agent.wrapper = ["unshare", "--pid", "--fork", "--mount-proc"]
+    run = await stage.start_asking(Shell("touch made"))
+    m = await stage.watch()
+
+    await m.do(ReplyToAsk((await m.ask(session_id=run.id, off=None))["id"], "once"))
+
+    await eventually((run.directory / "made").exists)
+    assert len((await m.backend.snapshot())["servers"]) == 1
+
+
 class InContainer(ClaudeCode):
     """It has its own processes, and its own home and project at the paths of the bed's."""
 

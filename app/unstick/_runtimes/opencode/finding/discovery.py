@@ -33,6 +33,7 @@ from unstick._store.paths import Paths
 _STARTING = 8.0  # seconds in which a new process may still open its port or find its service
 _YOUNG = 60.0  # until then its sockets are listed on every look; later, on every tenth
 _PROBE_PATIENCE = 0.3  # a slower answer is taken at the next look
+_FAILURES_TOLERATED = 3
 _SMALLEST_KILO = 50_000_000  # bytes; a tiny text editor has the same name
 
 _NO_PORT = (
@@ -44,7 +45,7 @@ _KILO = "It opened no port. Start it with `kilo --port 0`."
 _CONTAINED = f"It runs in a container, and cannot be reached from outside. {containers.HOST_STEP}"
 _NOT_UNDERSTOOD = (
     f"Its port does not answer as OpenCode {MANIFEST.oldest[OPENCODE_1.name]} and later do, "
-    "so it is probably too old. Update OpenCode, and restart it."
+    "so it is too old, or hung. Update OpenCode if it is older, and restart it."
 )
 _PRIVATE = (
     "It was started with --standalone, whose server keeps its password private. "
@@ -56,6 +57,7 @@ _PRIVATE = (
 class _Watched:
     candidate: Candidate
     looks: int = 0
+    failed_probes: int = 0
     sockets: processes.Sockets = field(default_factory=processes.Sockets)
     probes: dict[str, asyncio.Task[bool | None]] = field(default_factory=dict)
 
@@ -66,10 +68,9 @@ class _Watched:
 
     @property
     def is_refused(self) -> bool:
-        """Whether it has ports, and each answers as something else."""
-        return bool(self.probes) and all(
-            probe.done() and probe.result() is False for probe in self.probes.values()
-        )
+        """Whether each of its ports answers as something else, or one keeps failing."""
+        others = [probe.done() and probe.result() is False for probe in self.probes.values()]
+        return (bool(others) and all(others)) or self.failed_probes >= _FAILURES_TOLERATED
 
 
 class Discovery:
@@ -130,6 +131,7 @@ def _look_at(watched: _Watched) -> list[asyncio.Task[bool | None]]:
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         probe = watched.probes.get(url)
         if probe is None or (probe.done() and probe.result() is None):
+            watched.failed_probes += probe is not None
             watched.probes[url] = asyncio.create_task(_is_opencode(url))
             started.append(watched.probes[url])
     return started
