@@ -59,6 +59,9 @@ class HalfWritten:
 
 class _Model(ScriptedModel):
     def _play(self, wire, move):
+        if isinstance(move, moves.Together) and isinstance(move.calls[-1], HalfWritten):
+            yield from super()._play(wire, moves.Together(*move.calls[:-1]))
+            move = move.calls[-1]
         if isinstance(move, HalfWritten):
             yield wire.begin_call(f"call_{uuid.uuid4().hex[:12]}", move.tool)
             move = moves.Hang()
