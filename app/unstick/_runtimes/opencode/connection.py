@@ -75,7 +75,7 @@ class OpenCodeConnection(Connection):
             try:
                 events = translate(data, time.time())
             except MalformedError:
-                events = (e.EventSkipped("malformed"),)
+                events = (e.EventSkipped("malformed"), *self._puzzled())
             for event in events:
                 self._drafts.note(event)
                 (emit if type(event) is e.Progressed else pass_on)(event)
@@ -100,6 +100,13 @@ class OpenCodeConnection(Connection):
             for helper in helpers:
                 helper.cancel()
             await asyncio.wait(helpers)
+
+    def _puzzled(self) -> list[e.ServerSeen]:
+        """The news, the first time, that a newer version is not understood."""
+        before = self._server
+        notice = MANIFEST.version_notice(before.runtime, before.version, puzzled=True)
+        self._server = replace(before, notice=notice)
+        return [] if self._server == before else [self._server]
 
     async def read(self, scope: Scope) -> e.Poll:
         await self._terminals.look()
