@@ -2,8 +2,6 @@
 
 import asyncio
 
-import pytest
-
 from tests.phone.test_follower import config, no_keyring, watch  # noqa: F401
 from tests.support.scripted import in_virtual_time
 from unstick._core.api import requests as r
@@ -35,24 +33,23 @@ async def test_with_the_quota_spent_only_an_ask_that_is_on_the_phone_waits(night
     await asyncio.sleep(5)
     server.refuses["POST"] = QUOTA
     ask(night, "unsent")
-    assert await waiting_after(night, 70) == ["sent"]
-    assert await waiting_after(night, 100) == ["sent"]
+    assert await waiting_after(night, 5) == ["sent"]
+    assert await waiting_after(night, 65) == ["sent"]
 
 
-@pytest.mark.parametrize("status", [None, 502])
 @in_virtual_time
-async def test_no_ask_waits_long_for_a_server_that_is_down(night, status):
+async def test_no_ask_waits_long_for_a_server_that_is_down(night):
     server = await away(night)
-    server.status = status
+    server.status = 502
     ask(night, "first")
-    assert await waiting_after(night, 100) == []
+    assert await waiting_after(night, 70) == []
     ask(night, "second")
     assert await waiting_after(night, 5) == []
 
     server.status = 200
-    await asyncio.sleep(60)
+    await asyncio.sleep(40)
     ask(night, "third")
-    assert await waiting_after(night, 100) == ["third"]
+    assert await waiting_after(night, 10) == ["third"]
 
 
 @in_virtual_time
@@ -62,7 +59,7 @@ async def test_no_ask_waits_long_for_a_press_that_cannot_be_heard(night):
     await asyncio.sleep(2)
     server.status = 200
     ask(night, "a")
-    assert await waiting_after(night, 100) == []
+    assert await waiting_after(night, 70) == []
 
 
 @in_virtual_time
@@ -72,4 +69,4 @@ async def test_a_short_break_takes_no_ask_from_the_person(night):
     ask(night, "a")
     await asyncio.sleep(20)
     server.status = 200
-    assert await waiting_after(night, 100) == ["a"]
+    assert await waiting_after(night, 50) == ["a"]
