@@ -121,3 +121,19 @@ def test_it_is_as_if_every_tree_were_visited_each_second(seed, tmp_path, monkeyp
         assert_alike(rows, expected[1], f"at {at}:")
     assert lazy_runs == eager_runs
     assert lazy_visits < len(visits) - lazy_visits
+
+
+@in_virtual_time
+async def test_a_silent_session_is_seldom_visited_and_stalls_on_time(night, monkeypatch):
+    visits, settle = [], main_loop.settle
+    monkeypatch.setattr(main_loop, "settle", lambda *given: visits.append(1) or settle(*given))
+    m = await night.watch("[limits]\nstall = 300")
+    night.agent.start("thinks")
+    night.agent.unread = Everything()
+    await asyncio.sleep(30)
+    visits.clear()
+    await asyncio.sleep(200)
+    assert len(visits) <= 8
+
+    await asyncio.sleep(75)
+    assert next(r["quiet_s"] for r in m.recorder.sessions if r["state"] == "stalled") <= 301
