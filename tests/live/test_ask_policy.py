@@ -106,9 +106,12 @@ async def test_a_rule_allows_nothing_chained_or_wrapped(opencode, start, tmp_pat
 
 
 async def test_a_reject_takes_neither_an_approval_nor_the_persons_ask(opencode, start, tmp_path):
-    async with monitor(tmp_path / "u", RULES, [opencode.url]) as m:
+    async with monitor(tmp_path / "u", "", [opencode.url]) as m:
         await m.server(health="connected")
         run = await start(Together(Shell("touch no"), Shell("touch ok"), Shell("touch mine")))
+        # A reject waits only a moment for asks that are still to come.
+        await m.until(lambda snapshot: len(snapshot["asks"]) == 3)
+        await m.configure(RULES)
         await m.ask(
             command="touch no", held="its reject would take with it an ask that is left for you"
         )

@@ -192,12 +192,14 @@ async def test_twelve_asks_take_three_keys_and_a_latecomer_waits(bed, tmp_path, 
 async def test_a_hung_command_is_stopped_from_its_card_and_the_model_hears_the_edited_words(
     bed, tmp_path, bed_password
 ):
-    config = '[limits]\nstall = "10s"\n[asks]\npolicy = "allow"'
+    config = '[asks]\npolicy = "allow"\n'
     with bed(tmp_path) as agent:
         options = agent.monitor_options()
         async with supervised_window(agent.unstick_home, config, **options) as person:
             (agent.project / "log").touch()
             run = await asyncio.to_thread(agent.start, Shell("tail -f log"), Hang())
+            await person.monitor.session(run.id, command="tail -f log")
+            await person.monitor.configure(config + '[limits]\nstall = "3s"')
             await person.monitor.session(run.id, needs_you="stalled")
             await until(lambda: "`tail -f log` watches for changes" in texts(person.inbox), 60)
             click(button(await person.session_card(run.id, "stalled"), "Stop and tell it"))

@@ -60,9 +60,10 @@ async def test_a_command_that_outlives_its_turn_is_shown_and_stopped(codex):
 async def test_a_subagent_is_exempt_from_its_limit_until_its_parent_waits(either):
     config = 'enforce = true\n[limits]\nsubagent = "2s"\ngrace = "1s"'
     busy, child = Stream(), Subagent(Hang(), title="aside", background=True)
-    async with watch(either, config) as m:
+    async with watch(either) as m:
         run = await asyncio.to_thread(either.start, child, busy)
         await child_of(m, run.id, running=True, background=True)
+        await m.configure(config)
         # One that starts later and is waited for shows that the limit has had time to act.
         other = await asyncio.to_thread(either.start, Subagent(Hang()))
         await child_of(m, other.id, outcome="cancelled")
