@@ -223,9 +223,10 @@ async def test_a_long_answer_keeps_its_warning_and_its_question(name, tmp_path, 
         options = {"discover": True, "timings": Timings(poll=2)}
         async with supervised_window(agent.unstick_home, **options) as person:
             held = Hang(then=Say(answer))
-            Desk(agent, launch, Script(held))
-            await person.monitor.session(running=True, timeout=90)
-            person.window.go_to((await person.monitor.session())["id"])  # in case Connect opened
+            Desk(agent, launch, script := Script(held))
+            await eventually(lambda: script.requests, 90)  # a slow start can look like a dialog
+            row = await person.monitor.session(running=True, state="working")
+            person.window.go_to(row["id"])  # in case Connect opened
             held.release.set()
             rows = person.window.view_model.sessions
             await eventually(lambda: "Asks you" in texts(person.inbox), 60, lambda: str(rows))

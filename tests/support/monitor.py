@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 from tests.support.recorder import Recorder
 from tests.support.waiting import eventually
@@ -197,6 +198,12 @@ async def monitor(
         )
 
 
+def _patient_backend(paths):
+    """A person is told within seconds that a supervisor is frozen. A test waits for a slow one."""
+    with mock.patch("unstick._control.client.ANSWER_WITHIN", 60):
+        return RemoteBackend(paths)
+
+
 @asynccontextmanager
 async def watching(home, *flags, config="", env=None, program=UNSTICK):
     assert "--no-discover" in flags or os.environ.get("UNSTICK_TEST_ISOLATED"), (
@@ -209,7 +216,7 @@ async def watching(home, *flags, config="", env=None, program=UNSTICK):
             command, env=environment(home, env), stdout=output, stderr=output
         )
     try:
-        async with RemoteBackend(paths) as backend:
+        async with _patient_backend(paths) as backend:
             watcher = Monitor(backend, paths, process)
 
             async def answers():

@@ -51,6 +51,16 @@ def open_in_terminal(agent, *flags):
     return process
 
 
+async def listed_alone(m, process):
+    """Its row. A terminal that is slow to reach its server is listed too until it has."""
+
+    def alone(snapshot):
+        rows = snapshot["unreachable"]
+        return [row["pid"] for row in rows] == [process.pid] and rows[0]
+
+    return await m.until(alone)
+
+
 async def test_servers_appear_when_they_start_and_leave_with_their_crashes(root, started, tmp_path):
     async with monitor(tmp_path / "unstick", discover=True) as m:
         two = await started(OpenCode2(root, service=True))
@@ -116,10 +126,7 @@ async def test_a_plain_1x_terminal_is_listed_with_advice_and_clients_are_not(sta
     plain = open_in_terminal(one)
     async with monitor(tmp_path / "unstick", discover=True) as m:
         await m.server(url=f"http://127.0.0.1:{port}", health="connected", timeout=120)
-        snapshot = await m.until(
-            lambda s: [r["pid"] for r in s["unreachable"]] == [plain.pid] and s
-        )
-        (row,) = snapshot["unreachable"]
+        row = await listed_alone(m, plain)
         assert (row["directory"], row["install"]) == (str(one.project), "opencode")
         assert "--port" in row["advice"]
 
@@ -129,8 +136,7 @@ async def test_a_standalone_2x_terminal_is_listed_and_a_plain_one_is_not(root, s
     open_in_terminal(service)
     standalone = open_in_terminal(service, "--standalone")
     async with monitor(tmp_path / "unstick", discover=True) as m:
-        (row,) = await m.until(lambda snapshot: snapshot["unreachable"])
-        assert row["pid"] == standalone.pid
+        row = await listed_alone(m, standalone)
         assert "--standalone" in row["advice"]
         await m.server(health="connected")
         assert [row["url"] for row in (await m.backend.snapshot())["servers"]] == [service.url]
