@@ -20,7 +20,7 @@ const SILENT_FOR_MS = 300; // a rule has answered by then, so no line flashes
 const EFFECT_WITHIN_MS = 8000;
 const LOOK_EVERY_MS = 50;
 const REFUSAL_WITHIN_MS = 1000;
-const WAYS_TO_ANSWER = "Press F2 to answer here, or answer in Unstick.";
+const TEAM_LINE = "F2: a teammate asks for a permission. Or answer in Unstick."; // a lead's pane is narrow
 const REFUSED_IN_TERMINAL = "The user doesn't want to";
 
 export class Asks {
@@ -205,11 +205,11 @@ export class Asks {
   #showStatus() {
     if (!this.host.facts.interactive) return;
     const [first, ...more] = this.#hidden();
-    if (!first) return this.host.status(this.#team ? `A teammate asks for a permission. ${WAYS_TO_ANSWER}` : undefined);
+    if (!first) return this.host.status(this.#team ? TEAM_LINE : undefined);
     if (first.ask.for_lead) return this.host.status("It asks for a permission. Press F2 to answer in the lead's terminal, or answer in Unstick.");
     // No text of a model's or a server's goes here: the dialog shows that.
     const who = first.ask.tool === FORM ? "An MCP server asks for input" : "A subagent asks for a permission";
-    this.host.status(`${who}${more.length ? ` (and ${more.length} more)` : ""}. ${WAYS_TO_ANSWER}`);
+    this.host.status(`${who}${more.length ? ` (and ${more.length} more)` : ""}. Press F2 to answer here, or answer in Unstick.`);
   }
 
   async #watch(ask) {

@@ -136,7 +136,7 @@ async def test_a_teammate_in_its_own_pane_is_in_its_leads_tree_and_asks_once(sta
     await m.do(ReplyToAsk((await m.ask(command="touch refused"))["id"], "reject", "not that"))
     await told(mate.script, "not that")
     await m.ask(command="touch found", session_id=row["id"], hidden=True)
-    await eventually(lambda: "A teammate asks" in agent.screen(run), 20, lambda: agent.screen(run))
+    await eventually(lambda: "F2: a teammate asks" in agent.screen(run))
 
     def has_dialog():  # the line lapses if Unstick is held up, and F2 then does nothing
         agent.press(run, "F2")
