@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from unstick._adapters.interface import Candidate, Connection, Endpoint, Source, Unreachable
 from unstick._core.api.conversation import Conversation
 from unstick._core.model.orders import SessionRef
+from unstick._platform.containers import is_contained
 from unstick._runtimes.opencode.client import Client
 from unstick._runtimes.opencode.connection import Reached
+from unstick._runtimes.opencode.contained import Contained
 from unstick._runtimes.opencode.finding.discovery import Discovery
 from unstick._runtimes.opencode.finding.probe import identify
 from unstick._runtimes.opencode.finding.processes import local_server
@@ -43,7 +45,8 @@ class OpenCodeSource(Source):
             client.share_clock()
         server = Reached(client, runtime, version, local, Share(self._runners, endpoint.url))
         dialect = V2Connection if runtime is OPENCODE_2 else V1Connection
-        return with_plugin(dialect(server), self._paths)
+        connection = with_plugin(dialect(server), self._paths)
+        return Contained(connection) if endpoint.pid and is_contained(endpoint.pid) else connection
 
     async def stored_conversation(
         self, session: SessionRef, before: str | None, limit: int

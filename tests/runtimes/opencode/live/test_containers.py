@@ -15,6 +15,7 @@ from tests.support.waiting import eventually
 from tests.workspace.repos import git
 from unstick._core.api.requests import ReplyToAsk
 
+ALLOW_TOUCH = '[asks]\nrules = [{ permission = "bash", pattern = "touch *", action = "allow" }]\n'
 # Its own processes, and its own folder at the path of the bed's project.
 ENTER = 'mount --bind "$0" "$PWD" && cd "$PWD" && { ip link set lo up; "$@"; exit; }'
 
@@ -75,9 +76,12 @@ async def test_on_this_network_it_is_reached_and_its_paths_are_its_own(
 ):
     agent = await started(bed(tmp_path / "bed", prepare=contain, **options))
     git(agent.project, "init")  # on this machine's disk only
-    run = await asyncio.to_thread(agent.start, Shell("touch made"))
-    async with monitor(tmp_path / "unstick", discover=True) as m:
-        await m.do(ReplyToAsk((await m.ask(session_id=run.id, timeout=120))["id"], "once"))
+    run = await asyncio.to_thread(agent.start, Shell("touch polled"), Shell("touch made"))
+    async with monitor(tmp_path / "unstick", ALLOW_TOUCH, discover=True) as m:
+        for command in ("touch polled", "touch made"):
+            ask = await m.ask(command=command, timeout=120)
+            assert ("container" in ask["reserved"], ask["decision"]) == (True, None)
+            await m.do(ReplyToAsk(ask["id"], "once"))
 
         await eventually((agent.root / "inside" / "made").exists)
         row = await m.session(run.id, outcome="finished")
