@@ -7,8 +7,9 @@ from tests.live.bed.responses import Responses
 from tests.live.bed.script import Hang, Say, Stream
 from tests.runtimes.codex.harness import Codex
 from tests.runtimes.codex.watching import left_running, watch
+from tests.support.monitor import Containing
 from tests.support.waiting import eventually
-from unstick._core.api.requests import GoAway, ReloadConfig
+from unstick._core.api.requests import GoAway
 
 LONG = "1h without progress (limits.step × 6)"
 PLAIN = "10m without progress (limits.step)"
@@ -61,17 +62,18 @@ async def test_a_long_patch_and_a_daemons_client_get_longer_than_their_hung_twin
             with (await asyncio.to_thread(daemon.accept))[0] as request:
                 await asyncio.to_thread(request.recv, 1000)
                 await limited(m, refused, PLAIN, quiet=12)
-                assert (await limited(m, client, LONG, quiet=12))["cause"]["kind"] == "network"
+                await m.session(client.id, reason=Containing("for an answer from"))
+                await limited(m, client, LONG, quiet=12)
                 await limited(m, hung, PLAIN, quiet=12)
 
                 patch = Stream(every=0.05, word=Patch("+ a line of the patch\n" * 50))
                 writer = await start(patch)
-                assert (await limited(m, writer, LONG))["reason"].startswith("may be writing")
+                await m.session(writer.id, reason=Containing("may be writing"), timeout=90)
+                await limited(m, writer, LONG)
                 patch.release.set()
                 await m.session(writer.id, running=False)
 
-                m.paths.config.write_text('[limits]\nstep = "2s"\ngrace = "1s"\n')
-                await m.do(ReloadConfig())
+                await m.configure('[limits]\nstep = "2s"\ngrace = "1s"\n')
                 await m.entry(action="cancel", session_id=hung.id, outcome="done")
                 await eventually(lambda: refused.script.heard("Check that the service is up"), 90)
                 await eventually(lambda: client.script.heard("If it was only slow"), 90)

@@ -31,8 +31,10 @@ def is_stuck(call: Call) -> bool:
     A lock may yet be released, and a request that was taken may yet be answered.
     """
     match call.blocker if is_blocked(call) else None:
-        case blocked.Input() | blocked.Serving() | blocked.Watching():
+        case blocked.Input():
             return True
+        case blocked.Serving(alone=alone) | blocked.Watching(alone=alone):
+            return alone
         case blocked.Network(connecting=connecting, unheard=unheard):
             return connecting or unheard
     return False

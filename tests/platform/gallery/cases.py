@@ -72,7 +72,7 @@ NEVER_ANSWERED = 'socket.create_connection(("127.0.0.1", int(os.environ["MUTE"])
 PINGS = """
 connection = socket.create_connection(("127.0.0.1", int(os.environ["PINGED"])))
 while 1:
-    if not __import__("select").select([connection], [], [], 20)[0]: os.write(connection.fileno(), b"ping" * 9)
+    if not __import__("select").select([connection], [], [], 8)[0]: os.write(connection.fileno(), b"ping" * 9)
     else: connection.recv(100)
 """
 KEEPALIVES = """
@@ -161,6 +161,7 @@ HANGS = {
     "a request that was read and never answered": in_doubt("curl -s 127.0.0.1:$PINGED", "network"),
     "a connection that carries only pings": in_doubt(python(PINGS), "network"),
     "sandboxed keepalives": in_doubt(sandboxed(python(KEEPALIVES)), "network"),
+    "a wait beside a server": in_doubt(f"{HTTP} & mkfifo a; cat a; true", "server"),
     "npm run dev": plain(
         saved("app.js", NODE_SERVER) + """; echo '{"scripts": {"dev": "node app.js --mode test"}}' > package.json; npm run dev""",
         "server",

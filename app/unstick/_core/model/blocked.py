@@ -44,6 +44,7 @@ class Serving:
 
     program: str
     port: int
+    alone: bool = True  # otherwise the command also runs something that may end, as after `&`
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ class Watching:
     """It waits for files to change."""
 
     program: str
+    alone: bool = True  # as for `Serving`
 
 
 @dataclass(frozen=True, slots=True)

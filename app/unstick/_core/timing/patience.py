@@ -30,7 +30,8 @@ def _own(state: State, session: Session, turn: Turn) -> int:
     if repetition.of_turn(turn):
         return 1
     if not (calls := turn.blocking):
-        may_work = turn.is_unseen or turn.step.doing == "thinking"
+        in_a_hook = turn.phase and turn.phase.waits_for == "hook"  # which may run a test suite
+        may_work = turn.is_unseen or in_a_hook or turn.step.doing == "thinking"
         return IN_DOUBT if may_work and turn.step.hung_since is None else 1
     first = quiet_commands.holding_up(session)
     can_stop = not state.servers[session.server].lack(Ability.STOP_COMMAND)

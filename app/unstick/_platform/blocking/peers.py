@@ -24,8 +24,8 @@ class PeerWatch:
 
     def works(
         self, pid: int | None, waiters: Sequence[psutil.Process], table: ProcessTable, now: float
-    ) -> bool:
-        """With all that it has started."""
+    ) -> bool | None:
+        """With all that it has started. None until a second look can tell."""
         if pid != self._pid:
             self._pid, self._sampled_at, self._worked_at = pid, inf, -inf
         family = table.family([pid] if pid else [])
@@ -43,4 +43,4 @@ class PeerWatch:
         if elapsed > 0 and (cpu - self._cpu >= BUSY * max(1, elapsed) or runnable & self._runnable):
             self._worked_at = now
         self._sampled_at, self._cpu, self._runnable = now, cpu, runnable
-        return now - self._worked_at < LULL
+        return now - self._worked_at < LULL if elapsed > -inf else None

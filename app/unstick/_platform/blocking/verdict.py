@@ -103,7 +103,7 @@ def _reads_terminal(look: Look, scene: Scene) -> bool:
         return False
     if look.pid not in scene.parents and look.was_stopped_for_terminal():
         return True
-    if look.watches_files or any(each.state == "listening" for each in look.sockets):
+    if _is_resident(look):
         return False  # a dev server or a watcher also takes keys, but is not waiting for them
     if Wait.READ in look.waits:
         if not look.sockets:
@@ -229,7 +229,7 @@ def _server(scene: Scene) -> Iterator[Serving]:
         if ports and look.may_wait_in(*_FOR_SOCKETS):
             serves = listeners.serves(look, ports, scene.output)
             if serves and not listeners.runs_tests(scene.looks):
-                yield Serving(_program(look), min(ports))
+                yield Serving(_program(look), min(ports), _only_residents(scene))
 
 
 def _watcher(scene: Scene) -> Iterator[Watching]:
@@ -237,7 +237,24 @@ def _watcher(scene: Scene) -> Iterator[Watching]:
         return
     for look in reversed(scene.looks):
         if _follows(look) or (look.watches_files and look.may_wait_in(*_FOR_SOCKETS)):
-            yield Watching(_program(look))
+            yield Watching(_program(look), _only_residents(scene))
+
+
+def _only_residents(scene: Scene) -> bool:
+    """Whether all that runs is servers and watchers, their helpers, and what they are piped to."""
+    residents = {look.pid for look in scene.looks if _is_resident(look) or _follows(look)}
+    for look in scene.looks:
+        if look.pid in residents or look.pid in scene.parents:
+            continue
+        with suppress(psutil.Error):
+            piped = look.files.get(0) != scene.looks[0].files.get(0)
+            if not piped and residents.isdisjoint(each.pid for each in look.process.parents()):
+                return False
+    return True
+
+
+def _is_resident(look: Look) -> bool:
+    return look.watches_files or any(each.state == "listening" for each in look.sockets)
 
 
 def _follows(look: Look) -> bool:
@@ -256,8 +273,8 @@ def _timer(scene: Scene) -> Iterator[Sleeping | Polling]:
 def _maybe_timer(scene: Scene) -> Iterator[MaybeTimer]:
     """An event loop that listens has timers of its own, so a test's cannot be told among them."""
     for look in scene.looks:
-        listens = look.watches_files or any(each.state == "listening" for each in look.sockets)
-        if listens or (look.pid not in scene.parents and _waits_only_for_time(look) is None):
+        is_hidden = look.pid not in scene.parents and _waits_only_for_time(look) is None
+        if is_hidden or _is_resident(look):
             yield MaybeTimer()
 
 

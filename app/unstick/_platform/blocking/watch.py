@@ -144,7 +144,10 @@ class CommandWatch:
         blocker = self._blocker
         if isinstance(blocker, Lock | Network):
             awaited = blocker.holder_pid if isinstance(blocker, Lock) else self._traffic.peer(table)
-            blocker = replace(blocker, served=self._peer.works(awaited, self.members, table, now))
+            served = self._peer.works(awaited, self.members, table, now)
+            self._settled &= served is not None
+            is_early = served is None and not (self.last and self.last.blocker)
+            blocker = None if is_early else replace(blocker, served=bool(served))
         return Sample(rows, active, blocker if quiet else None)
 
     def _hear(self, output: str, now: float) -> bool:

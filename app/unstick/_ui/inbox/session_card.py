@@ -114,7 +114,8 @@ class SessionCard(Card):
         row = self.row
         listed = remedies.for_session(row, self.need)
         off = row["off"].get(_EXPECTED[self.need]) if self.need in _EXPECTED else None
-        if all(each.name == "leave" for each in listed):
+        halted = row["cause"] and row["cause"]["kind"] in ("suspended", "frozen")  # it says why
+        if not halted and all(each.name == "leave" for each in listed):
             off = off or row["off"].get("cancel")
         advice = self._context.advise_on(off) if off else None
         self.install = advice.install if advice else None
