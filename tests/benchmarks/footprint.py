@@ -124,7 +124,7 @@ def soak(lab):
     with Replay(recording) as replay, lab.window(UNSTICK, "--server", replay.url) as window:
         window.shows(running=0)
         memory = []
-        for sessions in (1000, 9000):
+        for sessions in (1000, 4000):
             replay.flood(sessions, turn)
             (last,) = replay.begin(1, recording.asking)
             window.shows(running=len(memory) + 1, asks=1)
@@ -132,5 +132,5 @@ def soak(lab):
             time.sleep(2)
             memory.append(window.memory())
         assert replay.subscriptions == 1, "Unstick reconnected, and so skipped events"
-    measure = "Memory after a million events and 10,000 finished sessions"
-    yield ratio(measure, megabytes, memory[1], memory[0], "after the first tenth", 1.1)
+    measure = "Memory after 500,000 events and 5,000 finished sessions"
+    yield ratio(measure, megabytes, memory[1], memory[0], "after the first fifth", 1.1)

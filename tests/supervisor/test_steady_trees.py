@@ -130,10 +130,10 @@ async def test_a_silent_session_is_seldom_visited_and_stalls_on_time(night, monk
     m = await night.watch("[limits]\nstall = 300")
     night.agent.start("thinks")
     night.agent.unread = Everything()
-    await asyncio.sleep(30)
+    await asyncio.sleep(10)
     visits.clear()
     await asyncio.sleep(200)
     assert len(visits) <= 8
 
-    await asyncio.sleep(75)
+    await asyncio.sleep(95)
     assert next(r["quiet_s"] for r in m.recorder.sessions if r["state"] == "stalled") <= 301

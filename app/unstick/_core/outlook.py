@@ -14,19 +14,21 @@ from unstick._core.model.state import Session, State
 from unstick._core.timing.deadlines import deadlines
 
 AHEAD = 25.0
+AGAIN_AFTER = 5.0  # a tree that is not steady may soon be, as when a silence has been named
 _ROUNDING = 0.15  # rows give seconds to one decimal
 
 
 @dataclass(frozen=True, slots=True)
 class Outlook:
-    """It holds for `AHEAD` seconds, and only while nothing happens to the tree."""
+    """It holds only while nothing happens to the tree."""
 
     made_at: float
     rows: Mapping[str, SessionRow]
     steady: bool  # nothing falls due, and the rows change only by their running clocks
 
     def holds(self, tree: list[Session], now: float) -> bool:
-        return 0 <= now - self.made_at <= AHEAD and [s.id for s in tree] == list(self.rows)
+        lasts = AHEAD if self.steady else AGAIN_AFTER
+        return 0 <= now - self.made_at <= lasts and [s.id for s in tree] == list(self.rows)
 
     def rows_at(self, now: float) -> dict[str, SessionRow]:
         return {key: _aged(row, now - self.made_at, now) for key, row in self.rows.items()}
