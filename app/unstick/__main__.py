@@ -12,6 +12,10 @@ def main() -> None:
         from unstick._wait.mcp_server import serve
 
         serve()
+    elif sys.argv[1:2] == ["--hook"]:  # an agent's dialog waits for it
+        from unstick._control.hook import forward
+
+        forward(*sys.argv[2:])
     elif sys.argv[1:] == ["price"]:  # for Unstick's own use
         from unstick._prices.table import answer
 

@@ -17,6 +17,7 @@ from unstick._core.model.asks import Ask, AskKind, Option, Question
 from unstick._core.model.size_caps import MAX_COMMAND, MAX_PATTERNS
 
 _LONGEST_PATH = 4096
+_CONTAINED = "its files are in a container, where rules cannot check them"
 
 
 class Facts(TypedDict, total=False):
@@ -34,6 +35,7 @@ class Facts(TypedDict, total=False):
     hidden: bool
     hand_back_at: float | None
     at_once: bool
+    rules_only: bool
     terminal_only: str
     truncated: bool
     sandbox: str
@@ -54,11 +56,13 @@ def shell_ask(
     directory: str = "",
     project: str = "",
     permission: str = "bash",
+    contained: bool = False,
     **facts: Unpack[Facts],
 ) -> Ask:
     """`directory` is where the command runs; empty for the session's own, `project`.
 
     Give `project` where it is known: without either, the links in a line cannot be followed.
+    Nor can they if the agent is `contained`, so then no rule or policy allows it.
     """
     try:
         commands = parse(command) if dialect == "posix" else ()
@@ -67,7 +71,7 @@ def shell_ask(
     sources = tuple(dict.fromkeys(each.source for each in commands))
     facts.setdefault("patterns", sources or (command[:MAX_COMMAND],))
     start = _whole(directory, project, facts) if directory else project
-    targets = _followed(_named_in(commands, start), project, facts)
+    targets = _followed(_named_in(commands, start), project, facts, contained)
     return Ask(
         id,
         session,
@@ -89,10 +93,11 @@ def edit_ask(
     diff: str,
     *,
     permission: str = "edit",
+    contained: bool = False,
     **facts: Unpack[Facts],
 ) -> Ask:
     """`paths` are all that it would change, absolute or relative to the project's `directory`."""
-    named = _resolved(paths, directory, facts)
+    named = _resolved(paths, directory, facts, contained)
     facts.setdefault("patterns", _as_shown(named, directory))
     return Ask(id, session, permission, diff=diff, kind=AskKind.EDIT, paths=named, **facts)
 
@@ -154,7 +159,9 @@ def terminal_only_ask(
     return Ask(id, session, permission, kind=AskKind.DIALOG, **facts)
 
 
-def _resolved(paths: Iterable[str], project: str, facts: Facts) -> tuple[str, ...]:
+def _resolved(
+    paths: Iterable[str], project: str, facts: Facts, contained: bool = False
+) -> tuple[str, ...]:
     """The paths made absolute, and after them the targets of any links among them."""
     given = list(islice(paths, MAX_PATTERNS + 1))
     if len(given) > MAX_PATTERNS or any(len(path) > _LONGEST_PATH for path in given):
@@ -165,7 +172,7 @@ def _resolved(paths: Iterable[str], project: str, facts: Facts) -> tuple[str, ..
     )
     whole = [_whole(path[:_LONGEST_PATH], project, facts) for path in readings]
     plain = [absolute(path, "") for path in whole]
-    return tuple(dict.fromkeys([*plain, *_followed(whole, project, facts)]))
+    return tuple(dict.fromkeys([*plain, *_followed(whole, project, facts, contained)]))
 
 
 def _whole(path: str, project: str, facts: Facts) -> str:
@@ -199,7 +206,10 @@ def _named_in(commands: tuple[Command, ...], start: str) -> list[str]:
     return [path for path in (start, *folders, *islice(paths, 2 * MAX_NAMED)) if path[:1] == "/"]
 
 
-def _followed(paths: list[str], project: str, facts: Facts) -> tuple[str, ...]:
+def _followed(paths: list[str], project: str, facts: Facts, contained: bool) -> tuple[str, ...]:
+    if contained:
+        facts["reserved"] = facts.get("reserved") or _CONTAINED
+        return ()
     try:
         return tuple(dict.fromkeys(link_targets(paths, project)))
     except TooManyPathsError:

@@ -15,6 +15,13 @@ class Decide:
 
 
 @dataclass(frozen=True, slots=True)
+class PassOn:
+    """Hand back an ask that was held only for the rules."""
+
+    ask: str
+
+
+@dataclass(frozen=True, slots=True)
 class CancelSession:
     session: str
     reason: str
@@ -68,4 +75,4 @@ class LimitMove:
     ends_at: float | None
 
 
-Command = Decide | CancelSession | EndCommand | TellModel | PromptSession | TimerMove
+Command = Decide | PassOn | CancelSession | EndCommand | TellModel | PromptSession | TimerMove

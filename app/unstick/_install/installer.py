@@ -53,6 +53,10 @@ class Installer(ABC):
     @abstractmethod
     def uninstall(self) -> list[str]: ...
 
+    def update(self) -> list[str]:
+        """Bring what is installed up to date, and add nothing that a person should choose."""
+        return self.install()
+
     def origin(self) -> Origin | None:
         """None if it does not say who installed it. It is then never updated unasked."""
         return None

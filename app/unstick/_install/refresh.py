@@ -20,7 +20,7 @@ def refresh(installer: Installer, paths: Paths) -> bool:
         return False
     if not _serves(origin, paths) or not (_is_this_copy(origin) or _is_gone(origin)):
         return False
-    return bool(installer.install())
+    return bool(installer.update())
 
 
 def _serves(origin: Origin, paths: Paths) -> bool:

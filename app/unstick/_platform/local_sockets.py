@@ -5,7 +5,8 @@ import os
 import socket
 import ssl
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,19 @@ _LONGEST_PATH = 107 if is_linux() else 103  # bytes
 def fits(path: Path) -> bool:
     """Whether the system accepts a socket with so long a path."""
     return len(os.fsencode(path)) <= _LONGEST_PATH
+
+
+@contextmanager
+def address_of(path: Path) -> Iterator[str]:
+    """A short address for the socket at `path`, which may be a link, long, or in a container."""
+    if not is_linux():
+        yield str(path.resolve())
+        return
+    descriptor = os.open(path, getattr(os, "O_PATH", 0))
+    try:
+        yield f"/proc/self/fd/{descriptor}"
+    finally:
+        os.close(descriptor)
 
 
 def listen(path: Path) -> socket.socket:

@@ -159,6 +159,8 @@ class WorkspaceTracker:
         if wanted := local if again else local.difference(self._places, self._unanswered):
             await self._locate(wanted)
         for session in sessions:
+            if self._state.sessions.get(session.id) is not session:  # it has left meanwhile
+                continue
             if not self._is_local(session):
                 staged = self._staged(session)
                 self._tell(session, staged["repo"] if staged else None)

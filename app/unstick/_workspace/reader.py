@@ -36,6 +36,8 @@ def stamps(head_files: Mapping[str, str]) -> dict[str, Stamp | None]:
     for directory, head_file in head_files.items():
         with suppress(OSError, ValueError, StopIteration):
             folder = Path(os.path.realpath(directory, strict=True))
+            if not folder.samefile(directory):  # a container's, which libgit2 would take for ours
+                continue
             top = next(each for each in (folder, *folder.parents) if (each / ".git").exists())
             found[directory] = str(top), 0
             found[directory] = str(top), Path(head_file or top / ".git/HEAD").stat().st_mtime_ns

@@ -1,8 +1,9 @@
-"""Real Codex: its app-server daemon, and terminals attached to it."""
+"""Real Codex: its app-server daemon, terminals attached to it, and an editor's own server."""
 
 import json
 import re
 import shlex
+import socket
 from contextlib import suppress
 
 import psutil
@@ -14,8 +15,9 @@ from tests.live.bed.responses import Responses
 from tests.live.bed.script import Script, Tool
 from tests.live.bed.tmux import Tmux
 from tests.runtimes.codex.model import CodexModel
-from tests.runtimes.codex.second_client import CodexClient
+from tests.runtimes.codex.second_client import CodexClient, EditorClient
 from tests.support.loopback import wait_for
+from tests.support.monitor import UNSTICK
 from unstick._runtimes.codex.manifest import CODEX
 
 _LONG_WAIT = 3_600_000
@@ -276,7 +278,56 @@ class CodexV1(Codex):
         return Tool("wait_agent", arguments, "multi_agent_v1") if targets else None
 
 
-BEDS = [Codex, CodexV1]
+class CodexOnStdio(Codex):
+    """An editor's own server, which Unstick can only read from its files."""
+
+    can = frozenset(
+        {
+            Can.LATE_ATTACH,
+            Can.SUBAGENT,
+            Can.AWAITED_SUBAGENT,
+            Can.NESTED_SUBAGENT,
+            Can.ANSWER_ELSEWHERE,
+            Can.ABORT,
+            Can.EMPTY_ANSWER,
+            Can.TOKENS_BY_STEP,
+        }
+    )
+
+    @classmethod
+    def offers(cls, need):
+        return need in cls.can
+
+    def launch(self):
+        self.url = None
+        self._serve_an_editor(self.binary)
+
+    def _serve_an_editor(self, *program):
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self.process = self.spawn(*program, "app-server", stdin=theirs, stdout=theirs)
+        self.client = EditorClient(ours)
+
+
+class CodexByShim(CodexOnStdio):
+    """An editor's own server, started through `unstick codex-shim`."""
+
+    can = Codex.can - {Can.RESTART}  # each start has a new socket
+    repeats_only = frozenset(
+        {"test_asks", "test_rules", "test_runs", "test_states", "test_subagents"}
+    )
+
+    @classmethod
+    def offers(cls, need):
+        return need is not Can.RESTART and Codex.offers(need)
+
+    def launch(self):
+        self.env["UNSTICK_CODEX"] = str(self.binary)
+        self._serve_an_editor(*UNSTICK, "codex-shim")
+        self.url = f"unix:{next(self.root.glob('tmp/codex-shim-*/socket'))}"
+
+
+BEDS = [Codex, CodexV1, CodexOnStdio, CodexByShim]
 
 
 def patch(body: str) -> Tool:

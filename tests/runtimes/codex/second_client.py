@@ -1,11 +1,13 @@
-"""A blocking client of Codex's daemon, which plays the part of a terminal.
+"""A blocking client of Codex's server, which plays the part of a terminal or an editor.
 
 It shares no code with Unstick's own client, so that it can check it.
 """
 
 import asyncio
 import itertools
+import json
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import aiohttp
@@ -34,7 +36,7 @@ class CodexClient:
         return self._run(self._call(method, params))
 
     def send(self, message):
-        self._run(self._socket.send_json(message))
+        self._run(self._send(message))
 
     def close(self):
         self._run(self._close())
@@ -58,14 +60,20 @@ class CodexClient:
     async def _call(self, method, params):
         number = next(self._ids)
         answer = self._answers[number] = self._loop.create_future()
-        await self._socket.send_json({"id": number, "method": method, "params": params})
+        await self._send({"id": number, "method": method, "params": params})
         return await answer
 
-    async def _read(self):
+    async def _send(self, message):
+        await self._socket.send_json(message)
+
+    async def _messages(self):
         async for frame in self._socket:
             if frame.type is not aiohttp.WSMsgType.TEXT:
                 return
-            message = frame.json()
+            yield frame.json()
+
+    async def _read(self):
+        async for message in self._messages():
             if "method" not in message:
                 self._answers.pop(message["id"]).set_result(message)
             elif "id" in message:
@@ -74,3 +82,25 @@ class CodexClient:
                 self.requests.pop(message["params"]["requestId"], None)
             else:
                 self.notifications.append(message)
+
+
+class EditorClient(CodexClient):
+    """It is made with a socket that is the server's standard input and output."""
+
+    async def _open(self, socket):
+        self._lines, self._writer = await asyncio.open_connection(sock=socket, limit=2**26)
+        self._reader = asyncio.create_task(self._read())
+
+    async def _close(self):
+        self._writer.close()
+        await self._reader
+
+    async def _send(self, message):
+        self._writer.write(json.dumps(message).encode() + b"\n")
+        await self._writer.drain()
+
+    async def _messages(self):
+        with suppress(ConnectionError):
+            async for line in self._lines:
+                if line.endswith(b"\n"):  # the server may have been killed in the middle of one
+                    yield json.loads(line)

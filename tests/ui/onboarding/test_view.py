@@ -83,7 +83,7 @@ async def test_an_idle_agent_is_offered_and_one_failure_stops_no_other(home, sta
         (await until(lambda: button(view, "Install: OpenCode plugin"))).click()
         click(button(view, "Connect"))
         await until(lambda: "unstick uninstall claude-code" in texts(view))
-        assert "Not installed: Codex wait tool" in texts(view)
+        assert "Not installed: Codex wait tool and hook" in texts(view)
         assert person.window.context.installed == {"claude-code"}
         assert not (home / ".config").exists()
 

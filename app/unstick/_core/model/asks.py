@@ -61,6 +61,8 @@ class Ask:
     hidden: bool = False  # holding it here keeps its dialog from the terminal, until handed back
     hand_back_at: float | None = None  # when a hidden ask goes back by itself, if it does
     at_once: bool = False  # nobody can be waited for: the agent refuses what no rule answers
+    # Its dialog waits only for the rules and the policy. What they leave is handed back at once.
+    rules_only: bool = False
     terminal_only: str = ""  # why only the agent's own terminal can answer it, if so
     truncated: bool = False  # cut to a limit, or not wholly known: never approved automatically
     kind: AskKind = AskKind.TOOL
@@ -69,7 +71,7 @@ class Ask:
     paths: tuple[str, ...] = ()  # every path that the call names, absolute and resolved
     sandbox: str = ""  # what it asks of the agent's sandbox, in words for the person
     beyond_text: bool = False  # it asks for more than its text, so no rule for that text covers it
-    reserved: str = ""  # why an administrator lets only a person allow it, and only once
+    reserved: str = ""  # why only a person may allow it, and only once: an administrator, say
     reason: str = ""  # the agent's own justification
     plan: str = ""
     # The agent's own ways to approve a plan, such as with edits accepted, under distinct labels.

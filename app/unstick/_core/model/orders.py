@@ -1,6 +1,6 @@
 """What a runtime can be told to do. `Connection.perform` takes these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unstick._core.model.asks import Ask, Decision
 from unstick._core.model.events import Process, TimerName
@@ -59,6 +59,7 @@ class Prompt:
     session: SessionRef
     text: str
     compact: bool = False  # compact its context first; only for a runtime that `compacts`
+    own: bool = field(default=False, compare=False)  # Unstick's retry: the work goes on as it was
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,7 @@ from unstick._runtimes.codex.discovery import local_daemon
 from unstick._runtimes.codex.holdups import Holdups
 from unstick._runtimes.codex.manifest import CODEX, MANIFEST
 from unstick._runtimes.codex.pairing import TerminalProgram
+from unstick._runtimes.codex.place import Place
 from unstick._runtimes.codex.requirements import Managed
 from unstick._runtimes.codex.rpc import Message, OversizedError, Rpc
 from unstick._runtimes.codex.terminals import Terminals
@@ -52,10 +53,11 @@ class CodexConnection(Connection):
     ) -> None:
         """`on_home` is given the daemon's CODEX_HOME, if that is on this machine."""
         self._rpc = rpc
-        self._socket = socket
         self._pid = local_daemon(rpc.peer)
+        self._place = Place(self._pid)
+        self._socket = self._place.own_name(socket)
         self._on_oversized, self._on_home = on_oversized, on_home
-        self._translator = Translator()
+        self._translator = Translator(self._place.file, contained=self._place.contained)
         local = self._pid is not None
         self._threads = Threads(rpc, self._translator, self._tell, brief=brief, local=local)
         self._terminals = Terminals(rpc, self._translator, self._tell, terminals)
@@ -101,9 +103,10 @@ class CodexConnection(Connection):
         held, self._held = self._held or [], None
         for event in held:
             self._tell(event)
+        told = {**poll.sessions, **{name: [seen] for name, (seen, _) in waiting.items()}}
         return replace(
             poll,
-            sessions={**poll.sessions, **{name: [seen] for name, (seen, _) in waiting.items()}},
+            sessions={name: list(map(self._place.translated, told[name])) for name in told},
             asks=[*map(self._managed.reserve, poll.asks), *(ask for _, ask in waiting.values())],
         )
 
@@ -128,6 +131,8 @@ class CodexConnection(Connection):
                 await self._control.cancel(order.session, order.below, order.note)
             case orders.Prompt(compact=True):
                 await self._control.compact_and_send(order.session.id, order.text)
+            case orders.Prompt(own=True):
+                await self._control.retry(order.session.id, order.text)
             case orders.Prompt() | orders.Message():
                 await self._control.send(order.session.id, order.text)
             case orders.StopCommand():
@@ -141,11 +146,11 @@ class CodexConnection(Connection):
             found = re.search(r"/(\d+\.\d+\S*)", result.user_agent)
             self._version = found[1] if found else ""
             if self._pid:
-                home = Path(result.codex_home).resolve()
+                home = self._place.file(result.codex_home)
                 self._on_home(str(home))
                 # Terminals use only the shared daemon, and not an editor's server of that home.
-                if (home / "app-server-control/app-server-control.sock").resolve() == self._socket:
-                    self._terminals.home = str(home)
+                if self._leads_here(home / "app-server-control/app-server-control.sock"):
+                    self._terminals.home = self._place.name_of(result.codex_home)
             self._emit = emit
             self._announce()
 
@@ -156,12 +161,17 @@ class CodexConnection(Connection):
         await self._rpc.call("initialize", hello, schema.Initialized, begin)
         await self._rpc.notify("initialized")
 
+    def _leads_here(self, link: Path) -> bool:
+        if self._place.contained and link.is_symlink():  # whose target is a path in the container
+            return link.readlink() == self._socket
+        return link.resolve() == self._socket
+
     async def _exited_normally(self) -> bool:
         """Codex 0.177 says no goodbye, but removes its socket unless it crashes or is killed."""
         for pause in _EXITS_WITHIN if self._pid else ():
             gone = not local_daemon(self._pid)
-            if not self._socket.exists():
-                return True
+            if not self._place.file(self._socket).exists():
+                return self._place.file("/").exists()  # a container's files go with its process
             if gone:
                 break
             await asyncio.sleep(pause)
@@ -182,7 +192,7 @@ class CodexConnection(Connection):
         elif self._emit and isinstance(event, AskRaised):
             self._emit(AskRaised(self._managed.reserve(event.ask)))
         elif self._emit:
-            self._emit(event)
+            self._emit(self._place.translated(event))
 
     def _handle(self, message: Message | None) -> None:
         params = (message and message.params) or {}

@@ -22,10 +22,13 @@ class Control:
     def __init__(self, rpc: Rpc, threads: Threads) -> None:
         self._rpc = rpc
         self._threads = threads
+        self._paused: set[str] = set()  # threads whose goal a cancel paused, until a prompt
 
     async def cancel(self, session: SessionRef, below: Sequence[SessionRef], note: str) -> None:
         # From the top down, so that nobody is left to start or wake another subagent.
         had_goal = not session.parent and await self._pause_goal(session.id)
+        if had_goal:
+            self._paused.add(session.id)
         watched = await self._stop(session.id)
         for descendant in reversed(below):
             await self._stop(descendant.id)
@@ -45,6 +48,7 @@ class Control:
     async def send(self, name: str, text: str, *, leave_plan_mode: bool = False) -> None:
         """Give a thread a person's message: in the turn that runs, or else as a new turn."""
         watched = await self._ready(name)
+        self._paused.discard(name)
         more = {}
         if leave_plan_mode:
             thread = watched.thread
@@ -53,6 +57,15 @@ class Control:
         await self._submit(
             "turn/start", watched, _new_id(), text, **more
         )  # which steers a running turn
+
+    async def retry(self, name: str, text: str) -> None:
+        """Nobody is there to resume a goal that was paused only to end a hung turn."""
+        had_goal = name in self._paused
+        await self.send(name, text)
+        if had_goal:
+            with suppress(RefusedError):  # it was cleared meanwhile
+                params = {"threadId": name, "status": "active"}
+                await self._rpc.call("thread/goal/set", params, Json)
 
     async def compact_and_send(self, name: str, text: str) -> None:
         """Compacting is a turn of its own, so the prompt waits in Codex's queue."""

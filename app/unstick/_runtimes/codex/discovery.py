@@ -13,8 +13,11 @@ import psutil
 
 from unstick._adapters.interface import Candidate, Endpoint, Unreachable
 from unstick._platform import local_sockets
+from unstick._platform.containers import as_seen_by
+from unstick._platform.open_files import open_paths
 from unstick._platform.processes import is_ours, terminal_of
 from unstick._runtimes.codex.pairing import TerminalProgram
+from unstick._runtimes.codex.place import Place, home_of
 
 _EAGER_LOOKS = 10  # scans; after these an undecided process is looked at less often
 _LOOK_EVERY = 5
@@ -47,7 +50,7 @@ class Finder:
         known = self._terminals
         self._terminals = {c: known[c] if c in known else _terminal(c) for c in self._looks}
         for candidate, looks in self._looks.items():
-            due = looks <= _EAGER_LOOKS or looks % _LOOK_EVERY == 0 or _listens(candidate)
+            due = looks <= _EAGER_LOOKS or looks % _LOOK_EVERY == 0 or _listens(candidate.arguments)
             if due and candidate not in self._found:
                 with suppress(psutil.Error):
                     if found := _look_at(candidate):
@@ -63,6 +66,15 @@ def local_daemon(pid: int | None) -> int | None:
     return None
 
 
+def private_codex_above(pid: int | None) -> psutil.Process | None:
+    """The Codex that started this hook, unless Unstick can join that one on a socket."""
+    with suppress(psutil.Error):
+        for process in psutil.Process(pid).parents() if pid else ():
+            if _is_codex(process.name()):
+                return process if is_ours(process) and not _listens(process.cmdline()) else None
+    return None
+
+
 def _is_itself(candidate: Candidate) -> bool:
     """Not a helper that the same program becomes, such as its sandbox. Only `argv[0]` tells."""
     return _is_codex(candidate.name) and _is_codex(Path(*candidate.arguments[:1]).name)
@@ -73,8 +85,7 @@ def _is_codex(name: str) -> bool:
     return name == "codex" or name.startswith(("codex-x86_64", "codex-aarch64", "codex-wrapped"))
 
 
-def _listens(candidate: Candidate) -> bool:
-    words = candidate.arguments
+def _listens(words: Sequence[str]) -> bool:
     return "app-server" in words and any(
         word.removeprefix("--listen=").startswith("unix://") for word in words
     )
@@ -89,17 +100,16 @@ def _terminal(candidate: Candidate) -> TerminalProgram | None:
         return None
     try:
         process = psutil.Process(candidate.pid)
-        start, variables = Path(process.cwd()), process.environ()
+        start, home = Path(process.cwd()), home_of(process)
         if not terminal_of(process):  # a script's, or a command's in the sandbox
             return None
     except psutil.Error:
         return None
-    home = variables.get("CODEX_HOME") or Path(variables.get("HOME") or Path.home(), ".codex")
     moved = next((value for flag, value in pairwise(words) if flag in ("-C", "--cd")), "")
     return TerminalProgram(
         candidate.pid,
         candidate.created,
-        str((start / home).resolve()),
+        Place(candidate.pid).name_of(home),
         os.path.normpath(start / moved),
         browses=bool(_BROWSES.intersection(words)),
         named=frozenset(words if "resume" in words else ()),
@@ -112,7 +122,7 @@ def _option_and_value(word: str) -> list[str]:
 
 def _look_at(candidate: Candidate) -> Endpoint | Unreachable | None:
     process = psutil.Process(candidate.pid)
-    if not _listens(candidate):
+    if not _listens(candidate.arguments):
         if _runs_threads(process):
             return Endpoint(f"{FILES}{candidate.pid}", pid=candidate.pid)
         return None
@@ -120,17 +130,20 @@ def _look_at(candidate: Candidate) -> Endpoint | Unreachable | None:
     # Codex 0.177 names its first client as the originator of all its model requests. That must
     # not be Unstick, so wait for a client (an accepted socket has the listener's path) or a thread.
     if len(sockets) > 1 or (sockets and _runs_threads(process)):
-        return Endpoint(f"unix:{_usual_name(max(sockets, key=sockets.count))}", pid=candidate.pid)
+        socket = as_seen_by(candidate.pid, Path(max(sockets, key=sockets.count)))
+        return Endpoint(f"unix:{_usual_name(socket)}", pid=candidate.pid)
     return None
 
 
 def _runs_threads(process: psutil.Process) -> bool:
-    paths = (Path(file.path) for file in process.open_files())
-    return any(path.parent.name == "thread-writer-locks" for path in paths)
+    return any(path.parent.name == "thread-writer-locks" for path in open_paths(process))
 
 
-def _usual_name(socket: str) -> str:
+def _usual_name(socket: Path) -> Path:
     """The link by which a person knows the socket, so that both spellings are one server."""
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     link = home / "app-server-control" / "app-server-control.sock"
-    return str(link) if link.resolve() == Path(socket).resolve() else socket
+    with suppress(OSError):
+        if link.samefile(socket):
+            return link
+    return socket

@@ -1,4 +1,4 @@
-"""Register the wait tool in Codex's config.toml. Watching Codex needs nothing installed."""
+"""Add the wait tool to Codex's config.toml, and a hook. Watching needs nothing installed."""
 
 import codecs
 import os
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from unstick._install.installer import Installer, InstallError, Origin, Status, origin_from
 from unstick._install.wait_tool import LIMIT_VARIABLE, WAIT_LIMIT, wait_command, wait_environment
+from unstick._runtimes.codex.outside.hooks_file import HooksFile, hook_command
 from unstick._runtimes.codex.wait_sandbox import LAUNCHER, STATE
 from unstick._store.atomic_write import write_file
 from unstick._store.paths import Paths
@@ -23,14 +24,52 @@ _NEW_SESSIONS = "Codex sessions that start from now on will see the change."
 
 
 class CodexInstaller(Installer):
-    label = "Codex wait tool"
-    purpose = "Gives Codex's agents the wait tool. Watching Codex needs no set-up."
+    label = "Codex wait tool and hook"
+    purpose = (
+        "Gives Codex's agents the wait tool, and shows the asks of a Codex outside its daemon, "
+        "such as an editor's. Watching plain `codex` needs no set-up."
+    )
     reload = _NEW_SESSIONS
 
     def __init__(self, paths: Paths) -> None:
-        self._paths = paths
-        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-        self._file = home.absolute() / "config.toml"
+        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+        self._tool, self._hooks = _WaitTool(paths, home / "config.toml"), HooksFile(home)
+        self._command = hook_command(paths.socket)
+
+    def status(self) -> Status:
+        tool, command = self._tool.status(), self._hooks.command()
+        if tool.state != "installed":
+            return tool
+        if command not in (None, self._command):
+            return Status("outdated", f"{self._hooks.path} names another copy of Unstick")
+        if not (lack := self._hooks.lack()):
+            return Status("installed", f"{tool.detail} and {self._hooks.path}")
+        blocked = lack.reason if command else ""
+        return Status("installed", f"{tool.detail}, but {lack.reason}", blocked)
+
+    def origin(self) -> Origin | None:
+        return self._tool.origin()
+
+    def install(self, *, dry_run: bool = False) -> list[str]:
+        self._hooks.add(self._command, dry_run=True)  # so that a bad file changes neither
+        changes = self._tool.install(dry_run=dry_run)
+        return _with_note(changes + self._hooks.add(self._command, dry_run=dry_run))
+
+    def update(self) -> list[str]:
+        """A new hook would stop the next terminal at a dialog that nobody expects."""
+        return self.install() if self._hooks.command() else _with_note(self._tool.install())
+
+    def uninstall(self) -> list[str]:
+        return _with_note(self._hooks.remove() + self._tool.uninstall())
+
+
+def _with_note(changes: list[str]) -> list[str]:
+    return [*changes, _NEW_SESSIONS] if changes else []
+
+
+class _WaitTool:
+    def __init__(self, paths: Paths, file: Path) -> None:
+        self._paths, self._file = paths, file
 
     def status(self) -> Status:
         try:
@@ -79,7 +118,7 @@ class CodexInstaller(Installer):
         if not dry_run:
             self._write(after)
         verb = "Add" if entry is None else "Update"
-        return [f"{verb} the wait tool, [{_SERVERS}.{_NAME}], in {self._file}", _NEW_SESSIONS]
+        return [f"{verb} the wait tool, [{_SERVERS}.{_NAME}], in {self._file}"]
 
     def uninstall(self) -> list[str]:
         before = self._read()
@@ -97,7 +136,7 @@ class CodexInstaller(Installer):
                 self._file.parent.rmdir()
         else:
             self._write(after.removeprefix(_MADE))
-        return [f"Remove the wait tool from {self._file}", _NEW_SESSIONS]
+        return [f"Remove the wait tool from {self._file}"]
 
     def _without(self, text: str, document: "TOMLDocument", entry: dict[str, Any]) -> str:
         # Cutting out the very text that was added keeps the comments after it, which a TOML

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import aiohttp
@@ -46,8 +47,17 @@ class Rpc:
         self._lost = False
 
     @classmethod
-    async def open(cls, path: str) -> "Rpc":
-        http = aiohttp.ClientSession(connector=local_sockets.connector(path))
+    async def open(cls, path: Path) -> "Rpc":
+        try:
+            with local_sockets.address_of(path) as address:
+                return await cls._open(address)
+        except (aiohttp.ClientError, OSError) as error:
+            cause = getattr(error, "strerror", None) or str(error) or "no answer"
+            raise RuntimeFaultError(f"no Codex daemon answers at {path}: {cause}") from error
+
+    @classmethod
+    async def _open(cls, address: str) -> "Rpc":
+        http = aiohttp.ClientSession(connector=local_sockets.connector(address))
         try:
             async with asyncio.timeout(_PATIENCE):
                 socket = await http.ws_connect(
@@ -56,11 +66,8 @@ class Rpc:
                     heartbeat=_PATIENCE,
                     timeout=aiohttp.ClientWSTimeout(ws_close=1),
                 )
-        except BaseException as error:
+        except BaseException:
             await http.close()
-            if isinstance(error, aiohttp.ClientError | OSError):
-                cause = getattr(error, "strerror", None) or str(error) or "no answer"
-                raise RuntimeFaultError(f"no Codex daemon answers at {path}: {cause}") from error
             raise
         return cls(http, socket)
 

@@ -103,7 +103,7 @@ class Actions:
         self._writer.save_runs()
         full = bool(before and before.end and before.end.context_full)
         compact = full and bool(contact.server.info and contact.server.info.runtime.compacts)
-        await contact.perform(orders.Prompt(ref(session), text, compact))
+        await contact.perform(orders.Prompt(ref(session), text, compact, own))
         if not await contact.effect(lambda: session.last_turn is not before):
             raise RefusedError("the server accepted the prompt, but no turn has started")
 

@@ -31,7 +31,7 @@ _Ids = tuple[str, str]  # the ask's and its session's
 
 _TERMINAL_ONLY = "Unstick cannot answer this kind of request; answer it in Codex's terminal"
 # A request does not say whether it is for leaving the sandbox, but nearly all are.
-_OUTSIDE = "may run outside Codex's sandbox"
+OUTSIDE = "may run outside Codex's sandbox"
 
 
 class Evidence(Enum):
@@ -67,6 +67,8 @@ def pending_of(
     directory: str,
     changes: Mapping[str, Sequence[Change]],
     calls: Sequence[CallSeen] = (),
+    *,
+    contained: bool = False,
 ) -> Pending:
     """`calls` are the thread's unfinished calls, and `changes` their file changes, by item."""
     # Request ids start again with each daemon; turns never repeat.
@@ -76,9 +78,13 @@ def pending_of(
     try:
         match method, params:
             case "item/commandExecution/requestApproval", _:
-                found = _command(ids, convert(params, requests.CommandApproval), directory)
+                found = _command(
+                    ids, convert(params, requests.CommandApproval), directory, contained
+                )
             case "item/fileChange/requestApproval", _:
-                found = _change(ids, convert(params, requests.ChangeApproval), directory, changes)
+                found = _change(
+                    ids, convert(params, requests.ChangeApproval), directory, changes, contained
+                )
             case "item/tool/requestUserInput", _:
                 found = _questions(ids, convert(params, requests.InputRequest))
             case "mcpServer/elicitation/request", {"_meta": {"codex_approval_kind": _}}:
@@ -146,7 +152,9 @@ def _decisions(always: object) -> dict[Reply, Json]:
     return results
 
 
-def _command(ids: _Ids, request: requests.CommandApproval, directory: str) -> Pending | None:
+def _command(
+    ids: _Ids, request: requests.CommandApproval, directory: str, contained: bool
+) -> Pending | None:
     offered = request.available_decisions or ["accept"]
     if request.network_approval_context or "accept" not in offered:
         return None
@@ -154,12 +162,13 @@ def _command(ids: _Ids, request: requests.CommandApproval, directory: str) -> Pe
         return _input(ids, request) if request.kind == "writeStdin" else None
     line, extra = command_line(request.command), request.additional_permissions
     elsewhere = request.environment_id not in (None, "local")
-    sandbox = f"runs with {_permissions(extra)}" if extra else _OUTSIDE
+    sandbox = f"runs with {_permissions(extra)}" if extra else OUTSIDE
     ask = build.shell_ask(
         *ids,
         line,
         directory=request.cwd or "",
         project=directory,
+        contained=contained,
         reason=request.reason or "",
         sandbox=sandbox + (f", in the environment {request.environment_id}" if elsewhere else ""),
         # Leaving the sandbox is what a rule for a Codex command is for. Anything more is not.
@@ -200,6 +209,7 @@ def _change(
     request: requests.ChangeApproval,
     directory: str,
     known: Mapping[str, Sequence[Change]],
+    contained: bool,
 ) -> Pending | None:
     changes = known.get(request.item_id)
     if not changes:
@@ -210,6 +220,7 @@ def _change(
         (path for c in changes for path in (c.path, c.kind.move_path) if path),
         directory,
         unified_diff(changes),
+        contained=contained,
         reason=request.reason or "",
         sandbox=f"also wants to write anywhere under {root}" if root else "",
         beyond_text=bool(root),

@@ -46,6 +46,12 @@ def command_line(command: str) -> str:
     return "".join(line)
 
 
+def is_shell(program: str) -> bool:
+    """Whether the shell that a model names is an installed one."""
+    path = program if "/" in program else f"/bin/{program}"
+    return bool(_WRAPPER.fullmatch(f"{path} -c "))
+
+
 def text_of(item: Item) -> str:
     """What a person typed, in a `userMessage`."""
     match item.content:

@@ -6,7 +6,7 @@ turn so far, and makes Codex send its pending requests again.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from msgspec import convert
@@ -57,12 +57,15 @@ UNWANTED = (
 
 
 class Translator:
-    def __init__(self) -> None:
+    def __init__(self, file: Callable[[str], object] = str, *, contained: bool = False) -> None:
+        """`file` gives the way to a file that Codex names."""
+        self._file, self._contained = file, contained
         self.threads: dict[str, Watched] = {}
         self.active: set[str] = set()  # by Codex's own word; their ids may be all that is known
 
     def describe(self, thread: Thread) -> Watched:
         thread.preview = thread.preview[:PREVIEW]
+        thread.path = thread.path and str(self._file(thread.path))
         if not (watched := self.threads.get(thread.id)):
             watched = self.threads[thread.id] = Watched(thread)
             watched.background = self._is_background(thread)
@@ -100,7 +103,15 @@ class Translator:
         if watched and watched.joined and method != "item/tool/call":
             log = watched.turn
             changes, calls = (log.changes, list(log.calls.values())) if log else ({}, [])
-            pending = pending_of(request, method, params, watched.thread.cwd, changes, calls)
+            pending = pending_of(
+                request,
+                method,
+                params,
+                watched.thread.cwd,
+                changes,
+                calls,
+                contained=self._contained,
+            )
             watched.requests[request] = pending
             if log and pending.ask.call:
                 log.asked.add(pending.ask.call)

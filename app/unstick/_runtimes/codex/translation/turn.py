@@ -66,6 +66,11 @@ def with_output(call: CallSeen, more: str) -> CallSeen:
     return replace(call, output=((call.output or "") + more)[-_OUTPUT_KEPT:])
 
 
+def is_answer(item: Item) -> bool:
+    """Whether a turn may well end with it. The rollout file spells its source in snake_case."""
+    return item.type in _ANSWERS or item.source in ("userShell", "user_shell")
+
+
 class TurnLog:
     def __init__(self, session: str, turn: Turn, *, by_agent: bool, tokens_before: int) -> None:
         self.session = session
@@ -202,7 +207,7 @@ class TurnLog:
         """`told`: its text, if it has any, has already come in deltas."""
         at = seconds(item.completed_at_ms)
         yield from self.phases.end(OPENING)
-        if item.type in _ANSWERS or item.source == "userShell":
+        if is_answer(item):
             self._answered = True
         elif item.type == "userMessage" or (item.status and item.id not in self._yielded):
             self._answered = False
