@@ -11,6 +11,7 @@ from unstick._core.commands import (
     Command,
     Decide,
     EndCommand,
+    PassOn,
     PromptSession,
     TellModel,
     TimerMove,
@@ -283,7 +284,7 @@ def _with_error(session: Session, message: str) -> str:
     return f"{message}; the provider's last error: {error}" if error else message
 
 
-def _replies(state: State, session: Session, now: float) -> Iterator[Decide]:
+def _replies(state: State, session: Session, now: float) -> Iterator[Decide | PassOn]:
     for pending in session.asks.values():
         if pending.ask.id in state.decisions:
             continue
@@ -292,6 +293,8 @@ def _replies(state: State, session: Session, now: float) -> Iterator[Decide]:
             decision.reply is Reply.REJECT and policy.hold_on_reject(state, session, pending, now)
         ):
             yield Decide(pending.ask.id, decision)
+        elif not decision and policy.goes_back(state, session, pending.ask):
+            yield PassOn(pending.ask.id)
 
 
 def _timer_moves(state: State, session: Session, now: float) -> Iterator[TimerMove]:

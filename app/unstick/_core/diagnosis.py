@@ -82,7 +82,10 @@ def _running(state: State, session: Session, turn: Turn, now: float) -> Diagnosi
     quiet = max(0.0, now - since)
     if turn.only_waits and (reason := _waiting_for(state, session, turn)):
         return Diagnosis("waiting", reason, quiet)
-    if lack := state.servers[session.server].lack(Ability.SEE_PROGRESS):
+    lack = state.servers[session.server].lack(Ability.SEE_PROGRESS)
+    if lack and not (turn.phase and not turn.phase.visible):  # which is judged by its length alone
+        if loop := repetition.named(session, now):
+            return _because("looping", loop, now)
         return Diagnosis("working", f"busy; {lack.reason}")
     cause, stall = _silence(session, turn, since), _stall_limit(state, session, turn.blocking)
     if stall and quiet >= stall:

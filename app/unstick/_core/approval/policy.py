@@ -100,7 +100,7 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
         return None
     action, rule = _verdict(ask, ruled(state, session, pending)[1], policy_for(state, session))
     since = pending.at + session.unobserved_since(pending.at)  # the machine's sleep is no wait
-    may_wait = not ask.at_once and ask.id not in state.beyond_phone
+    may_wait = not (ask.at_once or ask.rules_only) and ask.id not in state.beyond_phone
     if rule is None and may_wait and now < _policy_due(ask, since, config.asks.wait):
         # A phone can always reject, but approves only what one message shows whole.
         approvable = config.phone.allow and fits_a_message(ask, session.directory)
@@ -123,6 +123,11 @@ def automatic(state: State, session: Session, pending: PendingAsk, now: float) -
             Reply.REJECT, "deadline", message, why=f"unanswered for {span(timeout)} (asks.timeout)"
         )
     return None
+
+
+def goes_back(state: State, session: Session, ask: Ask) -> bool:
+    """Whether an ask that `automatic` does not decide is now to be handed back."""
+    return ask.rules_only and not _awaits_its_repository(state, session)
 
 
 def _refusal(ask: Ask, cause: str) -> str:

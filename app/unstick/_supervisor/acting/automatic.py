@@ -13,6 +13,7 @@ from unstick._core.commands import (
     Command,
     Decide,
     EndCommand,
+    PassOn,
     PromptSession,
     TellModel,
     TimerMove,
@@ -21,7 +22,7 @@ from unstick._core.decide import due_prompt, expiries
 from unstick._core.model import facts
 from unstick._core.model.events import CallKind
 from unstick._core.model.saved_session import AfterStop
-from unstick._core.model.state import Session
+from unstick._core.model.state import PendingAsk, Session
 from unstick._core.quiet_commands import is_stuck
 from unstick._core.update.pauses_and_attempts import settle
 from unstick._store.journal import Record
@@ -53,6 +54,8 @@ class AutomaticActions:
                 self._context.spawn("moving a timer", self._move(command))
             case Decide() if self._writer.working:
                 self._delivery.decide(state.asks[command.ask], command.decision)
+            case PassOn():
+                self._context.spawn("handing back an ask", self._pass_on(state.asks[command.ask]))
             case CancelSession(actor="budget") if self._writer.working:
                 self._start(state.sessions[command.session], lambda s: self._stop(s, command))
             case CancelSession() | EndCommand() if self._writer.working:
@@ -175,6 +178,11 @@ class AutomaticActions:
             self._writer.finish(record, "failed", str(error))
             raise
         self._writer.finish(record, "done")
+
+    async def _pass_on(self, pending: PendingAsk) -> None:
+        if session := self._context.state.sessions.get(pending.ask.session):
+            with suppress(RuntimeFaultError):  # the agent takes it back by itself in the end
+                await self._actions.hand_back(session, pending)
 
     async def _move(self, move: TimerMove) -> None:
         try:

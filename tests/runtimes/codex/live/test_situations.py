@@ -86,6 +86,22 @@ async def test_a_goal_that_repeats_its_answer_is_looping_and_cancel_pauses_it(co
     assert not codex.is_busy(run)
 
 
+async def test_a_goal_goes_on_after_its_hung_turn_is_retried(codex):
+    retried = Stream()
+    run = codex.start(Say("ready"), Hang(), retried, Stream())
+    async with watch(codex) as m:
+        await m.session(run.id, outcome="finished")
+        codex.client.call("thread/goal/set", threadId=run.id, objective="Make it good")
+        await eventually(lambda: len(run.script.requests) == 2)
+        await m.configure("enforce = true\n[limits]\nstep = 3\ngrace = 1\n")
+        await m.entry(action="cancel", session_id=run.id, outcome="done")
+        await m.configure("enforce = true\n")
+        await m.entry(action="retry", session_id=run.id, outcome="done")
+        retried.release.set()
+        await eventually(lambda: len(run.script.requests) >= 4)
+    codex.client.call("thread/goal/clear", threadId=run.id)
+
+
 async def test_a_message_reaches_a_running_turn_and_then_an_idle_session(codex):
     text = "use $(this) 'one'\nplease"
     run = codex.start(Hang(), Say("Redis or Postgres?"), Say("Redis it is"))
