@@ -3,10 +3,12 @@
 The agent waits meanwhile, so this loads no HTTP library. With no supervisor it prints nothing.
 """
 
+import select
 import socket
 import sys
 
-_PATIENCE = 12.0  # seconds; only a supervisor that is frozen takes so long
+_USUALLY_WITHIN = 0.5  # seconds
+_PATIENCE = 12.0
 
 
 def forward(path: str, route: str) -> None:
@@ -17,9 +19,25 @@ def forward(path: str, route: str) -> None:
             connection.settimeout(_PATIENCE)
             connection.connect(path)
             connection.sendall(request.encode() + event)
+            if not select.select([connection], [], [], _USUALLY_WITHIN)[0] and _is_stopped(
+                connection
+            ):
+                return
             response = b"".join(iter(lambda: connection.recv(65536), b""))
     except OSError:
         return
     head, _, answer = response.partition(b"\r\n\r\n")
     if head.split()[1:2] == [b"200"] and answer != b"{}":
         sys.stdout.buffer.write(answer)
+
+
+def _is_stopped(connection: socket.socket) -> bool:
+    """Whether the supervisor is suspended, as by Ctrl+Z."""
+    import psutil
+
+    from unstick._platform.local_sockets import peer
+
+    try:
+        return psutil.Process(peer(connection)).status() == psutil.STATUS_STOPPED
+    except psutil.Error:
+        return True

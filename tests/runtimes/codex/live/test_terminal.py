@@ -54,6 +54,7 @@ async def test_codex_does_not_depend_on_unstick(tmp_path, fate):
     # Far more than the socket of a frozen client and Codex's queue for it can hold.
     flood = Stream(every=0, count=40_000, word="w ")
     with Codex(tmp_path, prepare=install) as codex:
+        codex.trust_hooks()
         terminal = codex.terminal(Shell("touch a"), Shell("touch b"), Say("all done here"))
         terminal.wait_until_it_shows(DIALOG)
 
