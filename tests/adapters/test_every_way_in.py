@@ -5,6 +5,7 @@ import pytest
 
 from tests.adapters.verdicts import ALLOW, CASES, DENY, NO_RULE, lay_out
 from tests.runtimes.acp.puppet import OPTIONS
+from tests.runtimes.copilot.lines import by_copilot
 from unstick._adapters.reporting import asks as reported
 from unstick._adapters.reporting import reports
 from unstick._adapters.reporting.ids import Ids
@@ -49,7 +50,7 @@ def by_codex(tool, given, project):
 
 WAYS = [
     pytest.param(way, case, id=f"{way.__name__}: {case}")
-    for way in (by_opencode, by_acp, by_claude_code, by_codex)
+    for way in (by_opencode, by_acp, by_claude_code, by_codex, by_copilot)
     for case in CASES
     if way is not by_codex or case.tool in ("write", "shell")  # Codex reads with its shell
 ]

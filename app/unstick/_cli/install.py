@@ -1,6 +1,8 @@
 """`unstick install` and `unstick uninstall`."""
 
+import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import click
 
@@ -33,7 +35,11 @@ def _with_switches(command: click.Command) -> click.Command:
 def install(target: str | None, dry_run: bool, **switches: bool | None) -> None:
     chosen = {name.replace("_", "-"): on for name, on in switches.items() if on is not None}
     installer = _installer(target, chosen)
-    if not _changes(lambda: installer.install(dry_run=dry_run)):
+    question = installer.question() if sys.stdin.isatty() and not dry_run else ""
+    agreed = bool(question) and click.confirm(question)
+    if not _changes(
+        installer.install_agreed if agreed else partial(installer.install, dry_run=dry_run)
+    ):
         click.echo(f"{installer.label}: already installed and up to date.")
     elif dry_run:
         click.echo("Dry run: nothing was changed.")

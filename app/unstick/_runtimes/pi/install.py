@@ -3,11 +3,11 @@
 import json
 import os
 from contextlib import suppress
-from pathlib import Path
 
 from unstick._install.installer import Installer, InstallError, Origin, Status, origin_from
 from unstick._install.managed_files import ManagedFiles, remove_if_empty
 from unstick._install.wait_tool import wait_command
+from unstick._runtimes.pi.manifest import config_folder
 from unstick._store.paths import Paths, resource
 
 _HEADER = "// Written by `unstick install pi`; `unstick uninstall pi` removes it."
@@ -22,8 +22,7 @@ class PiInstaller(Installer):
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        config = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
-        self._folder = config.absolute() / "extensions" / "unstick"
+        self._folder = config_folder(os.environ) / "extensions" / "unstick"
 
     def status(self) -> Status:
         return self._managed().status()

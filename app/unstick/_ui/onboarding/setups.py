@@ -15,6 +15,7 @@ class Setup:
     purpose: str
     state: Literal["offered", "done", "failed"]
     lines: tuple[str, ...] = ()  # the changes, or the reason for the failure
+    question: str = ""  # ticking its box is the yes, so that starts unticked
 
     @property
     def next_step(self) -> str:
@@ -29,10 +30,11 @@ def survey(installers: Mapping[str, Installer], wanted: Collection[str]) -> list
     return [run(target, installers[target], dry_run=True) for target in targets]
 
 
-def run(target: str, installer: Installer, *, dry_run: bool = False) -> Setup:
+def run(target: str, installer: Installer, *, dry_run: bool = False, agreed: bool = False) -> Setup:
     about = (target, installer.label, installer.purpose)
+    question = installer.question()
     try:
-        changes = installer.install(dry_run=dry_run)
+        changes = installer.install_agreed() if agreed else installer.install(dry_run=dry_run)
     except InstallError as error:
-        return Setup(*about, "failed", (str(error),))
-    return Setup(*about, "offered" if dry_run and changes else "done", tuple(changes))
+        return Setup(*about, "failed", (str(error),), question)
+    return Setup(*about, "offered" if dry_run and changes else "done", tuple(changes), question)

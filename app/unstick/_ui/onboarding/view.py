@@ -109,6 +109,8 @@ class ConnectView(QWidget):
             self._surveyed = wanted
             for setup in found:  # one that was just installed keeps the words on what to do next
                 known = self._setups.get(setup.target)
+                if setup.question and not (known and known.question):
+                    self._declined.add(setup.target)
                 if not (known and known.state == setup.state == "done"):
                     self._setups[setup.target] = setup
         for agent in agents:
@@ -126,7 +128,9 @@ class ConnectView(QWidget):
         try:
             for target in self._chosen():
                 installer = self._context.installers[target]
-                self._setups[target] = await asyncio.to_thread(setups.run, target, installer)
+                agreed = bool(self._setups[target].question)
+                done = await asyncio.to_thread(setups.run, target, installer, agreed=agreed)
+                self._setups[target] = done
                 if self._setups[target].state == "done":
                     self._context.installed.add(target)
         finally:
@@ -209,7 +213,8 @@ class ConnectView(QWidget):
         styled(name, "error" if failed else "title")
         if failed:
             return _card(tick, name, "", setup.lines[0])
-        return _card(tick, name, "", setup.purpose, "\n".join(setup.lines))
+        text = f"{setup.purpose} {setup.question}".strip()
+        return _card(tick, name, "", text, "\n".join(setup.lines))
 
     def _toggle(self, target: str) -> None:
         self._declined ^= {target}

@@ -16,10 +16,13 @@ async def offer_install(target: str, installer: Installer, parent: QWidget) -> b
         offer = Prompt(parent, f"Install: {installer.label}", "Install", dismiss="Not now")
         offer.say(installer.purpose)
         offer.add(_listing("What it will change", changes), 1)
+        if question := installer.question():
+            offer.say(question)
         offer.say(f"To undo it, run: unstick uninstall {target}", "muted")
         if not await offer.confirmed():
             return False
-        changes = await asyncio.to_thread(installer.install)
+        install = installer.install_agreed if question else installer.install
+        changes = await asyncio.to_thread(install)
     except InstallError as error:
         failure = Prompt(parent, f"Not installed: {installer.label}", dismiss="Close")
         failure.say(str(error), "error")

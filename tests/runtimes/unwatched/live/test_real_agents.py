@@ -3,8 +3,6 @@
 import asyncio
 import os
 
-import pytest
-
 from tests.live.bed.agent import TOOLS, installed
 from tests.live.bed.script import Hang, Script
 from tests.live.bed.tmux import Tmux
@@ -24,35 +22,39 @@ async def settled(m):
     return (await m.backend.snapshot())["unreachable"]
 
 
-@pytest.mark.parametrize(
-    ("kind", "command", "label"),
-    [
-        (GeminiByAcp, ["gemini", "-m", "gemini-2.5-flash", "-i"], "Gemini CLI"),
-        (CopilotByAcp, ["copilot", "-p"], "Copilot CLI"),
-    ],
-    ids=["gemini", "copilot"],
-)
-async def test_a_terminal_is_listed_once_and_its_watched_twin_is_not(
-    tmp_path, kind, command, label
-):
-    with kind(tmp_path, env=WITH_NODE) as agent:
+async def test_a_terminal_is_listed_once_and_its_watched_twin_is_not(tmp_path):
+    with GeminiByAcp(tmp_path, env=WITH_NODE) as agent:
         watched = await asyncio.to_thread(agent.start, Hang())
         tmux, script = Tmux(agent), agent.model.learn(Script(Hang()))
-        tmux.open(
-            "work", agent.project, installed(f".bin/{command[0]}"), *command[1:], script.prompt
-        )
-        tmux.run("new-window", "-t", "work", "grep", command[0])
+        flags = ("-m", "gemini-2.5-flash", "-i", script.prompt)
+        tmux.open("work", agent.project, installed(".bin/gemini"), *flags)
+        tmux.run("new-window", "-t", "work", "grep", "gemini")
         await eventually(lambda: script.requests, 120, lambda: tmux.screen("work:0"))
         async with monitor(agent.unstick_home, discover=True) as m:
             await m.session(watched.id, running=True)
             (row,) = await settled(m)
             told, gone_to = await m.cli("status"), await m.cli("goto", f"pid={row['pid']}")
 
-        assert (row["label"], row["directory"]) == (label, str(agent.project))
-        assert f"unstick acp -- {command[0]} --acp" in told.stdout
+        assert (row["label"], row["directory"]) == ("Gemini CLI", str(agent.project))
+        assert "unstick acp -- gemini --acp" in told.stdout
         assert "Nothing needs you." not in told.stdout
         assert gone_to.returncode == 0, gone_to.stderr
         assert tmux.run("display-message", "-p", "#{pane_pid}").strip() == str(row["pid"])
+
+
+async def test_a_copilot_is_listed_once_as_a_session_with_the_proxy_or_without(tmp_path):
+    with CopilotByAcp(tmp_path, env=WITH_NODE) as agent:
+        proxied = await asyncio.to_thread(agent.start, Hang())
+        script = agent.model.learn(Script(Hang()))
+        agent.spawn(installed(".bin/copilot"), "-p", script.prompt)
+        await eventually(lambda: script.requests, 120)
+        async with monitor(agent.unstick_home, discover=True) as m:
+            await m.session(proxied.id, runtime="acp", running=True)
+            await m.session(runtime="copilot", running=True)
+
+            assert await settled(m) == []
+            snapshot = await m.backend.snapshot()
+            assert (len(snapshot["sessions"]), len(snapshot["servers"])) == (2, 2)
 
 
 async def test_an_ephemeral_codex_is_listed_once(tmp_path):

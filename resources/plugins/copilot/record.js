@@ -1,0 +1,1 @@
+../../../app/clients/js/record.js
