@@ -75,7 +75,7 @@ def test_what_was_changed_since_is_kept(config, edited, left):
 @pytest.mark.parametrize(("typed", "code"), [(b"y\n", 0), (b"\n", 1), (None, 1)])
 def test_the_command_asks_and_takes_nothing_but_a_yes(config, typed, code):
     keyboard, terminal = pty.openpty()
-    with open(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal) as stdin:
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal) as stdin:
         keys.write(typed or b"")
         ran = subprocess.run(
             [*UNSTICK, "install", "copilot"],
