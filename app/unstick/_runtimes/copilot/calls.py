@@ -70,13 +70,9 @@ class Calls:
         if id := self._shells.pop(shell, None):
             self._close(id, at, "")
 
-    @property
-    def has_shells(self) -> bool:
-        return bool(self._shells)
-
-    def end_shells(self, at: float, *, begun_after: float = 0.0) -> None:
+    def end_shells(self, at: float, *, only: str | None = None) -> None:
         for shell, id in list(self._shells.items()):
-            if self.by_id[id].started > begun_after:
+            if only in (None, id):
                 self.shell_ended(shell, at)
 
     def forget_turn(self) -> None:

@@ -29,7 +29,7 @@ from unstick._core.model.abilities import Ability
 from unstick._core.model.asks import Ask, Reply
 from unstick._platform.process_trees import NotItsCommandError, command_tree, end_tree
 from unstick._platform.processes import is_alive
-from unstick._runtimes.copilot import asks, extension, settings
+from unstick._runtimes.copilot import asks, commands, extension, settings
 from unstick._runtimes.copilot.conversation import read_page
 from unstick._runtimes.copilot.held import Program, name_in
 from unstick._runtimes.copilot.log import LOG, Log
@@ -38,7 +38,6 @@ from unstick._runtimes.copilot.story import Actor, State, Story
 
 LOOK_EVERY = 1.0
 _REVIEW_EVERY = 5.0  # the session's name and commands, and Copilot's settings
-_CLOCK_SLACK = 10.0  # of a process's time of creation
 _LOG_LAGS = 0.3  # at most, as a rule, behind what the extension hears
 _OUTPUT_TOLD = 2000
 EXITED = "Copilot has closed this session"
@@ -184,11 +183,7 @@ class CopilotConnection(Connection):
             self._reviewed_at, self._name = time.monotonic(), name_in(self._folder)
             self._without = settings.why_no_extension(self._config, self._program.flags)
             self._streams = self._program.streams and settings.streams(self._config)
-            # No line tells of the end of a command that an abort or a person has killed.
-            for actor in self._story.actors.values():
-                if actor.calls.has_shells:
-                    newest = self._program.last_command_began() + _CLOCK_SLACK
-                    actor.calls.end_shells(time.time(), begun_after=newest)
+            commands.review(self._story, self._program)
 
     def _tell_server(self, reporter: Reporter[Session] | None) -> None:
         version, lacks = self._story.version, lacks_without_extension(self._without)

@@ -69,15 +69,15 @@ class Program:
                         return True
         return False
 
-    def last_command_began(self) -> float:
-        """Of those that still run, each of which leads a process group; 0 if there is none."""
-        began = [0.0]
+    def commands(self) -> dict[psutil.Process, float]:
+        """Those that run, each of which leads a process group, and when they began."""
+        found = {}
         with suppress(psutil.Error):
             for child in self.process.children():
                 with suppress(psutil.Error, OSError):
                     if group_of(child.pid) == child.pid:
-                        began.append(child.create_time())
-        return max(began)
+                        found[child] = child.create_time()
+        return found
 
     def _holds_session(self, path: Path) -> bool:
         """It holds the folder of its own code in the same way."""

@@ -25,7 +25,7 @@ from unstick._adapters.reporting.reports import Caller, Receipt, Report, Session
 from unstick._adapters.reporting.source import read_body
 from unstick._core.api.conversation import Conversation
 from unstick._core.model.orders import SessionRef
-from unstick._platform.processes import Scanner, is_alive
+from unstick._platform.processes import is_alive
 from unstick._runtimes.copilot.connection import EXITED, CopilotConnection
 from unstick._runtimes.copilot.conversation import read_page
 from unstick._runtimes.copilot.held import PROCESS_NAMES, Program, is_copilot
@@ -40,17 +40,22 @@ class CopilotSource(Source):
     manifest = MANIFEST
 
     def __init__(self, paths: Paths) -> None:
-        # A scanner of its own, which forgets the many Node programs that are not Copilot.
-        self._scanner = Scanner(PROCESS_NAMES, keep=is_copilot)
         self._programs: dict[Candidate, Program] = {}
         self._open: dict[str, tuple[Program, Path]] = {}  # by URL, as are the next two
         self._extensions: dict[str, Reporter[Session]] = {}
         self._connections = WeakValueDictionary[str, CopilotConnection]()
         self._stores = {config_folder() / "session-state"}
 
+    @property
+    def process_names(self) -> tuple[str, ...]:
+        return PROCESS_NAMES
+
+    def wants(self, candidate: Candidate) -> bool:
+        return is_copilot(candidate)
+
     async def find(self, candidates: Sequence[Candidate]) -> Sequence[Endpoint]:
         known, self._programs, self._open = self._programs, {}, {}
-        for candidate in self._scanner.scan():
+        for candidate in filter(is_copilot, candidates):
             with suppress(psutil.Error):
                 program = self._programs[candidate] = known.get(candidate) or Program(candidate)
                 for folder in [] if program.proxied else program.folders():
