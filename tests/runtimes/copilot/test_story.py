@@ -53,6 +53,7 @@ def test_a_turn_goes_on_through_a_slow_stop_hook_and_a_steering_message(log):
         (["session.error", "assistant.turn_end"], "failed"),
         (["assistant.turn_end", "abort"], "cancelled"),
         (["abort", "tool.execution_start", "assistant.turn_end"], "cancelled"),
+        (["abort", "assistant.turn_start", "assistant.turn_end"], "cancelled"),
         (["session.shutdown"], "cancelled"),
         (["session.resume"], "interrupted"),
         (["assistant.turn_end"], "finished"),

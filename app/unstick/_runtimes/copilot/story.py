@@ -93,7 +93,7 @@ class Actor:
                 if not state.running:
                     self.begin_turn(at, by_agent=by_agent)
                 state.title = state.title or text(data, "content").strip().split("\n")[0][:_TITLE]
-            case "assistant.turn_start":
+            case "assistant.turn_start" if not self._is_winding_down(at):
                 if not state.running:
                     self.begin_turn(at, by_agent=True)
                 number = state.steps[-1].number + 1 if state.steps else 1
@@ -130,6 +130,12 @@ class Actor:
                 self.use(text(data, "newModel"))
             case _:
                 self._take_holdup(line)
+
+    def _is_winding_down(self, at: float) -> bool:
+        """A step can begin just after an abort, only to end at once."""
+        turn = self.state.turn
+        cancelled = turn.ended if turn and turn.outcome is Outcome.CANCELLED else None
+        return cancelled is not None and at - cancelled < AFTER_ANYTHING_ELSE
 
     def use(self, model: str) -> None:
         if model:
