@@ -33,6 +33,7 @@ class Session {
   #root;
   #dialogs = new Map(); // by call
   #note = "";
+  #asides = [];
 
   constructor(session, permitted, home) {
     const version = process.env.COPILOT_CLI_VERSION ?? process.env.COPILOT_CLI_BINARY_VERSION;
@@ -83,6 +84,17 @@ class Session {
       return;
     }
     this.#link.touch(record, urgent);
+    if (data?.aborted) this.#asides = [];
+    this.#sayAsides();
+  }
+
+  #sayAsides() {
+    if (!this.#asides.length) return;
+    const { running } = this.#root;
+    const working = [...this.#link.records.values()].filter((each) => each.running);
+    const calls = working.flatMap((each) => Array.from(each.calls.values()));
+    if (running && calls.some((call) => !call.ended)) return;
+    this.#say(this.#asides.splice(0).join("\n\n"), running ? "immediate" : "enqueue").catch(() => {});
   }
 
   #dialog(record, kind, stage, { requestId, toolCallId, message, elicitationSource }, call) {
@@ -109,9 +121,15 @@ class Session {
       case "respond":
         return this.#respond(order);
       case "cancel":
-        for (const id of order.below ?? []) await rpc.tasks.cancel({ id });
-        if (session !== sessionId) return (await rpc.tasks.cancel({ id: session })).cancelled;
-        await this.#session.abort();
+        // From the top, or each would take another step as the one below it ends.
+        this.#asides = session === sessionId ? [] : this.#asides;
+        await (session === sessionId ? this.#session.abort() : rpc.tasks.cancel({ id: session }));
+        await Promise.allSettled((order.below ?? []).map((id) => rpc.tasks.cancel({ id })));
+        return true;
+      case "aside":
+        if (session !== sessionId) return this.#obey({ kind: "message", session, text });
+        this.#asides.push(text);
+        this.#sayAsides();
         return true;
       case "note":
         this.#note = `${text}\n\n`;

@@ -127,6 +127,17 @@ def test_an_ask_whose_call_never_comes_is_shown_but_left_to_a_person(log):
     assert log.asks[0].truncated
 
 
+def test_an_abort_ends_the_subagents_that_were_waited_for(log):
+    for id in ("away", "near"):
+        log.call("task", id)
+        log("subagent.started", id, toolCallId=id)
+    log.returns("Agent moved to background", "away")
+
+    log("abort")
+
+    assert [id for id, each in log.story.actors.items() if each.state.running] == ["away"]
+
+
 def test_an_ask_that_a_hook_decided_is_not_shown(log):
     log.call("bash", command="rm x")
 

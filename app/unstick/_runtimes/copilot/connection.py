@@ -120,7 +120,7 @@ class CopilotConnection(Connection):
             await self._send(extension.Note(session, note))
         # A message would set a parent going again that was cancelled.
         elif note and above and above.turn and above.turn.outcome is e.Outcome.FINISHED:
-            await self._send(wire.Message(above.id, note))
+            await self._send(extension.Aside(above.id, note))
 
     async def _deliver(self, order: orders.Deliver) -> bool:
         state, decision = self._told.get(order.ask.session), order.decision

@@ -34,6 +34,13 @@ class Note(BaseOrder, tag="note"):
     text: str
 
 
+class Aside(BaseOrder, tag="aside"):
+    """A message that waits until it would move nobody's command to the background."""
+
+    session: str
+    text: str
+
+
 def lacks(head: r.Head, *, one_shot: bool, streams: bool) -> dict[Ability, Unavailable]:
     found = dict(NEVER)
     if Ability.REPLY not in head.abilities:

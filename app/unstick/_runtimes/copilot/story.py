@@ -231,6 +231,10 @@ class Story:
                     each.permissions.pop(text(data, "requestId"), None)
             case "system.notification" if shell := text(data, "kind", "shellId"):
                 (actor or self.root).calls.shell_ended(shell, line.at)
+            case "abort" | "subagent.completed" if actor:
+                if line.type == "abort" or data.get("cancelled"):
+                    self._cancel_awaited(actor, line.at)
+                actor.take(line)
             case _ if actor:
                 actor.take(line)
         self.last_at = max(self.last_at, line.at)
@@ -254,6 +258,14 @@ class Story:
             actor.end_turn(at or self.last_at, outcome)
             actor.calls.end_shells(at or self.last_at)
             actor.permissions = {}
+
+    def _cancel_awaited(self, actor: Actor, at: float) -> None:
+        """Their last lines would have to pass through an agent that has gone."""
+        for call in actor.calls.by_id.values():
+            awaited = call.tool == "task" and call.id in actor.calls.given
+            if awaited and (child := self.actors.get(call.child or "")):
+                self._cancel_awaited(child, at)
+                child.end_turn(at, Outcome.CANCELLED)
 
     def _enter(self, directory: str) -> None:
         for actor in self.actors.values():
