@@ -57,6 +57,14 @@ class Installer(ABC):
         """Bring what is installed up to date, and add nothing that a person should choose."""
         return self.install()
 
+    def question(self) -> str:
+        """What to ask the person first, if anything. Only `install_agreed` does that part."""
+        return ""
+
+    def install_agreed(self) -> list[str]:
+        """Install, after a yes to the `question`."""
+        return self.install()
+
     def origin(self) -> Origin | None:
         """None if it does not say who installed it. It is then never updated unasked."""
         return None

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import psutil
 
+from unstick._platform.processes import descends_from
+
 
 def behind_launchers(process: psutil.Process) -> psutil.Process:
     """The last in a line of only children that all write to `process`'s output, which is a pipe.
@@ -16,6 +18,14 @@ def behind_launchers(process: psutil.Process) -> psutil.Process:
         while len(below := process.children()) == 1 and _output_of(below[0]) == output:
             process = below[0]
     return process
+
+
+def is_launcher_of(pid: int, program: int) -> bool:
+    """Whether `program` is what `behind_launchers` finds below it."""
+    with suppress(OSError, psutil.Error):
+        is_shared = _output_of(psutil.Process(pid)) == _output_of(psutil.Process(program))
+        return is_shared and descends_from(program, {pid})
+    return False
 
 
 def _output_of(process: psutil.Process) -> Path:

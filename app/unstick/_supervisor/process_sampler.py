@@ -26,6 +26,7 @@ from unstick._supervisor.context import Context
 SAMPLE_EVERY = 1.5
 SILENT_AFTER = 5.0  # without a token, before a model's connection is looked at
 MAX_PROCESSES = 200  # shown for one command
+_TOLD_LATE_BY = 30.0  # so much older than its call may a process be whose pid its agent gave
 
 _Key = tuple[str, str]  # a session's id and its call's token
 
@@ -170,7 +171,9 @@ def _leader(
     fitting = []
     for pid, process in candidates:
         with suppress(psutil.Error):
-            is_new = process.create_time() >= call.started - SAME_MOMENT
+            is_new = process.create_time() >= call.started - (
+                SAME_MOMENT if matches else _TOLD_LATE_BY
+            )
             if is_new and (matches(process, call.summary) if matches else pid == call.pid):
                 unlike = -command_lines.likeness(process, call.summary)
                 fitting.append((table.depth(process.pid), unlike, process.create_time(), pid))

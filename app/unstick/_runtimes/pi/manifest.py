@@ -1,5 +1,8 @@
 """What Unstick can do with pi: with no extension, nothing."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from unstick._adapters.manifest import Manifest
 from unstick._core.model.abilities import Ability, Runtime, Unavailable
 
@@ -30,3 +33,8 @@ MANIFEST = Manifest(
     program="pi",
     folder_variables=("PI_CODING_AGENT_DIR",),
 )
+
+
+def config_folder(environment: Mapping[str, str]) -> Path:
+    usual = Path(environment.get("HOME") or "~", ".pi", "agent")
+    return Path(environment.get("PI_CODING_AGENT_DIR") or usual).expanduser().absolute()

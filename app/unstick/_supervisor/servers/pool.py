@@ -9,6 +9,7 @@ from unstick._core.api.rows import UnreachableRow
 from unstick._core.model.facts import ServerEnded, ServerRemoved, ServerWatched
 from unstick._core.model.state import Session
 from unstick._platform.containers import is_relayed
+from unstick._platform.launchers import is_launcher_of
 from unstick._platform.processes import Scanner, descends_from
 from unstick._supervisor.context import Context
 from unstick._supervisor.options import Options
@@ -75,6 +76,7 @@ class ServerPool:
             if each.pid not in reached
             and not self._context.state.config.ignores(each.label)
             and not (go_betweens and descends_from(each.pid, go_betweens))
+            and not any(is_launcher_of(each.pid, agent) for agent in go_betweens)
         ]
 
     @property
