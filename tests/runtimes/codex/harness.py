@@ -258,6 +258,7 @@ class CodexV1(Codex):
     """Codex with multi-agent v1, which it uses for models that it does not know."""
 
     v2 = False
+    repeats_only = frozenset({Can.SUBAGENT, Can.NESTED_SUBAGENT, Can.RESUME_SUBAGENT})
 
     def _delegate(self, call):
         message = f"{call.title}\n{call.script.prompt}"
