@@ -80,7 +80,7 @@ def test_the_window_connects_and_an_agent_uses_the_plugin(program, display, tmp_
 
 
 def test_every_target_installs_and_doctor_is_content(program, display, tmp_path):
-    targets = {"opencode", "claude-code", "codex", "desktop"}
+    targets = {"opencode", "claude-code", "codex", "pi", "desktop"}
     with OpenCode1(tmp_path, serve=False, env={"DISPLAY": display}) as home:
         config = '[notify]\nurls = ["json://127.0.0.1:9"]' if "bundle" in program.parts else ""
         (home.unstick_home / "config.toml").write_text(config)

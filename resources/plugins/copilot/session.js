@@ -1,6 +1,6 @@
 // Report what Copilot's log leaves out, and obey Unstick's orders. Copilot runs this in a process of
 // its own for each session, and never waits for it: its own dialogs stay, and whoever answers first
-// decides. link.js and record.js are those of the JavaScript client.
+// decides. The installer adds link.js and record.js from ../client.
 
 import { setTimeout as sleep } from "node:timers/promises";
 

@@ -1,5 +1,5 @@
 // Report pi's session to Unstick, and obey its orders. No handler waits for Unstick, except for a
-// moment as pi leaves. link.js and record.js are those of the JavaScript client.
+// moment as pi leaves. The installer adds link.js and record.js from ../client.
 
 import { Link } from "./link.js";
 import { now } from "./record.js";

@@ -144,7 +144,9 @@ class CopilotInstaller(Installer):
         return _Record(sum(not os.path.lexists(folder) for folder in self._folder.parents))
 
     def _managed(self, kept: _Record) -> ManagedFiles:
-        shipped = sorted(resource("plugins", "copilot").glob("*.js"))
+        shipped = [
+            f for part in ("copilot", "client") for f in resource("plugins", part).glob("*.js")
+        ]
         files = {self._folder / path.name: path.read_bytes() for path in shipped}
         home, entry = str(self._paths.state_dir), self._folder / "extension.mjs"
         record = _Record(kept.folders_made, wait_command(), {"UNSTICK_HOME": home}, kept.edit)

@@ -60,7 +60,7 @@ class PiInstaller(Installer):
         return sum(not os.path.lexists(folder) for folder in self._folder.parents)
 
     def _managed(self) -> ManagedFiles:
-        shipped = sorted(resource("plugins", "pi").glob("*.js"))
+        shipped = [f for part in ("pi", "client") for f in resource("plugins", part).glob("*.js")]
         files = {self._folder / path.name: path.read_bytes() for path in shipped}
         home, entry = str(self._paths.state_dir), self._folder / "index.js"
         record = {

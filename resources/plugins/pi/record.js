@@ -1,1 +1,0 @@
-../../../app/clients/js/record.js
