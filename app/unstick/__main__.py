@@ -13,7 +13,7 @@ def main() -> None:
 
         serve()
     elif sys.argv[1:2] == ["--hook"]:  # an agent's dialog waits for it
-        from unstick._control.hook import forward
+        from unstick._platform.hook_post import forward
 
         forward(*sys.argv[2:])
     elif sys.argv[1:] == ["price"]:  # for Unstick's own use

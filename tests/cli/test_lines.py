@@ -6,10 +6,10 @@ import pytest
 
 from tests.support import rows
 from unstick._cli import lines
-from unstick._cli.away import plan_lines
-from unstick._cli.report import report_lines
-from unstick._cli.status import status_lines
-from unstick._cli.watch import Log
+from unstick._cli.commands.away import plan_lines
+from unstick._cli.commands.report import report_lines
+from unstick._cli.commands.status import status_lines
+from unstick._cli.commands.watch import Log
 
 NO_BUDGET = rows.supervisor_row()["budget"]
 UNREACHABLE = {"label": "Agent", "pid": 9, "directory": "/x", "advice": "restart", "install": None}

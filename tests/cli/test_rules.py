@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from unstick._cli.rules import rules
+from unstick._cli.commands.rules import rules
 from unstick._store.paths import Paths
 
 CONFIG = """

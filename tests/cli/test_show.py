@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.canned import CannedBackend
-from unstick._cli import show
+from unstick._cli.commands import show
 
 
 def message(id, role, text, **more):

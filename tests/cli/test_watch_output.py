@@ -29,7 +29,8 @@ def full_disk():
 async def test_watch_outlives_its_output_and_its_log(tmp_path, broken):
     paths = Paths.under(tmp_path)
     paths.log.symlink_to("/dev/full")
-    logs = "import logging; from unstick._cli import main, watch; lines = watch.Log.lines\n"
+    logs = "import logging; from unstick._cli import main\n"
+    logs += "from unstick._cli.commands import watch; lines = watch.Log.lines\n"
     logs += "watch.Log.lines = lambda *a: logging.getLogger('unstick').info('x') or lines(*a)\n"
     command = [UNSTICK[0], "-c", logs + "main.main()", "watch", "--no-discover"]
     with (

@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QPushButton
 
 from tests.support import rows
 from tests.support.causes import KINDS, cause_row, state_of
-from unstick._cli import lines, session_commands
-from unstick._cli.status import status_lines
-from unstick._cli.watch import Log
+from unstick._cli import lines
+from unstick._cli.commands import session_commands
+from unstick._cli.commands.status import status_lines
+from unstick._cli.commands.watch import Log
 from unstick._core.api import remedies
 from unstick._core.api.board import Board
 from unstick._core.api.needs_you import needs_you

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import rows
 from tests.support.causes import cause_row
-from unstick._cli.status import status_lines
-from unstick._cli.watch import Log
+from unstick._cli.commands.status import status_lines
+from unstick._cli.commands.watch import Log
 from unstick._core.api import away_plan, figures, need_text
 from unstick._core.api.board import Board
 from unstick._core.last_words import words_of

@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.shards.queue import Queue, record_durations
 
 ROOT = Path(__file__).parents[2]
-QUICK_SHARDS, LIVE_SHARDS = 2, 3  # live tests mostly wait, so more of them fit on two cores
+SHARDS = 3  # tests wait much of the time, so three fit on two cores
 
 
 def parse(arguments):
@@ -24,10 +24,9 @@ def parse(arguments):
     options, rest = parser.parse_known_args(arguments)
     if options.shards is not None and options.shards < 1:
         parser.error("--shards must be at least 1")
+    options.shards = options.shards or SHARDS
     if options.live is None:
-        options.shards = options.shards or QUICK_SHARDS
         return options, ["--tier=quick", *rest]
-    options.shards = options.shards or LIVE_SHARDS
     if options.live and not Path(options.live.split("::")[0]).exists():
         return options, ["--tier=live", f"--runtime={options.live}", *rest]
     return options, ["--tier=live", *filter(None, [options.live]), *rest]

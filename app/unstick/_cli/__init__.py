@@ -1,4 +1,1 @@
-"""The commands. Each imports what it needs when it runs, so `status` never pays for Qt.
-
-May import every other package.
-"""
+"""The command line. It imports what it needs when it runs, so `status` never pays for Qt."""

@@ -51,7 +51,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command: click.Command | None = None
         if module := _MODULES.get(cmd_name):
-            command = getattr(import_module(f"unstick._cli.{module}"), cmd_name)
+            command = getattr(import_module(f"unstick._cli.commands.{module}"), cmd_name)
         elif owner := next((each for each in manifests() if cmd_name in each.commands), None):
             command = owner.load(owner.commands[cmd_name])
         return command
@@ -73,7 +73,7 @@ def unstick(context: click.Context, /, hidden: bool, **flags: Any) -> None:
     3 nothing is supervising.
     """
     if context.invoked_subcommand is None:
-        from unstick._cli.window import open_window
+        from unstick._cli.commands.window import open_window
 
         open_window(flags, hidden=hidden)
     elif hidden or any(flags.values()):

@@ -16,6 +16,7 @@
     exit_status     the signal that ended a process which is not our child
     lifetime        being asked to quit, and starting a program that outlives this one
     go_between      what a proxy needs: passing signals on, and a plain connection to a socket file
+    hook_post       passing an agent's hook event to the supervisor, with nothing slow to load
 
 No other package tests `sys.platform` or uses Unix sockets, uids, process groups or signals.
 """

@@ -9,7 +9,7 @@ from tests.phone.live.ntfy_server import NtfyServer
 from tests.support.canned import CannedBackend
 from tests.support.qt import button, click, on_qt_loop, texts, until
 from tests.support.waiting import eventually
-from unstick._cli.phone import phone
+from unstick._cli.commands.phone import phone
 from unstick._core.model.config import Config
 from unstick._store.config_file import load_config
 from unstick._ui.settings.phone_page import PhonePage

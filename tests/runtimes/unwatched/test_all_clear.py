@@ -7,7 +7,7 @@ from tests.support.qt import button, click, on_qt_loop, texts, until
 from tests.support.rows import session_row
 from tests.support.scripted import ScriptedSource
 from tests.support.window import fed_window
-from unstick._cli.status import status_lines
+from unstick._cli.commands.status import status_lines
 from unstick._core.api.requests import GoTo, ReloadConfig
 from unstick._store.config_file import load_config
 
