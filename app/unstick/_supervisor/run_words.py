@@ -22,17 +22,21 @@ TRIES = 3  # an agent may write its record a moment after it reports
 class RunWords:
     def __init__(self, context: Context, conversations: Conversations) -> None:
         self._context, self._conversations = context, conversations
-        self._runs: dict[str, tuple[Session, Run]] = {}  # as of the last look
+        self._noticed: dict[str, Session] = {}  # a session may have left by the next look
         self._tries: dict[tuple[str, float | None], int] = {}  # by run and its end
         self._reading: asyncio.Task[None] | None = None
+
+    def notice(self) -> None:
+        """Before each pass."""
+        sessions = self._context.state.sessions
+        self._noticed |= {id: sessions[id] for id in self._context.state.changed if id in sessions}
 
     def look(self) -> None:
         """Each second: begin to read those that lack their words."""
         if self._reading and not self._reading.done():
             return
-        state = self._context.state
-        current = {s.run.id: (s, s.run) for s in state.sessions.values() if s.run}
-        runs, self._runs = self._runs | current, current  # one that has left gets a last look
+        listed = self._context.state.sessions
+        runs = {s.run.id: (s, s.run) for s in (self._noticed | listed).values() if s.run}
         self._tries = {key: tries for key, tries in self._tries.items() if key[0] in runs}
         due = [
             (session, run)
@@ -40,6 +44,7 @@ class RunWords:
             if self._tries.get((run.id, run.ended), 0) < TRIES
             and (not run.prompt if run.ended is None else run.answered_at != run.ended)
         ]
+        self._noticed = listed | {session.id: session for session, _ in due}
         if due:
             self._reading = self._context.spawn("reading answers", self._read_all(due))
 

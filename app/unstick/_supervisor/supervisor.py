@@ -314,6 +314,7 @@ class Supervisor:
         self._config_watcher.confine_policy()
         self._away.tend()
         self._workspaces.notice()
+        self._run_words.notice()
         self._delivery.tend(self._context.now(), all_listed=self._unlisted.all_listed)
         if tick:
             self._config_watcher.watch()
