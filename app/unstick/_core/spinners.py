@@ -1,7 +1,7 @@
 """Tell a spinner from output. A hung `curl` redraws its meter every second, for ever."""
 
 import re
-from itertools import islice
+from typing import NamedTuple
 
 from unstick._core.text import unstyled
 
@@ -28,15 +28,24 @@ def is_redraw(before: str, after: str) -> bool:
     if not was_above.endswith(above):  # it has begun a new line
         return False
     frames, earlier = _REDRAW.split(line), _REDRAW.split(was_line)
-    if len(earlier) < 2 or not (now := _latest(frames)) or not (then := _latest(earlier)):
-        return len(earlier) > 1 and not _latest(frames)
-    if line.startswith(was_line) and len(frames) == len(earlier):  # it has added to this frame
-        return now[0] != then[0] and now[0] in then
-    # Either text may end in the middle of a frame.
-    return any(frame.startswith(now[0]) for frame in then)
+    now, then = _latest(frames), _latest(earlier)
+    if len(earlier) < 2 or not now or not then:
+        return len(earlier) > 1 and not now
+    if line.startswith(was_line) and len(frames) == len(earlier) and not then.half_drawn:
+        return False  # it has added to a whole frame
+    return now.gist in (then.gist, "")
 
 
-def _latest(frames: list[str]) -> list[str]:
-    """The last two that show anything, the last first, without what moves in them."""
+class _Frame(NamedTuple):
+    gist: str  # without what moves in it
+    half_drawn: bool  # the next one is, and so far says nothing new
+
+
+def _latest(frames: list[str]) -> _Frame | None:
+    """The last that shows anything. `curl` writes a byte at a time, so a text may end anywhere."""
     drawn = (text for frame in reversed(frames) if (text := unstyled(frame).strip()))
-    return [_MOTION.sub("", text) for text in islice(drawn, 2)]
+    last, before = next(drawn, ""), next(drawn, "")
+    begun = _MOTION.sub("", last.rstrip("0123456789:."))  # half a clock is not known for one
+    if len(last) < len(before) and (gist := _MOTION.sub("", before)).startswith(begun):
+        return _Frame(gist, half_drawn=True)
+    return _Frame(_MOTION.sub("", last), not unstyled(frames[-1]).strip()) if last else None
