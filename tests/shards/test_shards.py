@@ -88,7 +88,7 @@ def test_each_test_runs_once_and_each_module_in_one_of_two_isolations(checkout):
     [
         ("def test_it(): assert False", "1 failed, 1 passed"),
         ("def test_it(): os.abort()", "1 error, 1 passed"),
-        ("import nothing_of_this_name", "2 error"),
+        ("import nothing_of_this_name", "3 error"),
     ],
 )
 def test_trouble_in_one_module_fails_the_run(checkout, code, closing):
