@@ -87,7 +87,9 @@ def test_every_target_installs_and_doctor_is_content(program, display, tmp_path)
         for target in targets:
             run(home, program, "install", target)
         findings = json.loads(run(home, program, "doctor", "--json"))
-        assert {each["topic"] for each in findings if each["level"] == "ok"} >= targets
+        content = {each["topic"] for each in findings if each["level"] == "ok"}
+        assert content >= targets - {"codex"}
+        assert "not trusted" in str([each for each in findings if each["topic"] == "codex"])
         assert str(program.parent) in next(home.home.rglob("unstick.desktop")).read_text()
 
 
