@@ -46,6 +46,9 @@ class NtfyServer:
             self.token = re.search(r"tk_\w+", self._admin("token add desk"))[0]
             phones = re.search(r"tk_\w+", self._admin("token add phone"))[0]
             self._login = {"Authorization": f"Bearer {phones}"}
+            # A running ntfy can refuse an account that another process has just made.
+            self.kill()
+            self.start()
         return self
 
     def __exit__(self, *_):

@@ -43,6 +43,8 @@ async def test_setup_proves_the_round_trip_on_a_server_with_accounts(path, keyri
 
         arguments = ("setup", "--server", ntfy.url, "--token", "--allow")
         setup = asyncio.create_task(asyncio.to_thread(run, *arguments, typed=f"{ntfy.token}\n"))
+        await eventually(lambda: setup.done() or ntfy.showing(topic), 90)
+        assert not setup.done(), setup.result().output
         await ntfy.press(await ntfy.shown(topic, button="It works"), "It works")
         done = await setup
         assert done.exit_code == 0
