@@ -46,9 +46,6 @@ class NtfyServer:
             self.token = re.search(r"tk_\w+", self._admin("token add desk"))[0]
             phones = re.search(r"tk_\w+", self._admin("token add phone"))[0]
             self._login = {"Authorization": f"Bearer {phones}"}
-            # A running ntfy can refuse an account that another process has just made.
-            self.kill()
-            self.start()
         return self
 
     def __exit__(self, *_):
@@ -77,7 +74,9 @@ class NtfyServer:
 
     async def cached(self, topic):
         """All that was ever sent to the topic."""
-        async with httpx.AsyncClient(headers=self._login, timeout=60, verify=False) as client:
+        # ntfy can take one of two requests that overlap from one address for the other's user.
+        phone = httpx.AsyncHTTPTransport(local_address="127.0.0.2", verify=False)
+        async with httpx.AsyncClient(headers=self._login, timeout=60, transport=phone) as client:
             response = await client.get(f"{self.url}/{topic}/json?poll=1&since=all")
         return [json.loads(line) for line in response.raise_for_status().text.splitlines()]
 
