@@ -1,4 +1,4 @@
-"""Measure Unstick beside its baselines: `tests/isolate python -m tests.benchmarks [NAME]...`."""
+"""Measure Unstick beside its baselines: `packaging/benchmark [NAME]...`."""
 
 import os
 import time

@@ -19,11 +19,12 @@ from tests.runtimes.opencode.harness import OpenCode1
 from tests.support.loopback import wait_for
 from unstick._store.paths import Paths
 
-UNSTICK = Path(sys.executable).with_name("unstick")
+PYTHON = Path(os.environ.get("UNSTICK_COPY", sys.prefix), "bin", "python")  # packaging/benchmark's
+UNSTICK = PYTHON.with_name("unstick")
 
 
 def program(name: str) -> list:
-    return [sys.executable, Path(__file__).with_name("programs") / f"{name}.py"]
+    return [PYTHON, Path(__file__).with_name("programs") / f"{name}.py"]
 
 
 def cpu_time(pid: int) -> float:

@@ -2,11 +2,10 @@
 
 import json
 import subprocess
-import sys
 import time
 from statistics import median
 
-from tests.benchmarks.lab import UNSTICK, program
+from tests.benchmarks.lab import PYTHON, UNSTICK, program
 from tests.benchmarks.replay import Replay
 from tests.benchmarks.table import milliseconds, ratio
 
@@ -43,7 +42,7 @@ def status(lab):
             )
             ours, bare = _in_turns(
                 lambda: duration(*command),
-                lambda: duration(sys.executable, "-c", "import httpx"),
+                lambda: duration(PYTHON, "-c", "import httpx"),
                 rounds=9,
             )
     baseline = '`python -c "import httpx"`'

@@ -4,11 +4,14 @@ import operator
 import os
 import platform
 import re
+import subprocess
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
 import psutil
+
+from tests.benchmarks.lab import PYTHON
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 _BETWEEN_MARKERS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- /results -->)", re.DOTALL)
@@ -75,10 +78,11 @@ def published() -> dict[str, list[str]]:
 
 def markdown(lines: list[str], load: float) -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    python = subprocess.check_output([PYTHON, "--version"], text=True).strip()
     machine = (
         f"{os.cpu_count()} cores ({processor[1] if processor else platform.machine()}), "
         f"{psutil.virtual_memory().total / 2**30:.0f} GB, "
-        f"{platform.freedesktop_os_release()['PRETTY_NAME']}, Python {platform.python_version()}, "
+        f"{platform.freedesktop_os_release()['PRETTY_NAME']}, {python}, "
         f"PySide6 {version('PySide6-Essentials')}. Load average at the start: {load:.1f}."
     )
     head = ["| Benchmark | Measure | Unstick | Baseline | Result | Target | |", "|---" * 7 + "|"]
