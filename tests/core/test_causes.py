@@ -286,10 +286,11 @@ def test_a_full_context_offers_no_retry_that_would_fail_again():
     assert "compact it" in world.row("s")["off"]["retry"]["reason"]
 
 
-def loop_until_stopped(world, rounds=40):
+def loop_until_stopped(world, rounds=40, *, distracted=False):
     done = []
     for n in range(1, rounds):
-        world.at(n).send(e.StepStarted("s")).call("s", f"c{n}", "grep", arguments={"q": "x"})
+        sought = "something else" if done and done[-1][0] == n - 1 and distracted else "x"
+        world.at(n).send(e.StepStarted("s")).call("s", f"c{n}", "grep", arguments={"q": sought})
         for command in world.send(e.CallEnded("s", f"c{n}", "no match")).commands():
             done.append((n, type(command)))
             if isinstance(command, CancelSession):
@@ -312,3 +313,10 @@ def test_away_tells_a_loop_once_and_then_stops_it(config, away, done):
     world.apply(f.ConfigChanged(world.state.config, Absence(0) if away else None))
     world.state.budget_from = -1e9
     assert loop_until_stopped(world.start("s")) == done
+
+
+def test_a_loop_that_each_telling_would_interrupt_is_still_stopped():
+    world = World(ON + "[budget]\nrepeats = 8")
+    world.state.budget_from = -1e9
+    done = loop_until_stopped(world.start("s"), distracted=True)
+    assert done == [(4, TellModel), (13, CancelSession)]

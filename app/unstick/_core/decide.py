@@ -78,12 +78,16 @@ def _due_advice(state: State, session: Session, now: float) -> TellModel | None:
 
 
 def _of_its_loop(state: State, session: Session, now: float) -> TellModel | None:
-    """Halfway to being stopped, a loop is told that it is one."""
-    if not keeps_budget(state, session) or not (loop := repetition.repeating(session)):
+    """Halfway to being stopped, a loop is told that it is one.
+
+    Only once in a run: the telling may itself break the count, and the loop would never be stopped.
+    """
+    run, loop = session.run, repetition.repeating(session)
+    if not (run and loop and keeps_budget(state, session)):
         return None
     if not any(use.name == "repeats" and use.share >= 0.5 for use in budgets.uses(state, session)):
         return None
-    matter = f"loop {repetition.began_at(session)}"
+    matter = f"loop {run.id} {loop['what']}"
     return TellModel(session.id, matter, cause_words.for_model(loop, now), "budget")
 
 

@@ -39,12 +39,6 @@ def rounds(session: Session) -> int:
     return loop["count"] if loop else 0
 
 
-def began_at(session: Session) -> float:
-    """Tells what it repeats now from what it repeated before."""
-    loop, answers = _in_turn(session.turn), _answers(session)
-    return loop.since if loop and loop.rounds >= answers.count else answers.since
-
-
 def named(session: Session, now: float) -> causes.Loop | None:
     if (loop := repeating(session)) and loop["count"] >= loops.NAMED_AT:
         return loop

@@ -29,7 +29,8 @@ class Writer:
 
     def call(self, tool, id="c", agent=None, **arguments):
         self("assistant.message", agent, content="", toolRequests=[{"toolCallId": id}])
-        self("tool.execution_start", agent, toolCallId=id, toolName=tool, arguments=arguments)
+        call = {"toolCallId": id, "toolName": tool, "arguments": arguments}
+        self("tool.execution_start", agent, turnId="0", **call)
 
     def returns(self, content, id="c", **more):
         self("tool.execution_complete", toolCallId=id, result={"content": content}, **more)

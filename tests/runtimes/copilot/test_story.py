@@ -109,6 +109,16 @@ def test_a_command_that_outlasts_its_call_runs_on_until_it_ends(log, ends):
     assert all(call.ended for call in log.state.calls)
 
 
+def test_copilots_own_reading_of_an_ended_command_is_no_call_of_the_models(log):
+    log.call("bash", command="make")
+    log.returns("<command with shellId: 3 moved to background by the user.>")
+    log("system.notification", kind={"type": "shell_completed", "shellId": "3"})
+    log("tool.execution_start", toolCallId="own", toolName="read_bash", arguments={"shellId": "3"})
+    log.returns("<shellId: 3 completed with exit code 1>", "own")
+
+    assert [call.tool for call in log.state.calls] == ["bash"]
+
+
 def test_an_ask_that_overtakes_its_subagent_waits_for_it(log):
     log.call("task", "spawn")
     log("permission.requested", "kid", requestId="r", permissionRequest=SHELL | {"toolCallId": "c"})

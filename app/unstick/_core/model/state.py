@@ -43,7 +43,6 @@ class Answers:
     words: str = ""
     count: int = 0
     novelties: int = 0  # the distinct calls of each such turn
-    since: float = 0.0
 
 
 @dataclass(slots=True)

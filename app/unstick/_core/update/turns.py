@@ -122,7 +122,7 @@ def _count_answer(session: Session, turn: Turn) -> None:
     """An answer that follows new work is no repeat, however it is worded."""
     answers, words = session.answers, turn.last_words
     if (answers.work, answers.words) != (turn.trail.latest, words):
-        answers = Answers(turn.trail.latest, words, 0, turn.trail.novelties, turn.started)
+        answers = Answers(turn.trail.latest, words, 0, turn.trail.novelties)
     session.answers = replace(answers, count=answers.count + bool(words))
 
 

@@ -35,6 +35,8 @@ class Calls:
 
     def begin(self, data: Json, at: float) -> None:
         id, tool, given = text(data, "toolCallId"), text(data, "toolName"), table(data, "arguments")
+        if tool == "read_bash" and "turnId" not in data:
+            return  # Copilot's own, when a command has ended; it would break the count of a loop
         # The model words its description anew each time that it repeats a command.
         same = {key: value for key, value in given.items() if key != "description"}
         digest = sha256(ascii(same).encode()).hexdigest()[:16]
