@@ -18,7 +18,6 @@ from tests.support.waiting import eventually
 from unstick._core.api.requests import Cancel, Dismiss
 
 # It takes one look, which comes every two seconds. The rest is room for a busy machine.
-PROMPTLY = {"health": "connected", "timeout": 15}
 
 
 @pytest.fixture
@@ -64,9 +63,9 @@ async def listed_alone(m, process):
 async def test_servers_appear_when_they_start_and_leave_with_their_crashes(root, started, tmp_path):
     async with monitor(tmp_path / "unstick", discover=True) as m:
         two = await started(OpenCode2(root, service=True))
-        await m.server(url=two.url, runtime="opencode-2", origin="found", **PROMPTLY)
+        await m.server(url=two.url, runtime="opencode-2", origin="found", health="connected")
         one = await started(OpenCode1(tmp_path / "one"))
-        await m.server(url=one.url, runtime="opencode-1", version="1.19.5", **PROMPTLY)
+        await m.server(url=one.url, runtime="opencode-1", version="1.19.5", health="connected")
         runs = [await asyncio.to_thread(agent.start, Stream()) for agent in (one, two)]
         for run in runs:
             await m.session(run.id, state="working")
