@@ -123,6 +123,7 @@ class Session {
       case "cancel":
         // From the top, or each would take another step as the one below it ends.
         this.#asides = session === sessionId ? [] : this.#asides;
+        if (session === sessionId) await rpc.history.abortManualCompaction(); // `abort` leaves that
         await (session === sessionId ? this.#session.abort() : rpc.tasks.cancel({ id: session }));
         await Promise.allSettled((order.below ?? []).map((id) => rpc.tasks.cancel({ id })));
         return true;

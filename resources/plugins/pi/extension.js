@@ -53,6 +53,8 @@ class Session {
   #last = null; // the model's latest message
   #failures = 0; // of the provider, in a row
   #dialogs = 0;
+  #entries; // how many of the session's have been looked at for their spending
+  #compactsAlone = false; // `/compact` is a turn of its own
   #stopped = new Map(); // by call: why Unstick ended its command
 
   constructor(pi, context, home, version) {
@@ -60,6 +62,7 @@ class Session {
     const abilities = context.hasUI ? [...ABILITIES, "retry"] : ABILITIES;
     this.#pi = pi;
     this.#context = context;
+    this.#entries = context.sessionManager.getEntries().length;
     this.#link = new Link(home, { label: "pi", version, abilities }, (order) => this.#obey(order));
     this.#link.runtime = "pi";
     // Two processes can have one session open, and an order must reach only its own.
@@ -76,6 +79,7 @@ class Session {
 
   hear(name, event, context) {
     this.#context = context;
+    if (!FREQUENT.has(name)) this.#spendOnTheSide();
     const result = this[name](event, this.#record);
     this.#link.touch(this.#record, !FREQUENT.has(name));
     return result;
@@ -165,18 +169,27 @@ class Session {
     record.asks.clear();
   }
 
-  session_before_compact(_, record) {
+  session_before_compact({ reason }, record) {
+    this.#compactsAlone = reason === "manual" && !record.running;
+    if (this.#compactsAlone) record.beginTurn();
     if (!record.running) return;
     record.state.retry = null;
     record.state.phase = { name: "compacting its context", at: now(), visible: false };
   }
 
-  session_compact(_, { state }) {
-    Object.assign(state, { compacted: now(), phase: { name: "", at: now() } });
+  session_compact(_, record) {
+    record.state.compacted = now();
+    this.#endCompaction("finished");
   }
 
-  session_compact_failed(_, { state }) {
-    state.phase = { name: "", at: now() };
+  session_compact_failed({ aborted, errorMessage }) {
+    this.#endCompaction(aborted ? "cancelled" : "failed", errorMessage);
+  }
+
+  #endCompaction(outcome, error) {
+    this.#record.state.phase = { name: "", at: now() };
+    if (this.#compactsAlone) this.#record.endTurn(outcome, error);
+    this.#compactsAlone = false;
   }
 
   /** If pi will not try again, `agent_settled` follows before this is reported. */
@@ -193,6 +206,16 @@ class Session {
 
   get #error() {
     return (this.#last.errorMessage ?? "").slice(0, 4000);
+  }
+
+  /** What pi's own total holds besides the model's answers: summaries, tools, a warmed cache. */
+  #spendOnTheSide() {
+    const entries = this.#context.sessionManager.getEntries();
+    for (const { usage, message } of entries.slice(this.#entries)) {
+      const spent = message?.role === "toolResult" ? message.usage : usage;
+      if (spent) this.#spend(spent);
+    }
+    this.#entries = entries.length;
   }
 
   /** A model whose price pi does not know costs 0 there, which is left for Unstick to estimate. */

@@ -30,8 +30,9 @@ class Wire(ABC):
 
     def prompts(self) -> list[str]:
         """The user's texts, oldest first; none for a side request, such as one for a title."""
-        if not self.request.get("tools"):
-            return []
+        if not self.request.get("tools"):  # nor has OpenCode 1's or pi's request to compact
+            texts = strings_in(self.request.get("messages"))
+            return texts if any("You are a context summarization" in t for t in texts) else []
         messages = self.request.get("messages") or self.request.get("input")
         return strings_in([m.get("content") for m in messages if m.get("role") == "user"])
 

@@ -34,12 +34,6 @@ class CutOff(str):
 class _Wire(ChatCompletions):
     cut_off = False
 
-    def prompts(self):
-        """OpenCode 1's request to compact has no tools, and plays the script all the same."""
-        texts = moves.strings_in(self.request.get("messages"))
-        compacts = any("You are a context summarization agent" in text for text in texts)
-        return texts if compacts else super().prompts()
-
     def error(self, status, message):
         if SUBSCRIBED.command not in json.dumps(self.request):
             return super().error(status, message)

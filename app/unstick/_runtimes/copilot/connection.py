@@ -197,10 +197,10 @@ class CopilotConnection(Connection):
             self._teller.emit(server)
 
     def _tell(self, live: dict[str, Session]) -> None:
-        before, self._told = self._told, {}
+        before, self._told, seen = self._told, {}, bool(live) and self._streams
         for id, actor in self._story.actors.items():
             if self._is_current(actor) or (id in before and before[id].running):
-                state = self._told[id] = extension.merged(actor, live.get(id), seen=bool(live))
+                state = self._told[id] = extension.merged(actor, live.get(id), seen=seen)
                 state.text = self.texts.pop(id, "")
         root = self._told[self._folder.name]
         root.title, root.attended = self._name or root.title, self._is_attended

@@ -53,7 +53,7 @@ def lacks(head: r.Head, *, one_shot: bool, streams: bool) -> dict[Ability, Unava
 
 
 def merged(actor: Actor, live: r.Session | None, *, seen: bool) -> State:
-    """`live` is the extension's report of this agent. `seen`: there is an extension."""
+    """`live` is the extension's report of this agent. `seen`: it can hear the model write."""
     state = actor.snapshot()
     state.asks = list(live.asks) if live else []
     if not (state.running and state.turn):

@@ -149,13 +149,29 @@ class Actor:
                 self.hooks[hook] = r.Phase(f"running its {name} hook", at, True, "hook", name)
             case "hook.end" if self.hooks.pop(hook, None):
                 self._go_on(at)
-            case "session.compaction_start" if self.state.running:
-                self.compacting = r.Phase("compacting its context", at, visible=False)
+            case "session.compaction_start":
+                if line.data.get("trigger") == "manual" and not self.state.running:
+                    self.begin_turn(at, by_agent=False)
+                if self.state.running:
+                    self.compacting = r.Phase("compacting its context", at, visible=False)
             case "session.compaction_complete":
-                self.compacting = None
-                self._go_on(at)
-                if line.data.get("success"):
-                    self.state.compacted = at
+                self._end_compaction(line)
+
+    def _end_compaction(self, line: Line) -> None:
+        data, self.compacting = line.data, None
+        self._go_on(line.at)
+        if usage := table(data, "compactionTokensUsed"):  # it gets no usage record
+            self._spend(usage)
+        if data.get("success"):
+            self.state.compacted = line.at
+        if data.get("trigger") != "manual" or self.state.steps:  # `/compact` is a turn of no steps
+            return
+        if data.get("success"):
+            self.end_turn(line.at)
+        elif data.get("outcome") == "cancelled":
+            self.end_turn(line.at, Outcome.CANCELLED)
+        else:
+            self.end_turn(line.at, Outcome.FAILED, text(data, "error"))
 
     def _go_on(self, at: float) -> None:
         self.state.phase = r.Phase("", at)
@@ -168,8 +184,8 @@ class Actor:
         new = fresh, count(usage, "outputTokens"), read, written
         totals = [a + b for a, b in zip(astuple(self.state.usage or r.Usage()), new, strict=True)]
         self.state.usage, self.state.tokens = r.Usage(*totals), sum(totals)
-        self._by_github = not usage.get("isByok")
         if text(usage, "interactionType").startswith("conversation"):  # not one for a title
+            self._by_github = not usage.get("isByok")
             self.use(text(usage, "model"))
 
 

@@ -9,9 +9,9 @@ import pytest
 from tests.live.bed.script import Hang, Say, Script, Shell, Stream, Tool
 from tests.live.conformance.stage import requested, told
 from tests.runtimes.copilot.harness import Copilot, PlainCopilot
-from tests.support.monitor import monitor
+from tests.support.monitor import Containing, monitor
 from tests.support.waiting import eventually
-from unstick._core.api.requests import GoTo, ReloadConfig, ReplyToAsk, SendMessage
+from unstick._core.api.requests import Cancel, GoTo, ReloadConfig, ReplyToAsk, SendMessage
 
 
 @pytest.fixture
@@ -74,6 +74,18 @@ async def test_with_no_set_up_a_slow_answer_is_no_stall_and_a_kill_is_a_crash(pl
         assert "crashed or was killed" in (await m.session(run.id, state="failed"))["reason"]
 
 
+async def test_with_streaming_off_a_long_silence_is_shown_and_never_cancelled(copilot):
+    copilot.flags = ("--stream", "off")
+    config = "enforce = true\n[limits]\nstep = 1\nstall = 1\ngrace = 1\n"
+    run = await asyncio.to_thread(copilot.start, Hang())
+    async with monitor(copilot.unstick_home, config, discover=True) as m:
+        await m.until(lambda s: any("reply" in each["abilities"] for each in s["servers"]))
+        await m.until(lambda s: any(row["quiet_s"] > 8 for row in s["sessions"]))
+        row = await m.session(run.id, state="stalled")
+        assert row["reason"].endswith("its progress cannot be seen")
+        assert not run.script.hung_up.is_set()
+
+
 async def test_its_consent_is_the_persons_and_a_no_leaves_out_only_permissions(copilot):
     copilot.consents = False
     async with monitor(copilot.unstick_home, '[asks]\npolicy = "deny"', discover=True) as m:
@@ -116,6 +128,30 @@ async def test_always_and_a_command_that_runs_on(copilot):
         assert (run.directory / "two").exists()
         (run.directory / "go").touch()
         await m.session(run.id, state="idle", last_words="Over.")
+
+
+async def test_a_compaction_that_hangs_is_cancelled_and_one_that_ends_is_charged(copilot):
+    async def compact():
+        copilot.tmux.press(run.id, "-l", "/compact ")
+        await eventually(lambda: "❯ /compact" in copilot.screen(run))
+        copilot.tmux.press(run.id, "Enter")
+
+    summary = Hang(then=Say("The summary."))
+    run = await asyncio.to_thread(copilot.start, Say(), Hang(), summary)
+    async with monitor(copilot.unstick_home, discover=True) as m:
+        await m.until(lambda s: any("reply" in each["abilities"] for each in s["servers"]))
+        await m.session(run.id, outcome="finished")
+        await compact()
+        await requested(run.script, 2)
+        await m.session(run.id, running=True, reason=Containing("compacting"))
+        await m.do(Cancel(run.id))
+        await m.session(run.id, outcome="cancelled")
+
+        await eventually(lambda: "Compaction Cancelled" in copilot.screen(run))
+        await compact()
+        await m.session(run.id, running=True)
+        summary.release.set()
+        await m.session(run.id, outcome="finished", tokens=2200)
 
 
 async def test_a_plan_is_sent_back_and_then_approved(copilot):

@@ -1,15 +1,16 @@
 """What is particular to pi."""
 
 import asyncio
+import json
 import shutil
 import subprocess
 
 import pytest
 
 from tests.live.bed.script import Hang, RateLimit, Say, Script, Shell
-from tests.live.conformance.stage import told
+from tests.live.conformance.stage import requested, told
 from tests.runtimes.pi.harness import Pi
-from tests.support.monitor import monitor
+from tests.support.monitor import Containing, monitor
 from tests.support.waiting import eventually
 from unstick._core.api.requests import Cancel, GoTo, RetrySession, SendMessage
 
@@ -66,6 +67,26 @@ async def test_a_wait_for_the_provider_is_retried_and_a_dialog_is_cancelled(pi):
 
         await m.session(run.id, state="idle", outcome="cancelled")
     assert not (run.directory / "never").exists()
+
+
+async def test_a_compaction_that_hangs_is_cancelled_and_one_that_ends_is_charged(pi):
+    settings = pi.folder / "settings.json"
+    keep_little = {"compaction": {"keepRecentTokens": 10}}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | keep_little))
+    summary = Hang(then=Say("The summary."))
+    run = await asyncio.to_thread(pi.start, Shell("seq 300"), Say("Did it. " * 20), Hang(), summary)
+    async with monitor(pi.unstick_home) as m:
+        await m.session(run.id, outcome="finished")
+        await enter(pi, run, "/compact")
+        await requested(run.script, 3)
+        await m.session(run.id, running=True, reason=Containing("compacting"))
+        await m.do(Cancel(run.id))
+        await m.session(run.id, outcome="cancelled")
+
+        await enter(pi, run, "/compact")
+        await m.session(run.id, running=True)
+        summary.release.set()
+        await m.session(run.id, outcome="finished", tokens=3300)
 
 
 async def test_print_mode_ends_by_itself_with_unstick_there_or_deleted(pi):
