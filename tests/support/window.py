@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import asynccontextmanager, nullcontext
+from math import inf
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QCursor, QKeySequence
@@ -73,6 +74,7 @@ class Person:
 
     def press(self, *keys):
         for key in keys:
+            self.window.stray_typing.typed_at = -inf  # a person pauses between shortcuts
             pressed = QKeySequence(key)[0]
             # Not the QWindow: that would run a nested event loop.
             target = QApplication.focusWidget() or QApplication.activeWindow()

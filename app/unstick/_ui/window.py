@@ -32,6 +32,7 @@ from unstick._ui.onboarding.checklist import asks_needing_a_plugin, something_to
 from unstick._ui.reconnecting_backend import ReconnectingBackend
 from unstick._ui.refresher import Refresher
 from unstick._ui.saved_layout import Layout
+from unstick._ui.stray_typing import StrayTyping
 from unstick._ui.tasks import Tasks
 from unstick._ui.view_model import Tally, ViewModel, pressing
 from unstick._ui.widgets import theme
@@ -94,6 +95,8 @@ class Window(QWidget):
         self.header.filter.returnPressed.connect(self.workspace.setFocus)
         self._footer.invoked.connect(self.perform)
         actions.bind_keys(self, (*actions.MOVING, *actions.READING, *actions.GENERAL), self.perform)
+        self.stray_typing = StrayTyping(self)
+        self.stray_typing.ignored.connect(self._typed_astray)
 
         self.setWindowTitle("Unstick")
         self.setWindowIcon(app_icon())
@@ -199,6 +202,10 @@ class Window(QWidget):
         field = self.focusWidget()
         typing = isinstance(field, QLineEdit | QPlainTextEdit) and not field.isReadOnly()
         return (typing and self.isActiveWindow()) or time.monotonic() - self._sent_at < SENT_FOR
+
+    def _typed_astray(self) -> None:
+        self.workspace.inbox.choose(None)  # or a word after a pause could act on the marked card
+        self.context.notices.flash("That looked like typing. To reply, click in a Reply box first.")
 
     def _return_if_the_tray_has_gone(self) -> None:
         if time.monotonic() - self._tray_checked_at > TRAY_CHECK_EVERY:

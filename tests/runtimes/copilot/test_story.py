@@ -119,6 +119,17 @@ def test_copilots_own_reading_of_an_ended_command_is_no_call_of_the_models(log):
     assert [call.tool for call in log.state.calls] == ["bash"]
 
 
+def test_a_diff_names_its_file_by_its_real_path(log):
+    header = "diff --git a/shop/a.md b/shop/a.md\ncreate file mode 100644\nindex 0000000..0000000"
+    change = "@@ -1,0 +1,1 @@\n+# Export\n"
+    diff = f"\n{header}\n--- a/dev/null\n+++ b/shop/a.md\n{change}"
+    log.call("create", path="/shop/a.md")
+
+    (ask,) = log.ask({"kind": "write", "fileName": "/shop/a.md", "diff": diff})
+
+    assert ask.diff == f"--- /dev/null\n+++ /shop/a.md\n{change}"
+
+
 def test_an_ask_that_overtakes_its_subagent_waits_for_it(log):
     log.call("task", "spawn")
     log("permission.requested", "kid", requestId="r", permissionRequest=SHELL | {"toolCallId": "c"})

@@ -3,11 +3,13 @@
 import time
 
 import pytest
+from PySide6.QtWidgets import QDialog
 
 from tests.support.qt import button, click, on_qt_loop, until
 from tests.support.rows import ask_row
 from tests.support.window import fed_window
 from unstick._core.api.requests import ReplyToAsk
+from unstick._ui import stray_typing
 from unstick._ui.inbox import ask_actions
 from unstick._ui.inbox import card as cards
 
@@ -21,7 +23,7 @@ def freeze(monkeypatch):
     def stop():
         now = time.monotonic()
         stopped = type("time", (), {"monotonic": lambda: now, "time": time.time})
-        for module in (cards, ask_actions):
+        for module in (cards, ask_actions, stray_typing):
             monkeypatch.setattr(module, "time", stopped)
 
     return stop
@@ -100,6 +102,31 @@ async def test_a_key_stays_with_the_marked_ask_when_another_arrives(tmp_path):
 
         await until(lambda: person.backend.submitted)
         assert person.backend.submitted == [ReplyToAsk("meant", "once", "", "digest-of-meant")]
+
+
+@on_qt_loop
+async def test_a_reply_that_misses_its_box_does_nothing(tmp_path, freeze):
+    async with fed_window(tmp_path, asks=[ask_row("waiting")]) as person:
+        person.press("N")
+        await person.marked()
+        freeze()
+
+        person.type("yeah, try the other one")
+
+        assert "looked like typing" in person.told
+        assert not (person.backend.submitted or person.inbox.current)
+        assert not person.window.findChildren(QDialog)
+
+
+@on_qt_loop
+async def test_one_key_pressed_quickly_again_is_no_typing(tmp_path, freeze):
+    async with fed_window(tmp_path, asks=[ask_row(name) for name in "abc"]) as person:
+        await person.card("c")
+        freeze()
+
+        person.type("nnn")
+
+        assert person.inbox.current.id == "c"
 
 
 @on_qt_loop

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import click
 
+from unstick._core.api.figures import counted
 from unstick._core.text import one_line
 from unstick._store.paths import Paths
 
@@ -51,5 +52,7 @@ def doctor(urls: tuple[str, ...], no_discover: bool, self_test: bool, as_json: b
             click.echo(f"{level} {finding.topic:<14}{one_line(finding.text, 1000)}")
             if finding.fix:
                 click.echo(f"{'':<23}Fix: {one_line(finding.fix, 1000)}")
-        click.echo(f"\n{problems or 'No'} problem{'' if problems == 1 else 's'} found.")
+        warnings = sum(finding.level == "warning" for finding in findings)
+        found = counted(problems, "problem") if problems else "No problems"
+        click.echo(f"\n{found} found{', and ' + counted(warnings, 'warning') if warnings else ''}.")
     sys.exit(1 if problems else 0)

@@ -7,6 +7,7 @@ from unstick._adapters import ask_builders as build
 from unstick._adapters.mcp_forms import form_content, form_questions
 from unstick._adapters.tool_arguments import paths_in, search_of
 from unstick._core.model.asks import Ask, Decision, Option, Question, Reply
+from unstick._runtimes.copilot.calls import plain_diff
 from unstick._runtimes.copilot.log import Json, table, text, texts, within
 from unstick._runtimes.copilot.story import Pending, State
 
@@ -59,7 +60,9 @@ def _permission(id: str, state: State, pending: Pending, facts: build.Facts) -> 
     if kind == "write" and paths:
         edits = within(request, "fileEdits")
         paths += paths_in({"edits": edits})  # a patch can also move or delete a file
-        return build.edit_ask(id, session, paths, project, text(request, "diff").lstrip(), **facts)
+        return build.edit_ask(
+            id, session, paths, project, plain_diff(text(request, "diff")), **facts
+        )
     if kind == "read" and paths:
         facts["truncated"] = not pending.tool  # it may be a search, whose filters are unknown
         if search := search_of({"rg": "grep"}.get(pending.tool, pending.tool), pending.given):

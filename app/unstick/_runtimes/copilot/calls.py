@@ -14,6 +14,14 @@ _TAIL = 4000
 _OVER = re.compile(r"\n?<shellId: (\S+) completed with exit code -?\d+>\s*$")
 # It was started in the background, has outlasted its wait, or was moved there by a message.
 _RUNS_ON = re.compile(r"<command (started in )?[a-z ]*with shellId: ([^\s>]+)[^\n]*\s*$")
+# It writes git's header, with `a` and `b` stuck to paths that are absolute.
+_HEADER = re.compile(
+    r"^diff --git .*\n(?:\w+ file mode .*\n)?index .*\n--- a(/.*)\n\+\+\+ b(/.*)", re.MULTILINE
+)
+
+
+def plain_diff(diff: str) -> str:
+    return _HEADER.sub(r"--- \1\n+++ \2", diff.lstrip())
 
 
 def summary_of(tool: str, given: Json) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from unstick._core.api.conversation import MAX_CALL_TEXT, Conversation, Message
-from unstick._runtimes.copilot.calls import result_of, summary_of
+from unstick._runtimes.copilot.calls import plain_diff, result_of, summary_of
 from unstick._runtimes.copilot.log import LOG, Line, Log, table, text
 
 _KINDS: dict[str, Literal["shell", "edit", "read", "subagent"]] = {
@@ -78,7 +78,7 @@ def _finish(call: Message, line: Line) -> None:
         call["status"] = "failed"
     detail = text(data, "result", "detailedContent").lstrip()
     if call["kind"] == "edit" and detail.startswith("diff "):
-        call["diff"] = detail[:MAX_CALL_TEXT]
+        call["diff"] = plain_diff(detail)[:MAX_CALL_TEXT]
 
 
 def _abandon(calls: dict[str, Message]) -> None:
