@@ -5,8 +5,8 @@ import json
 import pytest
 
 from unstick._adapters.interface import RefusedError
-from unstick._runtimes.claude_code import transcript as module
-from unstick._runtimes.claude_code.transcript import Transcript, find_transcript
+from unstick._runtimes.claude_code.transcript import file as module
+from unstick._runtimes.claude_code.transcript.file import Transcript, find_transcript
 
 
 def user(content, **more):

@@ -39,7 +39,7 @@ from unstick._runtimes.claude_code.settings import plugin_blocker
 from unstick._runtimes.claude_code.shells import Shells, running_commands
 from unstick._runtimes.claude_code.start_hook import start_hooks
 from unstick._runtimes.claude_code.startup import startup_dialog
-from unstick._runtimes.claude_code.transcript import Transcript, find_transcript
+from unstick._runtimes.claude_code.transcript.file import Transcript, find_transcript
 from unstick._runtimes.claude_code.wire import CancelWaiting, Loop, Request, TeammateAsks
 
 LOOK_EVERY = 1.0

@@ -32,7 +32,7 @@ from unstick._runtimes.claude_code.manifest import (
     plugin_folder,
 )
 from unstick._runtimes.claude_code.startup import Startups
-from unstick._runtimes.claude_code.transcript import find_transcript
+from unstick._runtimes.claude_code.transcript.file import find_transcript
 from unstick._store.paths import Paths
 
 PLUGIN_CALLS_WITHIN = 4.0  # it tries every 2 s

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from unstick._adapters.interface import RefusedError, RuntimeFaultError
 from unstick._core.api.conversation import Conversation, TodoItem
-from unstick._runtimes.claude_code.transcript_rows import Reading
+from unstick._runtimes.claude_code.transcript.rows import Reading
 
 _BLOCK = 2**18
 _ID = re.compile(r"[\w-]+")
