@@ -7,8 +7,11 @@ from unstick._adapters.interface import RuntimeFaultError
 from unstick._core.api import report_words
 from unstick._core.api.backend import BackendError
 from unstick._core.api.conversation import MAX_CALL_TEXT, MAX_PAGE, Conversation, Message
+from unstick._core.api.requests import is_person
 from unstick._core.api.rows import Entry
+from unstick._core.model.size_caps import SAME_MOMENT
 from unstick._core.model.state import Session
+from unstick._core.secrets import mask
 from unstick._core.text import storable
 from unstick._supervisor.acting.lookup import resolve
 from unstick._supervisor.context import Context
@@ -46,11 +49,11 @@ class Conversations:
             page = _seen(session, f"the rest cannot be read now ({error})")
         times = (message["at"] for message in page["messages"] if message["at"])
         start = min(times, default=end) if page["earlier"] else -inf
-        entries = await self._entries(session, start)
+        theirs, entries = _each_once(page["messages"], await self._entries(session, start))
         ours = [each for each in map(_own_message, entries) if start <= (each["at"] or 0) < end]
         return {
             **page,
-            "messages": _interleaved([_cleaned(each) for each in page["messages"]], ours),
+            "messages": _interleaved([_cleaned(each) for each in theirs], ours),
             "earlier": page["earlier"] and f"{start!r} {page['earlier']}",
         }
 
@@ -98,13 +101,30 @@ def _seen(session: Session, why: str) -> Conversation:
     return {"messages": messages, "earlier": None, "todo": [], "note": f"{ONLY_SEEN}: {why}."}
 
 
+def _each_once(theirs: list[Message], entries: list[Entry]) -> tuple[list[Message], list[Entry]]:
+    """A message that went through Unstick is in both. It is kept under whoever wrote it."""
+    sent = [e for e in entries if (e["action"], e["outcome"]) == ("message", "done")]
+    prompts = [(mask(m["text"]).strip(), m) for m in theirs if sent and m["role"] == "user"]
+    for entry in sent:
+        text, since = entry["detail"].strip(), _time(entry) - SAME_MOMENT
+        copy = next((m for said, m in prompts if said == text and (m["at"] or inf) >= since), None)
+        if copy and is_person(entry["actor"]):
+            entries = [each for each in entries if each is not entry]
+        elif copy:
+            theirs = [each for each in theirs if each is not copy]
+    return theirs, entries
+
+
+def _time(entry: Entry) -> float:
+    return datetime.fromisoformat(entry["time"]).timestamp()
+
+
 def _own_message(entry: Entry) -> Message:
     outcome = "" if entry["outcome"] == "done" else f", {entry['outcome']}"
     text = f"{report_words.deed(entry)} ({entry['actor']}{outcome}): {report_words.subject(entry)}"
     if told := report_words.told(entry):
         text += f"\n{told}"
-    at = datetime.fromisoformat(entry["time"]).timestamp()
-    return {"id": f"unstick-{entry['id']}", "role": "unstick", "text": text, "at": at}
+    return {"id": f"unstick-{entry['id']}", "role": "unstick", "text": text, "at": _time(entry)}
 
 
 def _cleaned(message: Message) -> Message:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from unstick._core.api.figures import budget_words, counted
 from unstick._core.api.requests import GoAway
 from unstick._core.api.rows import AskRow, AwayPlanRow, BudgetName, Snapshot, SupervisorRow
-from unstick._core.model.config import Budget
+from unstick._core.model.config import IN_DOUBT, Budget
 from unstick._core.model.spending import FALLBACK
 from unstick._core.text import one_line, span
 
@@ -91,7 +91,7 @@ def _what_is_ended(plan: AwayPlanRow, repeats: float) -> Iterator[str]:
 
     commands = within(
         (plan["stall_s"], "{} if it waits for a keyboard"),
-        (plan["step_s"] if plan["renew"] else 0, "{}, or its own timeout, if it hangs otherwise"),
+        (plan["step_s"] if plan["renew"] else 0, "{}, or its own timeout, if it cannot get on"),
     )
     if when := ", and after ".join(commands):
         yield f"A command is stopped after {when}. Its model is told why, and goes on."
@@ -99,8 +99,9 @@ def _what_is_ended(plan: AwayPlanRow, repeats: float) -> Iterator[str]:
     if (limits := " and ".join(work)) and plan["renew"]:
         yield (
             f"Unstick cancels {limits} without progress. "
-            "Work that makes progress is left alone, as is a sleep or a poll of up to an hour."
+            "Work that makes progress is left alone, as is a command that sleeps or polls."
         )
+        yield f"A silence that may be healthy, as at a lock, gets {IN_DOUBT} times as long."
     elif limits:
         yield f"Unstick cancels {limits}, even while it makes progress."
     if plan["turn_s"]:

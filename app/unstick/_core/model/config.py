@@ -12,6 +12,9 @@ class Policy(StrEnum):
     DENY = "deny"
 
 
+IN_DOUBT = 6  # times its limit, for a silence that may be healthy: an hour at the defaults
+
+
 @dataclass(frozen=True, slots=True)
 class Limits:
     """Durations in seconds; 0 means no limit."""

@@ -6,12 +6,11 @@ too, as a daemon's client or a reasoning model does, gets several times as long.
 
 from unstick._core import quiet_commands, repetition
 from unstick._core.model.abilities import Ability
+from unstick._core.model.config import IN_DOUBT
 from unstick._core.model.events import CallKind
 from unstick._core.model.state import Session, State
 from unstick._core.model.turn import Call, Turn
 from unstick._core.timing import limits
-
-IN_DOUBT = 6  # an hour at the defaults
 
 
 def of_command(session: Session, call: Call) -> int:
