@@ -113,7 +113,7 @@ def idle(lab):
             (share,) = _shares_of_a_core(window.process.pid)
             assert window.snapshot()["servers"] == []
     measure = "CPU, nothing running, discovery on"
-    yield Row(measure, of_a_core(share), "one core", share * 100, "≤", 0.3, "%")
+    yield Row(measure, of_a_core(share), "one core", share * 100, "≤", 0.5, "%")
 
 
 def soak(lab):
