@@ -160,6 +160,7 @@ def night(text="Fix it"):
             "host": None,
             "files": 3,
             "commits": 1,
+            "files_estimated": False,
             "stopped": [],
             "prompt": text,
             "answer": text,

@@ -10,7 +10,7 @@ from unstick._core.api.changes import Changes
 from unstick._core.api.conversation import Conversation
 from unstick._hosts.lines import PROTOCOL
 
-SHAPES_OF_PROTOCOL = {1: "fce73e6dd4a7"}
+SHAPES_OF_PROTOCOL = {1: "a812e66c7c2b"}
 
 
 def words_in(shape):

@@ -82,5 +82,6 @@ async def test_the_report_matches_the_night_count_by_count(agent):
         "rejected": 1,
         "cancelled": 2,
         "retried": 1,
+        "stopped": 0,
     }
     assert not (agent.project / "forbidden").exists()

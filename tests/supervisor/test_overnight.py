@@ -246,7 +246,8 @@ async def test_the_report_of_a_night_matches_it_count_by_count(night):
         "interrupted": 0,
         "running": 0,
     }
-    assert totals["decided"] == {"allowed": 0, "rejected": 1, "cancelled": 2, "retried": 1}
+    decided = {"allowed": 0, "rejected": 1, "cancelled": 2, "retried": 1, "stopped": 0}
+    assert totals["decided"] == decided
     assert (totals["runs"], totals["cost"], totals["tokens"], totals["runs_without_cost"]) == (
         6,
         1.75,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.scripted import RUNTIME, in_virtual_time, now
+from unstick._core.api import report_words
 from unstick._core.api import requests as r
 from unstick._core.model import blocked, orders
 from unstick._core.model import events as e
@@ -56,6 +57,21 @@ async def test_a_hang_in_the_background_is_stopped_and_its_model_woken_in_the_sa
     assert "for an answer from 127.0.0.1:9" in prompt.text
     assert ("the user" in prompt.text) == (by == "retry")
     assert await night.runs("outcome") == [("running",)]
+    totals = (await night.monitor.backend.report(0))["totals"]
+    assert totals["decided"]["stopped"] == (by == "enforcement")
+
+
+@in_virtual_time
+async def test_the_report_draws_a_loop_as_no_work_and_says_once_that_it_was_stopped(night):
+    await night.watch("enforce = true\n[limits]\ngrace = 0\n[budget]\nrepeats = 8")
+    night.agent.start("s")
+    for step in range(8):
+        night.agent.tell(e.StepStarted("s", now(), step + 1))
+        night.agent.call("s", "grep TAX")
+        await asyncio.sleep(5)
+    (run,) = (await night.monitor.backend.report(0))["runs"]
+    assert [each["activity"] for each in run["stretches"]] == ["working", "stalled"]
+    assert report_words.ending(run).startswith("cancelled: over budget, 8 of 8 repeats")
 
 
 def test_a_stop_with_a_message_grants_because_it_can_prompt():

@@ -39,6 +39,7 @@ def run_row(id, start, *parts, **changes):
         "host": None,
         "files": None,
         "commits": None,
+        "files_estimated": False,
     } | changes
 
 

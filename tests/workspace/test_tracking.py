@@ -13,6 +13,7 @@ from tests.support.scripted import Program, ScriptedSource
 from tests.workspace.repos import commit, git, shop, this_moment, write
 from unstick._adapters.ask_builders import shell_ask
 from unstick._cli.main import unstick
+from unstick._core.api import report_words
 from unstick._core.api.backend import BackendError
 from unstick._core.api.changes import no_changes
 from unstick._core.model import events as e
@@ -89,6 +90,10 @@ async def test_what_cannot_be_known_is_said(tmp_path):
         assert (plain["repo"], "not in a git repository" in plain["notes"][0]) == (None, True)
         with pytest.raises(BackendError, match="no session"):
             await m.backend.changes("nothing")
+
+        write(repo, {"by-old.txt": "tax\n"})
+        agent.finish("new")
+        assert report_words.work(await counted(m, "new")).startswith("~")
 
 
 async def test_a_rule_holds_for_a_repository_with_its_worktrees(tmp_path):

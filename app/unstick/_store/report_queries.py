@@ -65,6 +65,7 @@ def _run_row(run: Run, denied: list[str], stopped: list[str]) -> RunRow:
         "retries": run.retries,
         "files": run.files,
         "commits": run.commits,
+        "files_estimated": bool(run.files) and run.changed is None,
         "started_at": run.started,
         "ended_at": run.ended,
         "waited_s": round(run.waited, 1),
@@ -108,17 +109,16 @@ def totals(db: sqlite3.Connection, since: float) -> TotalsRow:
     ).fetchall()
     decided = db.execute(
         f"SELECT total({_REPLY} = 'once'), total({_REPLY} = 'reject'),"
-        f" total({_CANCELLED}), total(action = 'retry')"
+        f" total({_CANCELLED}), total(action = 'retry'), total(action = 'stop_command')"
         f" FROM entries WHERE time >= ? AND outcome = 'done' AND {AUTOMATIC}",
         (since,),
     ).fetchone()
+    fates = "allowed", "rejected", "cancelled", "retried", "stopped"
     return {
         **_spent_in_runs(db, since),
         "waited_s": round(sum(row[2] for row in rows), 1),
         "outcomes": dict.fromkeys(get_args(RunOutcome), 0) | {row[0]: row[1] for row in rows},
-        "decided": dict(
-            zip(("allowed", "rejected", "cancelled", "retried"), map(int, decided), strict=True)
-        ),
+        "decided": dict(zip(fates, map(int, decided), strict=True)),
     }
 
 

@@ -67,7 +67,7 @@ def ending(run: RunRow) -> str:
     for things, fate in ((run["denied"], "denied"), (run["stopped"], "stopped")):
         if things:
             parts.append(f"{counted(len(things), 'action')} {fate}")
-    reason = run["reason"].removeprefix(run["outcome"]).lstrip(": ")
+    reason = run["reason"].removeprefix(run["outcome"]).removeprefix("stopped:").lstrip(": ")
     return one_line(": ".join(filter(None, (", ".join(parts), reason))), 800)
 
 
@@ -81,7 +81,8 @@ def work(run: RunRow) -> str:
     """What it changed, if that is known."""
     if run["files"] is None:
         return ""
-    files = counted(run["files"], "file") if run["files"] else "no file changed"
+    roughly = "~" if run["files_estimated"] else ""
+    files = roughly + counted(run["files"], "file") if run["files"] else "no file changed"
     return f"{files}, {counted(run['commits'], 'commit')}" if run["commits"] else files
 
 

@@ -393,6 +393,7 @@ class RunRow(TypedDict):
     retries: int
     files: int | None  # that it changed; None while it runs, or if that is not known
     commits: int | None
+    files_estimated: bool  # not all of them are surely its own
     started_at: float
     ended_at: float | None
     waited_s: float  # for a person
@@ -413,7 +414,7 @@ class SuggestionRow(TypedDict):
 class TotalsRow(SpendRow):
     outcomes: dict[RunOutcome, int]
     waited_s: float
-    # What was done without a person, counted in full: allowed, rejected, cancelled, retried.
+    # What was done without a person, in full: allowed, rejected, cancelled, retried, stopped.
     decided: dict[str, int]
 
 

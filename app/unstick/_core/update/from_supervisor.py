@@ -30,6 +30,7 @@ MAX_UNOBSERVED = 32  # spans kept for each session
 _ACTIVITIES: dict[StateName, Activity] = {
     "asking": "waiting_for_you",
     "stalled": "stalled",
+    "looping": "stalled",
     "retrying": "retrying",
 }
 
