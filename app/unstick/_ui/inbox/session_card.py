@@ -37,6 +37,7 @@ class SessionCard(Card):
         super().__init__(context, row["id"], row["id"], need, actions.SESSION_MENU)
         self.row, self.need = row, need
         self._offered: list[UiAction] = []
+        self._settled_on: SessionRow | None = None  # while that is its row, only its times change
         self._matter = plain_text.Paragraph()
         self._words = plain_text.Paragraph()
         self._body.addWidget(self._matter)
@@ -84,11 +85,6 @@ class SessionCard(Card):
             return
         view_model = self._context.view_model
         row = self.row = view_model.sessions[self.id]
-        self._title.setText(heading := wording.need_heading(row))
-        self.setAccessibleName(heading)
-        above = [each["title"] for each in view_model.lineage(row)][:0:-1]
-        where = wording.origin(row, above), figures.pane(row["terminal"])
-        self._whose.setText(figures.joined(*where, need_text.changed(row)))
         if self.need == "deadline" and (deadline := row["deadline"]):
             styled(self._corner, "error").setText(wording.countdown(max(0, deadline["at"] - now)))
         elif row["needs_you_at"]:
@@ -96,6 +92,13 @@ class SessionCard(Card):
         matter = "\n".join(need_text.matter(row, self.need, now))
         styled(self._matter, "warning" if self.need == "your_turn" else None).setText(matter)
         self._matter.setVisible(bool(matter))
+        if row is self._settled_on:
+            return
+        self._title.setText(heading := wording.need_heading(row))
+        self.setAccessibleName(heading)
+        above = [each["title"] for each in view_model.lineage(row)][:0:-1]
+        where = wording.origin(row, above), figures.pane(row["terminal"])
+        self._whose.setText(figures.joined(*where, need_text.changed(row)))
         if self._bar and row["budgets"]:
             self._bar.setValue(round(100 * wording.used(row["budgets"][0])))
         self._show_words(row)
@@ -118,6 +121,7 @@ class SessionCard(Card):
         if not halted and all(each.name == "leave" for each in listed):
             off = off or row["off"].get("cancel")
         advice = self._context.advise_on(off) if off else None
+        self._settled_on = None if advice else row  # advice changes with what is installed
         self.install = advice.install if advice else None
         self._offer(actions.INSTALL_THIS, shown=self.install is not None)
         self._say(figures.sentence(one_line(advice.text, 400)) if advice else "")
