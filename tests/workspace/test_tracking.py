@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import subprocess
 import time
 
 import pytest
@@ -136,3 +137,17 @@ def test_a_run_is_given_counts_for_its_card_only_if_they_are_its_own(notes):
     repositories.apply(State(Config()), RunChanged(run, changes))
     assert run.files == 1
     assert run.changed == (None if notes else {"files": 1, "added": 4, "removed": 0})
+
+
+async def test_a_crashed_run_keeps_its_repository_after_a_restart(tmp_path):
+    repo = shop(tmp_path)
+    with subprocess.Popen(["sleep", "600"]) as process:
+        agent = Program("scripted://a", pid=process.pid)
+        async with supervising(tmp_path / "home", agent) as m:
+            await m.server(health="connected")
+            start(agent, "one", repo)
+            where = await m.until(lambda s: s["sessions"] and s["sessions"][0]["repo"])
+        process.kill()
+
+    async with monitor(tmp_path / "home", sources=[ScriptedSource({})]) as m:
+        await m.session("one", state="failed", repo=where)

@@ -162,9 +162,10 @@ class WorkspaceTracker:
             if self._state.sessions.get(session.id) is not session:  # it has left meanwhile
                 continue
             if not self._is_local(session):
-                staged = self._staged(session)
-                self._tell(session, staged["repo"] if staged else None)
-                if staged and (run := session.run) and run.ended and run.files is None:
+                staged, run = self._staged(session), session.run
+                remembered = run.repo if run else None  # of a program that ended before this start
+                self._tell(session, staged["repo"] if staged else remembered)
+                if staged and run and run.ended and run.files is None:
                     self._context.apply(RunChanged(run, staged))
             elif place := self._places.get(session.directory):
                 self._tell(session, place.checkout.repo if place.checkout else None)

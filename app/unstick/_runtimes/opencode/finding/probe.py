@@ -13,7 +13,7 @@ from unstick._runtimes.opencode.manifest import KILO, OPENCODE_1, OPENCODE_2
 
 # Each dialect answers the other's route with 200 and its web page.
 _PROBES = ((OPENCODE_1, "/global/health", "healthy"), (OPENCODE_2, "/api/info", "pid"))
-_FIRST_PATIENCE = 1.5
+_FIRST_TRIES = (1.5, 3.0)  # seconds
 
 
 class NotOpenCodeError(RuntimeFaultError):
@@ -27,9 +27,10 @@ class Identity(NamedTuple):
 
 async def identify(client: Client) -> Identity:
     # OpenCode 1.19 never answers a request that comes just as its port opens.
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_FIRST_PATIENCE):
-            return await _probe(client)
+    for patience in _FIRST_TRIES:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                return await _probe(client)
     return await _probe(client)
 
 
