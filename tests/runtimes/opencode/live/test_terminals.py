@@ -67,7 +67,8 @@ async def test_the_2x_service_is_not_the_terminal_and_its_stop_is_no_crash(root,
         async with monitor(tmp_path / "unstick", discover=True) as m:
             await m.server(health="connected")
             await to_thread(wait_for, lambda: "Ask anything" in tmux.screen("other"))
-            await to_thread(type_prompt, tmux, "agent", script, ready="Ask anything")
+            # It draws its prompt before it knows its model, and until then ignores Enter.
+            await to_thread(type_prompt, tmux, "agent", script, ready="Build · m mock")
             session = (await m.session(needs_you="your_turn"))["id"]
             row = await m.until(lambda s: s["sessions"][0]["terminal"] and s["sessions"][0])
             assert row["terminal"]["pid"] == pid_in(tmux, "agent")
