@@ -124,8 +124,8 @@ def soak(lab):
     with Replay(recording) as replay, lab.window(UNSTICK, "--server", replay.url) as window:
         window.shows(running=0)
         memory = []
-        for sessions in (1000, 4000):
-            replay.flood(sessions, turn)
+        for _ in range(5):  # in one long flood its polls would time out, and it would reconnect
+            replay.flood(1000, turn)
             (last,) = replay.begin(1, recording.asking)
             window.shows(running=len(memory) + 1, asks=1)
             replay.answer(last)
@@ -133,4 +133,4 @@ def soak(lab):
             memory.append(window.memory())
         assert replay.subscriptions == 1, "Unstick reconnected, and so skipped events"
     measure = "Memory after 500,000 events and 5,000 finished sessions"
-    yield ratio(measure, megabytes, memory[1], memory[0], "after the first fifth", 1.1)
+    yield ratio(measure, megabytes, memory[-1], memory[0], "after the first fifth", 1.1)
