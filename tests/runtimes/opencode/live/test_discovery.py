@@ -17,8 +17,6 @@ from tests.support.monitor import monitor
 from tests.support.waiting import eventually
 from unstick._core.api.requests import Cancel, Dismiss
 
-# It takes one look, which comes every two seconds. The rest is room for a busy machine.
-
 
 @pytest.fixture
 def started():
