@@ -17,6 +17,7 @@ from unstick._platform.blocking import look, watch
 from unstick._platform.blocking.stdio_servers import unanswered
 from unstick._platform.blocking.tcp import Tcp
 from unstick._platform.halts import AgentWatch
+from unstick._platform.launchers import behind_launchers
 from unstick._platform.process_table import ProcessTable
 
 
@@ -151,3 +152,16 @@ def test_the_mcp_server_that_has_not_answered_is_told_from_one_that_has(start, t
             ours.sendall(b"initialize\n")
             start(line, lambda _, name=name: (tmp_path / name).exists(), stdin=its, stdout=its)
         assert unanswered(os.getpid(), commands) == ["downloading", "mute"]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_behind"),
+    [("sleep 600; true", True), ("sleep 600 >/dev/null; true", False), ("(read a); true", False)],
+    ids=["launched", "a command of its own", "a child that has only been forked"],
+)
+def test_an_agent_is_found_behind_its_launcher_and_is_not_its_own_child(start, line, is_behind):
+    def has_settled(process):
+        return [c for c in process.children() if c.name() == "sleep" or "read" in line]
+
+    first = start(line, has_settled, stdout=subprocess.PIPE)
+    assert behind_launchers(first) == (first.children()[0] if is_behind else first)

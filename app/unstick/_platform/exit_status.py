@@ -10,8 +10,8 @@ import os
 import signal
 import struct
 from contextlib import suppress
-from pathlib import Path
 
+from unstick._platform.processes import stat_of
 from unstick._platform.system import is_linux
 
 # From linux/pidfd.h: the request, the flag for the exit status, and the first `struct pidfd_info`.
@@ -60,7 +60,7 @@ class ExitWatch:
         if self._descriptor is None:
             raise LookupError
         with suppress(OSError):
-            fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+            fields = stat_of(self._pid)
             return int(fields[49]) if fields[0] == b"Z" else None
         with suppress(OSError):
             asked = _INFO.pack(_PIDFD_INFO_EXIT, 0)

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import psutil
 
-from unstick._platform.processes import descends_from
+from unstick._platform.processes import descends_from, stat_of
+
+_FORKED_ONLY = 0x40  # PF_FORKNOEXEC, in linux/sched.h
 
 
 def behind_launchers(process: psutil.Process) -> psutil.Process:
@@ -15,7 +17,7 @@ def behind_launchers(process: psutil.Process) -> psutil.Process:
     """
     with suppress(OSError, psutil.Error):
         output = _output_of(process)
-        while len(below := process.children()) == 1 and _output_of(below[0]) == output:
+        while len(below := process.children()) == 1 and _writes_to(below[0], output):
             process = below[0]
     return process
 
@@ -26,6 +28,11 @@ def is_launcher_of(pid: int, program: int) -> bool:
         is_shared = _output_of(psutil.Process(pid)) == _output_of(psutil.Process(program))
         return is_shared and descends_from(program, {pid})
     return False
+
+
+def _writes_to(process: psutil.Process, output: Path) -> bool:
+    """Any child has its parent's output until it starts a program of its own."""
+    return not int(stat_of(process.pid)[6]) & _FORKED_ONLY and _output_of(process) == output
 
 
 def _output_of(process: psutil.Process) -> Path:

@@ -80,6 +80,11 @@ def descends_from(pid: int, ancestors: Collection[int]) -> bool:
     return False
 
 
+def stat_of(pid: int) -> list[bytes]:
+    """What Linux's /proc/PID/stat has after the name, from the state on. Raises `OSError`."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+
+
 def terminal_of(process: psutil.Process) -> str:
     """The path of its controlling terminal, or "" if it has none."""
     # psutil 7 lists the terminal devices once, and so misses every terminal opened later.
@@ -88,10 +93,9 @@ def terminal_of(process: psutil.Process) -> str:
             psutil._psposix.get_terminal_map.cache_clear()  # type: ignore[attr-defined]
         return process.terminal() or ""
     try:
-        stat = Path(f"/proc/{process.pid}/stat").read_bytes()
+        device = int(stat_of(process.pid)[4])
     except OSError:
         raise psutil.NoSuchProcess(process.pid) from None
-    device = int(stat.rpartition(b")")[2].split()[4])
     names = {136: "/dev/pts/{}", 4: "/dev/tty{}"}
     return names.get(os.major(device), "").format(os.minor(device))
 
