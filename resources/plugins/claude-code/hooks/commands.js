@@ -5,6 +5,7 @@ import { now } from "./record.js";
 
 export class Commands {
   #commands = new Map();
+  #barred = null; // a turn that is being cancelled, in which no command may begin
 
   constructor(host, record) {
     this.host = host;
@@ -32,6 +33,10 @@ export class Commands {
   /** Around the run itself. Answering early makes Claude Code kill the command. */
   async run(loop, e, next) {
     const command = this.#commands.get(e.tool_use_id);
+    if (command && this.#barred && this.#barred.turn === loop?.turn?.id) {
+      Object.assign(command, { stopped: this.#barred.reason, until: this.#barred.until });
+      return { deny: command.stopped };
+    }
     if (!command || e.run_in_background) return next(e);
     const running = next(e);
     const stopped = new Promise((resolve) => (command.interrupt = resolve));
@@ -53,9 +58,20 @@ export class Commands {
     await command.finished;
   }
 
-  stopAll(loop, reason, until) {
+  /** End a turn with `abort`, once its commands are dead. None begins meanwhile. */
+  async stopAll(loop, reason, abort) {
+    const { promise: until, resolve } = Promise.withResolvers();
     const ids = loop.calls.map((call) => call.id).filter((id) => this.#commands.get(id)?.interrupt);
-    return Promise.all(ids.map((id) => this.stop(id, reason, until)));
+    this.#barred = { turn: loop.turn.id, reason, until };
+    try {
+      await Promise.all(ids.map((id) => this.stop(id, reason, until)));
+      await abort();
+    } catch (error) {
+      this.#barred = null;
+      throw error;
+    } finally {
+      resolve();
+    }
   }
 
   move(id, ends) {

@@ -98,13 +98,7 @@ export class Turns {
       if (!this.#interrupts.has(loop.id)) throw new Error("no plugin can stop this work; press Esc in the terminal");
       return this.#interrupts.get(loop.id)();
     }
-    // An abort alone moves running commands to the background (2.1.358), so they are killed first.
-    const aborted = Promise.withResolvers();
-    try {
-      await this.commands.stopAll(loop, "The turn was cancelled.", aborted.promise);
-      await this.host.abort(loop.turn.id);
-    } finally {
-      aborted.resolve();
-    }
+    // An abort alone moves running commands to the background (2.1.358), and their end starts a turn.
+    await this.commands.stopAll(loop, "The turn was cancelled.", () => this.host.abort(loop.turn.id));
   }
 }

@@ -5,9 +5,31 @@ import pytest
 
 from tests.live.bed.script import Hang, Say, Script, Shell, Stream, Subagent, Tool
 from tests.live.conformance.stage import CONFIG, requested, states, told
+from tests.runtimes.claude_code.live.test_loading import on_stand_in_host
 from tests.runtimes.claude_code.live.test_situations import row_saying
 from tests.support.waiting import eventually
 from unstick._core.api.requests import Cancel, EndWait, ReloadConfig, RetrySession
+
+BEGUN_IN_A_CANCEL = """
+const [hooks, abort] = process.argv.slice(1);
+const { Commands } = await import(`${hooks}/commands.js`);
+const { Turns } = await import(`${hooks}/turns.js`);
+const loop = { turn: { id: "first" }, calls: [] };
+const aborted = Promise.withResolvers();
+const host = { facts: {}, timeouts: { usual: 1e5, longest: 6e5 }, abort: () => aborted.promise };
+const record = { find: () => loop, updateCall() {} };
+const commands = new Commands(host, record);
+const turns = new Turns({ host, record, commands, background: { running: () => [] } });
+const start = async (e) => (console.log(e.tool_use_id), {});
+const run = (id) => commands.call({ tool_use_id: id }, (e) => commands.run(loop, e, start));
+const cancelled = turns.cancel({}).catch(() => {});
+const meanwhile = run("meanwhile");
+aborted[abort]();
+await Promise.all([cancelled, meanwhile]);
+await run("late");
+loop.turn = { id: "second" };
+await run("next");
+"""
 
 
 async def started_process(run):
@@ -65,6 +87,12 @@ async def test_cancel_leaves_no_command_running(stage, in_subagent):
     await m.session(row["id"], outcome="cancelled")
     await eventually(lambda: is_gone(process))
     assert in_subagent or len(run.script.requests) == 1
+
+
+@pytest.mark.parametrize(("abort", "begun"), [("resolve", ["next"]), ("reject", ["late", "next"])])
+def test_no_command_begins_in_a_turn_that_is_being_cancelled(abort, begun):
+    """It would be moved to the background, and its end would wake the cancelled model."""
+    assert on_stand_in_host(BEGUN_IN_A_CANCEL, abort) == begun
 
 
 async def test_retry_resumes_a_subagent(stage):
