@@ -33,6 +33,20 @@ def test_a_turn_is_over_when_nothing_follows_its_answer(log, busy, after, runnin
     assert log.state.running == running
 
 
+@pytest.mark.parametrize(
+    ("told", "outcome"),
+    [("not_applicable", "finished"), ("cancelled", "cancelled"), ("failed", "failed")],
+)
+def test_a_compact_command_with_nothing_to_do_is_no_failure(log, told, outcome):
+    log.answer()
+    log.wait(2)
+    log("session.compaction_start", trigger="manual")
+    assert log.state.running
+    log("session.compaction_complete", trigger="manual", success=False, outcome=told, error="No.")
+
+    assert (log.state.running, log.state.turn.outcome) == (False, outcome)
+
+
 def test_a_turn_goes_on_through_a_slow_stop_hook_and_a_steering_message(log):
     started = log.state.turn.started
     log.answer()

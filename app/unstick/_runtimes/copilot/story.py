@@ -166,7 +166,7 @@ class Actor:
             self.state.compacted = line.at
         if data.get("trigger") != "manual" or self.state.steps:  # `/compact` is a turn of no steps
             return
-        if data.get("success"):
+        if data.get("success") or data.get("outcome") == "not_applicable":  # too short to compact
             self.end_turn(line.at)
         elif data.get("outcome") == "cancelled":
             self.end_turn(line.at, Outcome.CANCELLED)

@@ -130,28 +130,25 @@ async def test_always_and_a_command_that_runs_on(copilot):
         await m.session(run.id, state="idle", last_words="Over.")
 
 
-async def test_a_compaction_that_hangs_is_cancelled_and_one_that_ends_is_charged(copilot):
-    async def compact():
-        copilot.tmux.press(run.id, "-l", "/compact ")
-        await eventually(lambda: "❯ /compact" in copilot.screen(run))
-        copilot.tmux.press(run.id, "Enter")
-
-    summary = Hang(then=Say("The summary."))
-    run = await asyncio.to_thread(copilot.start, Say(), Hang(), summary)
+@pytest.mark.parametrize("hangs", [True, False])
+async def test_a_compaction_is_cancelled_if_it_hangs_and_charged_if_it_ends(copilot, hangs):
+    run = await asyncio.to_thread(copilot.start, Say(), summary := Hang(then=Say("The summary.")))
     async with monitor(copilot.unstick_home, discover=True) as m:
         await m.until(lambda s: any("reply" in each["abilities"] for each in s["servers"]))
         await m.session(run.id, outcome="finished")
-        await compact()
+        copilot.tmux.press(run.id, "-l", "/compact ")
+        await eventually(lambda: "❯ /compact" in copilot.screen(run))
+        copilot.tmux.press(run.id, "Enter")
         await requested(run.script, 2)
         await m.session(run.id, running=True, reason=Containing("compacting"))
-        await m.do(Cancel(run.id))
-        await m.session(run.id, outcome="cancelled")
 
-        await eventually(lambda: "Compaction Cancelled" in copilot.screen(run))
-        await compact()
-        await m.session(run.id, running=True)
-        summary.release.set()
-        await m.session(run.id, outcome="finished", tokens=2200)
+        if hangs:
+            await m.do(Cancel(run.id))
+            await m.session(run.id, outcome="cancelled")
+            await eventually(lambda: "Compaction Cancelled" in copilot.screen(run))
+        else:
+            summary.release.set()
+            await m.session(run.id, outcome="finished", tokens=2200)
 
 
 async def test_a_plan_is_sent_back_and_then_approved(copilot):
