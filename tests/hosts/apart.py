@@ -56,6 +56,9 @@ class _Inside:
     def requests(self, run):
         return len(self._runs[run].script.requests)
 
+    def played(self, run):
+        return self._runs[run].script.played
+
     def heard(self, run, text):
         return self._runs[run].script.heard(text)
 

@@ -9,7 +9,7 @@ import psutil
 
 from tests.hosts.apart import apart
 from tests.hosts.far import hosts_config, skewed
-from tests.live.bed.script import Shell, Stream
+from tests.live.bed.script import Say, Shell, Stream
 from tests.runtimes.codex.harness import Codex
 from tests.support.monitor import watching
 from unstick._core.api import requests as r
@@ -41,7 +41,7 @@ async def test_no_ask_is_lost_or_decided_twice_and_nothing_is_cancelled(tmp_path
                 await near.backend.submit(request, "window")
 
         healthy = await far("start", (Stream, 0.5, None, "part {n} "))
-        run = await far("start", *((Shell, line) for line in lines))
+        run = await far("start", *((Shell, line) for line in lines), (Say,))
         near = await start_near()
         for step, (fault, line) in enumerate(zip(FAULTS, lines, strict=True), 1):
             ask = await near.ask(command=line, off=None)
@@ -66,7 +66,7 @@ async def test_no_ask_is_lost_or_decided_twice_and_nothing_is_cancelled(tmp_path
                     await far("kill_supervisor")
                     await far("supervise")
             await sending
-            while await far("requests", run) <= step:  # as a person would, while it is listed
+            while await far("played", run) <= step:  # as a person would, while it is listed
                 for ask in (await near.backend.snapshot())["asks"]:
                     if ask["command"] == line and not ask["off"] and not ask["decision"]:
                         await answer(near, ask)

@@ -110,9 +110,12 @@ class ScriptedModel(LoopbackServer):
         marks = _MARK.findall("\n".join(wire.prompts()))
         script = self._scripts[marks[-1]] if marks else Script(moves.Say("A scripted session"))
         try:
-            self._respond(request, wire, script.next_move(body))
+            self._respond(request, wire, self._next_move(script, body))
         except ConnectionError:
             script.hung_up.set()
+
+    def _next_move(self, script, body):
+        return script.next_move(body)
 
     def _respond(self, request, wire, move):
         match move:

@@ -134,16 +134,16 @@ class Script:
         self.prompt = f"Play script-{uuid.uuid4().hex[:12]}"
         self.requests: list[dict] = []
         self.hung_up = threading.Event()  # the agent closed a request before it was answered
-        self._played = 0
+        self.played = 0  # moves; a request that Codex repeats takes none
         self._lock = threading.Lock()
 
     def next_move(self, request: dict) -> Move:
         with self._lock:
             self.requests.append(request)
-            if self._played == len(self.moves):
+            if self.played == len(self.moves):
                 return Say()
-            move = self.moves[self._played]
-            self._played += 1
+            move = self.moves[self.played]
+            self.played += 1
         return move() if callable(move) else move
 
     @property

@@ -121,7 +121,7 @@ class Storm:
 
     async def _played(self, run, fault):
         def played(_):
-            return len(run.script.requests) >= len(run.script.moves)
+            return run.script.played == len(run.script.moves)
 
         played.__doc__ = f"{fault}: the end of {run.id}"
         await self.m.until(played, timeout=120)

@@ -7,6 +7,7 @@ and it follows a reject with its message. This one answers at once, so it waits 
 import asyncio
 import json
 import re
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -40,6 +41,7 @@ class CodexModel(ScriptedModel):
         self._agent = agent
         self._seen = set()
         self._after_refusal = {}  # the move that follows each refused call
+        self._choosing = threading.Lock()
 
     def serve(self, request):
         raw = request.read_body()
@@ -56,22 +58,25 @@ class CodexModel(ScriptedModel):
         wire = self._wire(request.path, body)
         if tool := self._agent.next_unscripted(calls):
             self._respond(request, wire, tool)
-        elif items and items[-1].get("role") == "user" and _refusal(items) in self._after_refusal:
-            # The message broke off the request before this one, whose move is still to be made.
-            self._script_of(wire).requests.append(body)
-            with suppress(ConnectionError):
-                self._respond(request, wire, self._after_refusal.pop(_refusal(items)))
         else:
             super().serve(request)
 
-    def _script_of(self, wire):
-        prompts = "\n".join(wire.prompts())
-        return max(list(self._scripts.values()), key=lambda script: prompts.rfind(script.prompt))
+    def _next_move(self, script, body):
+        if not (call := _refusal(body["input"])):
+            return script.next_move(body)
+        with self._choosing:  # a move can take a while to choose
+            if body["input"][-1].get("role") != "user":
+                self._after_refusal[call] = script.next_move(body)
+                return self._after_refusal[call]
+            if call not in self._after_refusal:
+                return script.next_move(body)
+            # The message broke off the request before this one, whose move is still to be made.
+            script.requests.append(body)
+            return self._after_refusal.pop(call)
 
     def _respond(self, request, wire, move):
         items = wire.request["input"]
-        if items[-1].get("role") != "user" and (call := _refusal(items)):
-            self._after_refusal[call] = move
+        if items[-1].get("role") != "user" and _refusal(items):
             wait_for(lambda: not self._unstick(_is_replying), what="Unstick's reply to be done")
         if isinstance(move, moves.RateLimit):  # Codex repeats no error to a latecomer
             thread = wire.request["client_metadata"]["thread_id"]
