@@ -7,6 +7,7 @@ import time
 from contextlib import aclosing
 from email.utils import formatdate
 
+import psutil
 import pytest
 
 from tests.live.bed.relay import Fault, Relay
@@ -55,6 +56,18 @@ async def test_a_first_request_that_is_never_answered_is_soon_made_again(opencod
         relay.fail("", Fault.SILENCE, times=1)
         async with aclosing(Client(Endpoint(relay.url))) as client:
             assert (await identify(client)).version == "1.19.5"
+
+
+async def test_no_connection_is_left_open(opencode, tmp_path):
+    def held():
+        connections = psutil.Process().net_connections("tcp")
+        return [each for each in connections if each.raddr and each.raddr.port == opencode.port]
+
+    async with monitor(tmp_path, servers=[opencode.url], timings=Timings(poll=600)) as m:
+        await m.server(health="connected")
+        assert held()
+
+    assert not held()
 
 
 @pytest.fixture(scope="module")
