@@ -19,6 +19,7 @@ from unstick._platform.blocking.tcp import Tcp
 from unstick._platform.halts import AgentWatch
 from unstick._platform.launchers import behind_launchers
 from unstick._platform.process_table import ProcessTable
+from unstick._platform.processes import Scanner
 
 
 @pytest.fixture
@@ -165,3 +166,21 @@ def test_an_agent_is_found_behind_its_launcher_and_is_not_its_own_child(start, l
 
     first = start(line, has_settled, stdout=subprocess.PIPE)
     assert behind_launchers(first) == (first.children()[0] if is_behind else first)
+
+
+def test_an_agents_child_is_no_second_agent_but_a_daemon_is_found(start, tmp_path):
+    (tmp_path / "some-agent").symlink_to("/bin/bash")
+    os.mkfifo(tmp_path / "never")
+    agent = start("exec ./some-agent -c '(read a < never); true'", lambda p: p.children())
+    (child,) = agent.children()
+
+    def found():
+        return [each.pid for each in Scanner(["some-agent"]).scan()]
+
+    try:
+        assert found() == [agent.pid]
+        agent.kill()
+        wait_for(lambda: child.ppid() != agent.pid)
+        assert found() == [child.pid]
+    finally:
+        child.kill()

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from unstick._platform.processes import descends_from, stat_of
-
-_FORKED_ONLY = 0x40  # PF_FORKNOEXEC, in linux/sched.h
+from unstick._platform.processes import descends_from, is_copy_of_parent
 
 
 def behind_launchers(process: psutil.Process) -> psutil.Process:
@@ -31,8 +29,7 @@ def is_launcher_of(pid: int, program: int) -> bool:
 
 
 def _writes_to(process: psutil.Process, output: Path) -> bool:
-    """Any child has its parent's output until it starts a program of its own."""
-    return not int(stat_of(process.pid)[6]) & _FORKED_ONLY and _output_of(process) == output
+    return not is_copy_of_parent(process) and _output_of(process) == output
 
 
 def _output_of(process: psutil.Process) -> Path:

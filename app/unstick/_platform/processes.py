@@ -14,6 +14,7 @@ from unstick._platform.system import is_linux
 
 _SETTLED_AFTER = 3  # scans; until then a new process may still exec into an agent
 _REVISIT_EVERY = 30  # scans; a shell can exec an agent at any age
+_FORKED_ONLY = 0x40  # PF_FORKNOEXEC, in linux/sched.h
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,8 @@ class Scanner:
             with suppress(psutil.Error):
                 process = psutil.Process(pid)
                 name = process.name()
-                if name.lstrip(".").startswith(self._names) and is_ours(process):
+                is_named = name.lstrip(".").startswith(self._names)
+                if is_named and is_ours(process) and not is_copy_of_parent(process):
                     arguments = tuple(process.cmdline())
                     candidate = Candidate(pid, process.create_time(), name, arguments)
                     if self._keep(candidate):
@@ -63,6 +65,17 @@ def is_ours(process: psutil.Process) -> bool:
 def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and is_ours(process)
+    return False
+
+
+def is_copy_of_parent(process: psutil.Process) -> bool:
+    """Until it starts a program of its own, a child has its parent's name, files and sockets.
+
+    Only Linux shows that. A daemon that has forked and left its parent is no copy.
+    """
+    with suppress(OSError, psutil.Error):
+        if int(stat_of(process.pid)[6]) & _FORKED_ONLY:
+            return psutil.Process(process.ppid()).name() == process.name()
     return False
 
 
